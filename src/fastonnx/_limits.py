@@ -1,0 +1,7 @@
+"""Every limit on input, in one place. docs/limits.md lists them for users."""
+
+# Messages inside messages, as in protobuf's parsers.
+MAX_NESTING = 100
+
+# The largest file that protobuf, and so every runtime, can parse. Larger models need external data.
+MAX_PROTOBUF_BYTES = 2**31 - 1
