@@ -1,0 +1,79 @@
+"""The structure of graphs and functions: scopes, names, data flow and calls. Every tool shares this one copy."""
+
+from fastonnx._graph.describe import describe_function, describe_node, quote, quote_all
+from fastonnx._graph.errors import CycleError, GraphError
+from fastonnx._graph.functions import (
+    FunctionKey,
+    FunctionTable,
+    bind_attributes,
+    bound_function,
+    call_key,
+    function_key,
+    resolve_attributes,
+)
+from fastonnx._graph.index import ValueIndex
+from fastonnx._graph.names import NameSource, all_names, defined_names, initializer_names, input_names, output_names
+from fastonnx._graph.opsets import canonical_domain, opset_version, opset_versions, set_opset_version
+from fastonnx._graph.order import dependency_order, sort_topologically, topological_order
+from fastonnx._graph.prune import Slice, backward_slice, keep_only, keep_slice, remove_dead_nodes
+from fastonnx._graph.rename import rename_in_node, rename_values, replace_uses
+from fastonnx._graph.scopes import captures, data_flow, node_reads
+from fastonnx._graph.walk import (
+    Body,
+    attribute_graphs,
+    model_bodies,
+    root_bodies,
+    subgraphs,
+    subgraphs_by_position,
+    walk_bodies,
+    walk_nodes,
+)
+
+__all__ = [
+    "Body",
+    "CycleError",
+    "FunctionKey",
+    "FunctionTable",
+    "GraphError",
+    "NameSource",
+    "Slice",
+    "ValueIndex",
+    "all_names",
+    "attribute_graphs",
+    "backward_slice",
+    "bind_attributes",
+    "bound_function",
+    "call_key",
+    "canonical_domain",
+    "captures",
+    "data_flow",
+    "defined_names",
+    "dependency_order",
+    "describe_function",
+    "describe_node",
+    "function_key",
+    "initializer_names",
+    "input_names",
+    "keep_only",
+    "keep_slice",
+    "model_bodies",
+    "node_reads",
+    "opset_version",
+    "opset_versions",
+    "output_names",
+    "quote",
+    "quote_all",
+    "remove_dead_nodes",
+    "rename_in_node",
+    "rename_values",
+    "replace_uses",
+    "resolve_attributes",
+    "root_bodies",
+    "set_opset_version",
+    "sort_topologically",
+    "subgraphs",
+    "subgraphs_by_position",
+    "topological_order",
+    "walk_bodies",
+    "walk_nodes",
+]

@@ -1,0 +1,53 @@
+"""How nodes, functions and values are named in errors."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from fastonnx._graph.opsets import canonical_domain
+from fastonnx._proto import FunctionProto, NodeProto
+
+_T = TypeVar("_T")
+
+_MOST_LISTED = 10
+
+
+def quote(name: str | bytes) -> str:
+    """A name from a model in double quotes, with whatever a terminal would act on escaped."""
+    return f'"{_printable(name)}"'
+
+
+def quote_all(names: Sequence[str]) -> str:
+    """The quoted names with commas between them. A long list is cut short."""
+    return listed(names, quote)
+
+
+def listed(items: Sequence[_T], describe: Callable[[_T], str]) -> str:
+    """The descriptions of the first few items, and a count of the rest."""
+    text = ", ".join(map(describe, items[:_MOST_LISTED]))
+    return text if len(items) <= _MOST_LISTED else f"{text} and {len(items) - _MOST_LISTED:,} more"
+
+
+def describe_node(node: NodeProto) -> str:
+    """`node "/stem/Conv" (Conv)`, or `node with output "y" (Conv)` for a node that has no name."""
+    operator = _qualified(node.domain, node.op_type, node.overload)
+    if node.name:
+        return f"node {quote(node.name)} ({operator})"
+    output = next(filter(None, node.output), None)
+    return f"node with output {quote(output)} ({operator})" if output else f"unnamed node ({operator})"
+
+
+def describe_function(function: FunctionProto) -> str:
+    """`function "local.Square"`, with `:overload` after the name if there is one."""
+    return f'function "{_qualified(function.domain, function.name, function.overload)}"'
+
+
+def _qualified(domain: str, name: str, overload: str) -> str:
+    before = f"{_printable(domain)}." if canonical_domain(domain) else ""
+    after = f":{_printable(overload)}" if overload else ""
+    return before + _printable(name) + after
+
+
+def _printable(name: str | bytes) -> str:
+    # A string field that holds invalid UTF-8 reads as bytes.
+    text = name.decode(errors="backslashreplace") if isinstance(name, bytes) else name
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
