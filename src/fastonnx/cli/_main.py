@@ -1,0 +1,73 @@
+"""Finds the command, runs it, and turns every way it can end into an exit status."""
+
+import io
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+
+from fastonnx._version import VERSION
+from fastonnx.cli._errors import report_error, show_warning
+
+_INTERRUPTED = 130  # What shells report for SIGINT, SIGPIPE and SIGTERM.
+_PIPE_CLOSED = 141
+_TERMINATED = 143
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command with `arguments`, by default the process's own, and return its exit status."""
+    if arguments is None:
+        arguments = sys.argv[1:]
+        _prepare_process()
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = show_warning
+            return _run(list(arguments))
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        _discard_output()
+        return _PIPE_CLOSED
+
+
+def _prepare_process() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # Unwinding lets a save remove its temporary files.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
+
+
+def _discard_output() -> None:
+    """Keep the interpreter's last flush from failing again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _run(arguments: list[str]) -> int:
+    if arguments == ["--version"]:  # Answered without importing typer.
+        print(version_line(), flush=True)
+        return 0
+
+    import typer
+
+    from fastonnx.cli._application import Application
+
+    application = Application(arguments, version_line)
+    try:
+        try:
+            application.run()
+        finally:
+            sys.stdout.flush()
+    except typer.Exit as ending:
+        return ending.exit_code
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        return report_error(error, application.name, application.error_status)
+    return 0
+
+
+def version_line() -> str:
+    from fastonnx._wire import COMPILED
+
+    return f"fastonnx {VERSION} ({'compiled' if COMPILED else 'plain Python'})"
