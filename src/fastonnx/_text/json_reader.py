@@ -1,0 +1,188 @@
+"""Reads protobuf's JSON mapping into the binary encoding."""
+
+import base64
+import json
+import math
+import re
+from functools import cache
+from typing import Any
+
+from fastonnx._limits import MAX_NESTING
+from fastonnx._text.errors import ParseError, error_at
+from fastonnx._text.layout import (
+    BYTES,
+    ENUM,
+    INTEGER_TYPES,
+    MESSAGE,
+    STRING,
+    Field,
+    expected_field,
+    fields_of,
+    repeated_field,
+)
+from fastonnx._text.scanner import bytes_field, varint
+from fastonnx._text.source import TOO_DEEP
+
+_NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
+_DECIMAL = re.compile(r"[-+]?(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]++)?")
+_INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
+_INTEGER_LIST = re.compile(r"(?:-?[0-9]{1,20}+,)*+")
+_URL_SAFE = str.maketrans("-_", "+/")
+_STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.S)
+
+
+class _MismatchError(Exception):
+    """A value that does not suit its field. Each level adds its step to the path on the way out."""
+
+    def __init__(self, problem: str) -> None:
+        self.problem = problem
+        self.steps: list[str] = []
+
+
+def read_json(data: bytes, descriptor: Any) -> bytes:
+    """The message that the UTF-8 text describes. Raises `ParseError`."""
+    try:
+        return _message(_document(data), descriptor, 0)
+    except _MismatchError as error:
+        path = "".join(reversed(error.steps))
+        raise ParseError(f"at {descriptor.name}{path[:200]}: {error.problem}") from None
+
+
+def _document(data: bytes) -> Any:
+    try:
+        # Objects come as tuples of pairs, so that a repeated key is seen and not silently dropped.
+        return json.loads(data.decode(), object_pairs_hook=tuple, parse_constant=str)
+    except json.JSONDecodeError as error:
+        problem = error.msg.replace("Expecting", "expected").removesuffix(" at")
+        raise error_at(data, len(error.doc[: error.pos].encode()), f"invalid JSON: {problem}") from None
+    except RecursionError:
+        raise error_at(data, _first_too_deep(data), TOO_DEEP) from None
+    except ValueError:
+        raise ParseError("expected an integer that fits 64 bits, found one with thousands of digits") from None
+
+
+def _first_too_deep(data: bytes) -> int:
+    depth = 0
+    for token in _STRING_OR_BRACKET.finditer(data):
+        depth += (token[0] in b"[{") - (token[0] in b"]}")
+        if depth > 2 * MAX_NESTING:
+            return token.start()
+    return 0
+
+
+@cache
+def _fields_by_name(descriptor: Any) -> dict[str, Field]:
+    return {name: field for field in fields_of(descriptor) for name in (field.name, field.json_name)}
+
+
+def _unexpected(expected: str, value: Any) -> _MismatchError:
+    found = {tuple: "an object", list: "an array"}.get(type(value)) or json.dumps(value)[:60]
+    return _MismatchError(f"expected {expected}, found {found}")
+
+
+def _message(members: Any, descriptor: Any, depth: int) -> bytes:
+    if type(members) is not tuple:
+        raise _unexpected(f"an object with the fields of {descriptor.name}", members)
+    if depth > MAX_NESTING:
+        raise _MismatchError(TOO_DEEP)
+    by_name = _fields_by_name(descriptor)
+    encoded: dict[int, bytes] = {}
+    slots = 0
+    for key, value in members:
+        field = by_name.get(key)
+        if field is None:
+            raise _unexpected(expected_field(descriptor, key), key)
+        if value is None:
+            continue
+        if field.number in encoded:
+            raise _MismatchError(f"expected at most one '{field.name}' in this {descriptor.name}")
+        if slots & field.slot:
+            raise _MismatchError(repeated_field(descriptor, field))
+        slots |= field.slot
+        try:
+            encoded[field.number] = _values(value, field, depth) if field.is_repeated else _value(value, field, depth)
+        except _MismatchError as error:
+            error.steps.append(f".{key}")
+            raise
+    return b"".join([encoded[number] for number in sorted(encoded)])
+
+
+def _values(values: Any, field: Field, depth: int) -> bytes:
+    if type(values) is not list:
+        raise _unexpected("an array", values)
+    if field.is_packed and (packed := _in_bulk(values, field)):
+        return bytes_field(field.number, packed)
+    parts = []
+    try:
+        for value in values:
+            parts.append(_value(value, field, depth))
+    except _MismatchError as error:
+        error.steps.append(f"[{len(parts)}]")
+        raise
+    joined = b"".join(parts)
+    return bytes_field(field.number, joined) if field.is_packed and joined else joined
+
+
+def _in_bulk(values: list[Any], field: Field) -> bytes:
+    """A tensor's values in one step; b"" if any needs a closer look."""
+    types = set(map(type, values))
+    try:
+        if field.type not in INTEGER_TYPES:
+            return field.encode_numbers(values) if types == {float} and math.isfinite(sum(values)) else b""
+        if types == {str} and _INTEGER_LIST.fullmatch(",".join(values) + ","):
+            return field.encode_numbers(list(map(int, values)))
+        return field.encode_numbers(values) if types == {int} else b""
+    except (OverflowError, ValueError):
+        return b""
+
+
+def _value(value: Any, field: Field, depth: int) -> bytes:
+    kind = field.type
+    if kind == MESSAGE:
+        return bytes_field(field.number, _message(value, field.message, depth + 1))
+    try:
+        if kind == STRING:
+            expected = "a string of Unicode characters"
+            if type(value) is str:
+                return bytes_field(field.number, value.encode("utf-8", "surrogateescape"))
+        elif kind == BYTES:
+            expected = "a base64 string"
+            if type(value) is str:
+                return bytes_field(field.number, _base64(value))
+        elif kind == ENUM:
+            if type(value) is str and value in field.enum:
+                return field.tag + varint(field.enum[value])
+            expected = "one of " + ", ".join(field.enum)
+            if (number := _integer(value)) in field.enum.values():
+                return field.tag + varint(number)
+        else:
+            expected = ""
+            return field.encode_numbers([_integer(value) if kind in INTEGER_TYPES else _real(value)])
+    except (ValueError, OverflowError):
+        pass
+    raise _unexpected(expected or field.expected_number, value)
+
+
+def _base64(text: str) -> bytes:
+    """Either alphabet, with or without padding."""
+    if "-" in text or "_" in text:
+        text = text.translate(_URL_SAFE)
+    return base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
+
+
+def _integer(value: Any) -> int:
+    if type(value) is int or (type(value) is str and _INTEGER.fullmatch(value)):
+        return int(value)
+    real = _real(value)
+    if not real.is_integer():
+        raise ValueError
+    return int(real)
+
+
+def _real(value: Any) -> float:
+    if type(value) is str and value in _NOT_FINITE:
+        return _NOT_FINITE[value]
+    is_number = type(value) in (int, float) or (type(value) is str and _DECIMAL.fullmatch(value))
+    if not is_number or math.isinf(real := float(value)):
+        raise ValueError
+    return real
