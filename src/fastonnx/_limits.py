@@ -11,3 +11,16 @@ MAX_CALL_DEPTH = 100
 
 # Nodes that inlining may add to a model. A few small functions that call each other twice expand exponentially.
 MAX_INLINED_NODES = 5_000_000
+
+# Names, numbers and operations in one symbolic dimension. A larger formula becomes an unknown size.
+MAX_EXPRESSION_SIZE = 200
+
+# Elements of a tensor whose contents shape inference follows: integers and booleans, then floats.
+MAX_VALUE_ELEMENTS = 1024
+MAX_FLOAT_VALUE_ELEMENTS = 16
+
+# Dimensions of a tensor whose values are read, as in numpy.
+MAX_ARRAY_RANK = 64
+
+# Dimensions of a tensor that shape inference follows. The shape of one with more is unknown.
+MAX_RANK = 256
