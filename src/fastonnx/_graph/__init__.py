@@ -1,5 +1,8 @@
 """The structure of graphs and functions: scopes, names, data flow and calls. Every tool shares this one copy."""
 
+from fastonnx._graph.arguments import expect, expect_body
+from fastonnx._graph.boundary import cut, declared_types
+from fastonnx._graph.copying import copy_of
 from fastonnx._graph.describe import describe_function, describe_node, quote, quote_all
 from fastonnx._graph.errors import CycleError, GraphError
 from fastonnx._graph.functions import (
@@ -8,19 +11,30 @@ from fastonnx._graph.functions import (
     bind_attributes,
     bound_function,
     call_key,
+    call_keys,
     function_key,
     resolve_attributes,
 )
 from fastonnx._graph.index import ValueIndex
-from fastonnx._graph.names import NameSource, all_names, defined_names, initializer_names, input_names, output_names
+from fastonnx._graph.names import (
+    NameSource,
+    all_names,
+    declared_names,
+    defined_names,
+    initializer_names,
+    input_names,
+    node_names,
+    output_names,
+)
 from fastonnx._graph.opsets import canonical_domain, opset_version, opset_versions, set_opset_version
 from fastonnx._graph.order import dependency_order, sort_topologically, topological_order
 from fastonnx._graph.prune import Slice, backward_slice, keep_only, keep_slice, remove_dead_nodes
-from fastonnx._graph.rename import rename_in_node, rename_values, replace_uses
+from fastonnx._graph.rename import Unhider, rename_values, replace_uses
 from fastonnx._graph.scopes import captures, data_flow, node_reads
 from fastonnx._graph.walk import (
     Body,
     attribute_graphs,
+    deeper,
     model_bodies,
     root_bodies,
     subgraphs,
@@ -37,6 +51,7 @@ __all__ = [
     "GraphError",
     "NameSource",
     "Slice",
+    "Unhider",
     "ValueIndex",
     "all_names",
     "attribute_graphs",
@@ -44,19 +59,28 @@ __all__ = [
     "bind_attributes",
     "bound_function",
     "call_key",
+    "call_keys",
     "canonical_domain",
     "captures",
+    "copy_of",
+    "cut",
     "data_flow",
+    "declared_names",
+    "declared_types",
+    "deeper",
     "defined_names",
     "dependency_order",
     "describe_function",
     "describe_node",
+    "expect",
+    "expect_body",
     "function_key",
     "initializer_names",
     "input_names",
     "keep_only",
     "keep_slice",
     "model_bodies",
+    "node_names",
     "node_reads",
     "opset_version",
     "opset_versions",
@@ -64,7 +88,6 @@ __all__ = [
     "quote",
     "quote_all",
     "remove_dead_nodes",
-    "rename_in_node",
     "rename_values",
     "replace_uses",
     "resolve_attributes",

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
+from fastonnx._graph.copying import copy_of
 from fastonnx._graph.describe import describe_function, listed
 from fastonnx._graph.errors import GraphError
 from fastonnx._graph.opsets import canonical_domain
@@ -15,7 +16,7 @@ from fastonnx._proto import AttributeProto, FunctionProto, NodeProto, Projection
 FunctionKey: TypeAlias = tuple[str, str, str]
 """Canonical domain, name and overload."""
 
-CALL_FIELDS = Projection(NodeProto, "domain", "op_type", "overload")
+_CALL_FIELDS = Projection(NodeProto, "domain", "op_type", "overload")
 
 
 def function_key(function: FunctionProto) -> FunctionKey:
@@ -28,6 +29,11 @@ def call_key(node: NodeProto) -> FunctionKey:
     return canonical_domain(node.domain), node.op_type, node.overload
 
 
+def call_keys(body: Body) -> list[FunctionKey]:
+    """`call_key` for each of the body's own nodes, which stay undecoded."""
+    return [(canonical_domain(domain), name, overload) for domain, name, overload in _CALL_FIELDS.rows(body, "node")]
+
+
 class FunctionTable(dict[FunctionKey, FunctionProto]):
     """Functions by key. Of two with the same key, the later one counts."""
 
@@ -38,12 +44,13 @@ class FunctionTable(dict[FunctionKey, FunctionProto]):
         """The function that the node calls, if it is one of these."""
         return self.get(call_key(node)) if self else None
 
+    def calls_by_position(self, body: Body) -> dict[int, FunctionKey]:
+        """The key that each of the body's own calls names, by the node's position. The nodes stay undecoded."""
+        return {position: key for position, key in enumerate(call_keys(body)) if key in self} if self else {}
+
     def calls_in(self, body: Body) -> list[FunctionKey]:
         """The key for each call that the body or a graph nested in it makes, repeats included."""
-        if not self:
-            return []
-        rows = (row for current in walk_bodies(body) for row in CALL_FIELDS.rows(current, "node"))
-        return [key for domain, name, overload in rows if (key := (canonical_domain(domain), name, overload)) in self]
+        return [key for current in walk_bodies(body) for key in call_keys(current) if key in self] if self else []
 
     def call_order(self, bodies: Iterable[Body] | None = None) -> list[FunctionProto]:
         """The functions that the bodies reach (by default all of them), each after those that it calls.
@@ -98,7 +105,6 @@ def resolve_attributes(owner: NodeProto | Body, bound: Mapping[str, AttributePro
 
 def bound_function(function: FunctionProto, call: NodeProto) -> FunctionProto:
     """A copy of the function with its attribute references resolved for this call. Values keep their names."""
-    copy = FunctionProto()
-    copy.CopyFrom(function)
+    copy = copy_of(function)
     resolve_attributes(copy, bind_attributes(function, call))
     return copy

@@ -1,7 +1,9 @@
 """Which node makes a value, and which nodes read it."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
+from fastonnx._graph.arguments import expect_body
 from fastonnx._graph.names import NameSource, all_names
 from fastonnx._graph.rename import rename_in_node
 from fastonnx._graph.scopes import Flow, data_flow
@@ -21,9 +23,9 @@ class ValueIndex:
     index was made, and follows only the edits made through `replace_uses`.
     """
 
-    def __init__(self, body: Body) -> None:
-        self._body = body
-        self._flow = data_flow(body)
+    def __init__(self, graph: Body) -> None:
+        self._body = expect_body(graph)
+        self._flow = data_flow(graph)
         self._producers = producer_positions(self._flow)
 
     @cached_property
@@ -58,16 +60,17 @@ class ValueIndex:
         """The nodes that read the value, themselves or in a subgraph, once each and in the body's order."""
         return [self._body.node[position] for position in self.consumer_positions(name)]
 
-    def replace_uses(self, old: str, new: str) -> None:
+    def replace_uses(self, old: str, new: str, *, keep: Iterable[NodeProto] = ()) -> None:
         """Make the consumers of `old` read `new`, in time that depends on those consumers alone.
 
-        The producer of `new` goes on reading `old`, and the body's outputs stay as they are.
+        The producer of `new` and the nodes in `keep` go on reading `old`, and the body's outputs stay as they are.
         """
 
         def unhide(name: str) -> str:
             return self._names.fresh(name) if name == new else name
 
-        moved = self._consumers.get(old, set()) - {self._producers.get(new)}
+        kept = {id(node): node for node in (*keep, self.producer(new))}
+        moved = {position for position in self._consumers.get(old, ()) if id(self._body.node[position]) not in kept}
         if old == new or not moved:
             return
         for position in sorted(moved):

@@ -7,6 +7,7 @@ from fastonnx._proto import FunctionProto, NodeProto, Projection, TensorProto, V
 
 _VALUE_NAME = Projection(ValueInfoProto, "name")
 _TENSOR_NAME = Projection(TensorProto, "name")
+_NODE_NAME = Projection(NodeProto, "name")
 _NODE_OUTPUTS = Projection(NodeProto, "output")
 NODE_VALUES = Projection(NodeProto, "input", "output")
 
@@ -40,6 +41,11 @@ def defined_names(body: Body) -> list[str]:
     for (outputs,) in _NODE_OUTPUTS.rows(body, "node"):
         names += outputs
     return list(dict.fromkeys(filter(None, names)))
+
+
+def node_names(body: Body) -> list[str]:
+    """The name of each of the body's own nodes, "" where it has none. They are apart from the names of values."""
+    return [name for (name,) in _NODE_NAME.rows(body, "node")]
 
 
 def all_names(body: Body) -> set[str]:
