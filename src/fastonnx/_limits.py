@@ -24,3 +24,6 @@ MAX_ARRAY_RANK = 64
 
 # Dimensions of a tensor that shape inference follows. The shape of one with more is unknown.
 MAX_RANK = 256
+
+# Messages inside messages that can be copied, compared or serialised. It keeps the C stack from overflowing.
+MAX_NESTING_IN_MEMORY = 2000
