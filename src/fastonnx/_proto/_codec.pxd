@@ -1,0 +1,23 @@
+cimport cython
+
+cimport fastonnx._proto._records as records
+from fastonnx._proto._records cimport Record
+cimport fastonnx._wire.layout as kinds
+from fastonnx._wire cimport primitives, reader
+from fastonnx._wire.buffer cimport Blob, Buffer
+from fastonnx._wire.layout cimport Field, Layout
+from fastonnx._wire.reader cimport Cursor
+from fastonnx._wire.writer cimport Writer
+
+cdef Record parse(Layout layout, Buffer buffer)
+@cython.locals(writer=Writer)
+cdef Writer encode(Record record)
+@cython.locals(mark=Py_ssize_t)
+cdef int write_message(Writer writer, int number, Record record, int depth) except -1
+@cython.locals(fields=list, index=int, cursor=Cursor, more=bint, run=Py_ssize_t)
+cdef int _write_fields(Writer writer, Record record, int depth) except -1
+@cython.locals(elements=list)
+cdef int write_field(Writer writer, Record record, Field field, int depth) except -1
+cdef int _write_value(Writer writer, Field field, value, int depth) except -1
+@cython.locals(mark=Py_ssize_t)
+cdef int _write_packed(Writer writer, Field field, numbers) except -1

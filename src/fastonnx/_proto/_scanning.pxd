@@ -1,0 +1,57 @@
+cimport cython
+
+cimport fastonnx._proto._codec as codec
+cimport fastonnx._proto._contents as contents
+cimport fastonnx._proto._records as records
+from fastonnx._proto._records cimport Record, mask_t
+cimport fastonnx._wire.buffer as buffers
+cimport fastonnx._wire.layout as kinds
+from fastonnx._wire cimport primitives, reader
+from fastonnx._wire.buffer cimport Buffer
+from fastonnx._wire.layout cimport Field, Layout
+from fastonnx._wire.primitives cimport address_t
+from fastonnx._wire.reader cimport Cursor
+from fastonnx._wire.writer cimport Writer
+
+@cython.final
+cdef class _Search:
+    cdef Layout target
+    cdef Field field
+    cdef list found
+
+    @cython.locals(field=Field, children=list, child=Record)
+    cdef int visit(self, Record record, int depth) except -1
+    cdef bint _leads_on(self, Field field) except -1
+    cdef bint _matches(self, Record record) except -1
+    @cython.locals(cursor=Cursor)
+    cdef bint _in_field(self, Record record, Field field, int depth) except -1
+    cdef bint _in_child(self, Cursor cursor, Field field, int depth) except -1
+    @cython.locals(layout=Layout, wanted=int, field=Field)
+    cdef bint _in_span(self, Cursor cursor, int depth) except -1
+
+@cython.locals(search=_Search)
+cpdef list find_messages(root, cls, having=*)
+@cython.locals(search=_Search)
+cdef list with_unknown_fields(Record root)
+
+@cython.final
+cdef class Projection:
+    cdef Layout _layout
+    cdef list _fields, _defaults
+    cdef bytes _columns
+
+    @cython.locals(rows=list, cursor=Cursor)
+    cdef list _of_field(self, Record parent, Field field)
+    cdef tuple _of_record(self, Record record)
+    @cython.locals(row=list, column=Py_ssize_t, field=Field)
+    cdef tuple _of_slots(self, Record record)
+    @cython.locals(
+        row=list, columns=address_t, cursor=Cursor, seen=mask_t, more=bint, field=Field, column=int, encoded=bint,
+        first=Py_ssize_t, elements=list,
+    )
+    cdef tuple _of_span(self, Buffer buffer, Py_ssize_t start, Py_ssize_t stop)
+
+cdef _small(Buffer buffer, Py_ssize_t start, Py_ssize_t stop)
+cdef tuple _frozen(list values)
+@cython.locals(writer=Writer)
+cdef _decoded_cell(Record record, Field field)
