@@ -1,0 +1,117 @@
+"""Runs each job in a process of its own, for fastonnx and for its peers in turn, and reports the ratios."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import re
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+# Takes the name of a library, does the set-up, and returns the function to time. If that function returns a dict of
+# numbers or strings, such as a file's size, they are reported too.
+Prepare = Callable[[str], Callable[[], Any]]
+
+
+@dataclass
+class Job:
+    title: str
+    prepare: Prepare
+    peers: tuple[str, ...]
+    target: str
+    needs: tuple[Callable[[], Any], ...]
+
+
+@dataclass
+class Measurement:
+    seconds: float
+    cpu_seconds: float
+    # How far resident memory rose while the job ran, and the most that the process held.
+    extra_mib: float
+    peak_mib: float
+    notes: dict[str, Any] = field(default_factory=dict)
+
+
+JOBS: dict[str, Job] = {}
+
+
+def job(
+    title: str, *, target: str = "", peers: tuple[str, ...] = ("onnx",), needs: tuple[Callable[[], Any], ...] = ()
+) -> Callable[[Prepare], Prepare]:
+    """Register a job. `needs` make its input files, beforehand and in another process."""
+
+    def register(prepare: Prepare) -> Prepare:
+        JOBS[title] = Job(title, prepare, peers, target, needs)
+        return prepare
+
+    return register
+
+
+def library(name: str, *modules: str) -> Any:
+    """Import `onnx` or `fastonnx` and some of its modules, so that one job's code serves both."""
+    for module in modules:
+        importlib.import_module(f"{name}.{module}")
+    return importlib.import_module(name)
+
+
+def _status_mib(key: str) -> float:
+    match = re.search(rf"{key}:\s+(\d+) kB", Path("/proc/self/status").read_text())
+    assert match is not None
+    return int(match[1]) / 1024
+
+
+def measure_here(title: str, name: str) -> Measurement:
+    timed = JOBS[title].prepare(name)
+    Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark
+    before = _status_mib("VmRSS")
+    start, cpu_start = time.perf_counter(), time.process_time()
+    result = timed()
+    seconds, cpu_seconds = time.perf_counter() - start, time.process_time() - cpu_start
+    peak = _status_mib("VmHWM")
+    return Measurement(seconds, cpu_seconds, peak - before, peak, result if isinstance(result, dict) else {})
+
+
+def _measure_apart(suite: str, title: str, name: str) -> Measurement | None:
+    command = [sys.executable, str(Path(__file__).with_name("run.py")), suite, "--worker", title, name]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode == 0:
+        return Measurement(**json.loads(done.stdout.splitlines()[-1]))
+    if name == "fastonnx":
+        raise RuntimeError(f"{title} failed:\n{done.stderr}")
+    print(f"{title}: {name} failed: {done.stderr.strip()[-200:]}", file=sys.stderr)
+    return None
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+
+
+def _cell(runs: list[Measurement], seconds: float) -> str:
+    memory = f"+{max(run.extra_mib for run in runs):,.0f} MiB (peak {max(run.peak_mib for run in runs):,.0f})"
+    return ", ".join([_duration(seconds), memory, *(f"{key} {value}" for key, value in runs[0].notes.items())])
+
+
+def report_row(suite: str, job: Job, repeats: int, cpu: bool) -> str:
+    """A Markdown row: median times, the highest memory, and the ratio to the fastest peer."""
+    for make in job.needs:
+        make()
+    runs: dict[str, list[Measurement]] = {name: [] for name in ("fastonnx", *job.peers)}
+    for repeat in range(repeats):
+        for name, results in runs.items():
+            if len(results) == repeat and (result := _measure_apart(suite, job.title, name)):
+                results.append(result)
+    times = {
+        name: statistics.median(run.cpu_seconds if cpu else run.seconds for run in results)
+        for name, results in runs.items()
+        if results
+    }
+    peers = "; ".join(f"{name}: {_cell(runs[name], times[name]) if name in times else 'fails'}" for name in job.peers)
+    fastest = min((times[name] for name in job.peers if name in times), default=None)
+    ratio = "" if fastest is None else f"{fastest / times['fastonnx']:,.1f}x"
+    return f"| {job.title} | {_cell(runs['fastonnx'], times['fastonnx'])} | {peers} | {ratio} | {job.target} |"
