@@ -1,17 +1,11 @@
 """Parse ONNX's text syntax. docs/text-forms.md gives the grammar."""
 
-from collections.abc import Callable
-from typing import TypeVar
-
-from fastonnx._proto import FunctionProto, GraphProto, Message, ModelProto, NodeProto
+from fastonnx._proto import FunctionProto, GraphProto, ModelProto, NodeProto
 from fastonnx._text.errors import ParseError
-from fastonnx._text.scanner import END
-from fastonnx._text.source import refusing_deep_nesting, utf8
-from fastonnx._text.syntax_reader import SyntaxReader
+from fastonnx._text.source import utf8
+from fastonnx._text.syntax_reader import read_syntax
 
 __all__ = ["ParseError", "parse_function", "parse_graph", "parse_model", "parse_node"]
-
-_M = TypeVar("_M", bound=Message)
 
 
 def parse_model(model_text: str) -> ModelProto:
@@ -19,7 +13,7 @@ def parse_model(model_text: str) -> ModelProto:
 
     Raises `ParseError` with the line, the column and what was expected there.
     """
-    return _parse(model_text, ModelProto, SyntaxReader.model)
+    return read_syntax(utf8(model_text), ModelProto)
 
 
 def parse_graph(graph_text: str) -> GraphProto:
@@ -27,7 +21,7 @@ def parse_graph(graph_text: str) -> GraphProto:
 
     Raises `ParseError` with the line, the column and what was expected there.
     """
-    return _parse(graph_text, GraphProto, SyntaxReader.graph)
+    return read_syntax(utf8(graph_text), GraphProto)
 
 
 def parse_function(function_text: str) -> FunctionProto:
@@ -35,7 +29,7 @@ def parse_function(function_text: str) -> FunctionProto:
 
     Raises `ParseError` with the line, the column and what was expected there.
     """
-    return _parse(function_text, FunctionProto, SyntaxReader.function)
+    return read_syntax(utf8(function_text), FunctionProto)
 
 
 def parse_node(node_text: str) -> NodeProto:
@@ -43,13 +37,4 @@ def parse_node(node_text: str) -> NodeProto:
 
     Raises `ParseError` with the line, the column and what was expected there.
     """
-    return _parse(node_text, NodeProto, SyntaxReader.node)
-
-
-def _parse(text: str, cls: type[_M], read: Callable[[SyntaxReader], bytes]) -> _M:
-    reader = SyntaxReader(utf8(text))
-    with refusing_deep_nesting():
-        encoded = read(reader)
-        if reader.text.peek() != END:
-            raise reader.text.unexpected("the end of the text")
-        return cls.FromString(encoded)
+    return read_syntax(utf8(node_text), NodeProto)

@@ -1,9 +1,14 @@
-"""The error that every text reader raises."""
+"""The errors of the text readers and writers."""
 
-_CONTEXT = 60  # characters shown on each side of the fault; a line of weights can be megabytes long
+from fastonnx._errors import DecodeError
+from fastonnx._limits import MAX_NESTING
+
+TOO_DEEP = f"nested too deeply: the limit is {MAX_NESTING} messages"
+
+_CONTEXT = 40  # characters quoted on each side of the fault; a line of weights can be megabytes long
 
 
-class ParseError(Exception):
+class ParseError(DecodeError):
     """The text is not a valid model, graph, function, node or other message.
 
     `line` and `column` count from 1, in characters. They are None where the message names a JSON path instead.
@@ -14,13 +19,11 @@ class ParseError(Exception):
 
 
 def error_at(data: bytes, position: int, problem: str) -> ParseError:
-    """The error for a fault at a byte offset of UTF-8 text, with the line quoted and the place marked."""
+    """The error for a fault at a byte offset of UTF-8 text, quoting the line around it."""
     before = data[data.rfind(b"\n", 0, position) + 1 : position].decode(errors="replace")
-    after = data[position : position + 4 * _CONTEXT].partition(b"\n")[0].decode(errors="replace")[:_CONTEXT]
+    after = data[position : position + 4 * _CONTEXT].partition(b"\n")[0].decode(errors="replace")
     line, column = data.count(b"\n", 0, position) + 1, len(before) + 1
-    shown = before[-_CONTEXT:]
-    excerpt = "".join(character if character.isprintable() else " " for character in shown + after).rstrip()
-    marked = f"\n  {excerpt}\n  {' ' * len(shown)}^" if excerpt else ""
-    error = ParseError(f"line {line}, column {column}: {problem}{marked}")
+    excerpt = "".join(c if c.isprintable() else " " for c in before[-_CONTEXT:] + after[:_CONTEXT]).strip()
+    error = ParseError(f"line {line}, column {column}: {problem}" + (f", in `{excerpt}`" if excerpt else ""))
     error.line, error.column = line, column
     return error

@@ -8,20 +8,10 @@ from functools import cache
 from typing import Any
 
 from fastonnx._limits import MAX_NESTING
-from fastonnx._text.errors import ParseError, error_at
-from fastonnx._text.layout import (
-    BYTES,
-    ENUM,
-    INTEGER_TYPES,
-    MESSAGE,
-    STRING,
-    Field,
-    expected_field,
-    fields_of,
-    repeated_field,
-)
+from fastonnx._proto._text_format import BYTES, ENUM, MESSAGE, STRING
+from fastonnx._text.errors import TOO_DEEP, ParseError, error_at
+from fastonnx._text.layout import INTEGER_TYPES, Field, expected_field, fields_of, repeated_field
 from fastonnx._text.scanner import bytes_field, varint
-from fastonnx._text.source import TOO_DEEP
 
 _NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]++)?")

@@ -7,10 +7,10 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from fastonnx._element_types import ELEMENT_TYPES
+from fastonnx._proto._text_format import BYTES, DOUBLE, ENUM, FLOAT, INT32, INT64, MESSAGE, STRING, UINT64
 from fastonnx._text import numbers
 from fastonnx._text.scanner import varint
 
-DOUBLE, FLOAT, INT64, UINT64, INT32, STRING, MESSAGE, BYTES, ENUM = 1, 2, 3, 4, 5, 9, 11, 12, 14
 INTEGER_TYPES = {INT64: numbers.INT64, UINT64: numbers.UINT64, INT32: numbers.INT32}
 
 _PACKED = {element.field for element in ELEMENT_TYPES.values() if element.bits}

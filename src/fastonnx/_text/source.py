@@ -1,14 +1,13 @@
 """The first and last step of every reader: text to UTF-8, and the encoding to a message."""
 
 import codecs
-from collections.abc import Iterator
-from contextlib import contextmanager
+from typing import TypeVar
 
 from fastonnx._errors import DecodeError
-from fastonnx._limits import MAX_NESTING
-from fastonnx._text.errors import ParseError, error_at
+from fastonnx._proto import Message
+from fastonnx._text.errors import TOO_DEEP, ParseError, error_at
 
-TOO_DEEP = f"the text is nested too deeply: the limit is {MAX_NESTING} messages"
+_M = TypeVar("_M", bound=Message)
 
 
 def utf8(text: str | bytes) -> bytes:
@@ -24,10 +23,10 @@ def utf8(text: str | bytes) -> bytes:
     return data
 
 
-@contextmanager
-def refusing_deep_nesting() -> Iterator[None]:
-    """The readers write valid encodings, so the decoder can object only to the last few levels of depth."""
+def merge_into(message: _M, encoded: bytes) -> _M:
     try:
-        yield
+        message.MergeFromString(encoded)
     except DecodeError as error:
+        # The readers write valid encodings, so the decoder can object only to the last few levels of depth.
         raise ParseError(TOO_DEEP) from error
+    return message

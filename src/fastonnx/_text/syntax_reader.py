@@ -3,6 +3,8 @@
 Each method reads one construct and returns the binary encoding of its message, with the fields in numeric order.
 """
 
+from typing import TypeVar
+
 from fastonnx._proto import (
     AttributeProto,
     FunctionProto,
@@ -16,6 +18,7 @@ from fastonnx._proto import (
 from fastonnx._text import numbers
 from fastonnx._text import syntax_words as kinds
 from fastonnx._text.scanner import END, bytes_field, integer_field, varint
+from fastonnx._text.source import merge_into
 from fastonnx._text.syntax_values import (
     CLOSE_ANGLE,
     CLOSE_BRACE,
@@ -35,6 +38,8 @@ from fastonnx._text.syntax_values import (
     with_note,
 )
 from fastonnx._text.syntax_words import AttributeKind
+
+_M = TypeVar("_M", bound=Message)
 
 _AT = ord("@")
 _NO_DOMAIN = bytes_field(7, b"")
@@ -58,6 +63,16 @@ Fields = dict[int, list[bytes]]
 """Encoded fields by number, for the messages that the text gives in another order."""
 
 
+def read_syntax(data: bytes, cls: type[_M]) -> _M:
+    """The model, graph, function or node that is the whole of the UTF-8 text. Raises `ParseError`."""
+    reader = _SyntaxReader(data)
+    read = {ModelProto: reader.model, GraphProto: reader.graph, FunctionProto: reader.function, NodeProto: reader.node}
+    encoded = read[cls]()
+    if reader.text.peek() != END:
+        raise reader.text.unexpected("the end of the text")
+    return merge_into(cls(), encoded)
+
+
 def _in_order(fields: Fields) -> bytes:
     return b"".join([field for number in sorted(fields) for field in fields[number]])
 
@@ -66,7 +81,7 @@ def _add(fields: Fields, number: int, payload: bytes) -> None:
     fields.setdefault(number, []).append(bytes_field(number, payload))
 
 
-class SyntaxReader(ValueReader):
+class _SyntaxReader(ValueReader):
     def __init__(self, data: bytes) -> None:
         super().__init__(data)
         self._attribute_lists: dict[bytes, bytes] = {}

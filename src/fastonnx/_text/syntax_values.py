@@ -11,8 +11,9 @@ from fastonnx._element_types import BY_TEXT_NAME, UNDEFINED, ElementType
 from fastonnx._limits import MAX_NESTING
 from fastonnx._proto import Message, TensorProto
 from fastonnx._text import numbers
+from fastonnx._text.errors import TOO_DEEP
 from fastonnx._text.scanner import NOTE, Scanner, bytes_field, integer_field
-from fastonnx._text.source import TOO_DEEP
+from fastonnx._text.source import merge_into
 from fastonnx._text.syntax_words import TYPE_WORDS
 
 QUOTE, HASH, COMMA, DOT, COLON, EQUALS, QUESTION = b'"#,.:=?'
@@ -113,11 +114,11 @@ class ValueReader:
         text = self.text
         if text.peek() != HASH:
             return None
-        from fastonnx._text.textproto_reader import read_fields
+        from fastonnx._text.textproto_reader import read_textproto
 
         start = text.position + len(NOTE)
         text.skip_line()
-        return cls.FromString(read_fields(Scanner(text.data, start, text.position, False), cls.DESCRIPTOR))
+        return merge_into(cls(), read_textproto(text.data, cls.DESCRIPTOR, start, text.position))
 
     def type(self) -> Type | None:
         """Read a type if one is next."""
@@ -258,7 +259,7 @@ def with_note(encoded: bytes, note: Message | None) -> bytes:
     """The element with the fields of its note in place of its own."""
     if note is None:
         return encoded
-    element = type(note).FromString(encoded)
+    element = merge_into(type(note)(), encoded)
     replaced = [field.name for field, _ in note.ListFields()]
     if "raw_data" in replaced:
         replaced.extend(_DATA_FIELDS)

@@ -23,6 +23,7 @@ TENSOR = AttributeKind("tensor", "t", 5, 4, 10, 9)
 GRAPH = AttributeKind("graph", "g", 6, 5, 11, 10)
 SPARSE_TENSOR = AttributeKind("sparse_tensor", "sparse_tensor", 22, 11, 23, 12)
 TYPE_PROTO = AttributeKind("type_proto", "tp", 14, 13, 15, 14)
-ATTRIBUTE_KINDS = (FLOAT, INT, STRING, TENSOR, GRAPH, SPARSE_TENSOR, TYPE_PROTO)
+SCALARS = (FLOAT, INT, STRING)
+ATTRIBUTE_KINDS = (*SCALARS, TENSOR, GRAPH, SPARSE_TENSOR, TYPE_PROTO)
 
 TYPE_WORDS = frozenset({*BY_TEXT_NAME, "seq", "map", "optional", "sparse_tensor", "opaque"})

@@ -5,20 +5,11 @@ from functools import cache
 from typing import Any
 
 from fastonnx._limits import MAX_NESTING
+from fastonnx._proto._text_format import BYTES, ENUM, MESSAGE, STRING
 from fastonnx._text import numbers
-from fastonnx._text.layout import (
-    BYTES,
-    ENUM,
-    INTEGER_TYPES,
-    MESSAGE,
-    STRING,
-    Field,
-    expected_field,
-    fields_of,
-    repeated_field,
-)
+from fastonnx._text.errors import TOO_DEEP
+from fastonnx._text.layout import INTEGER_TYPES, Field, expected_field, fields_of, repeated_field
 from fastonnx._text.scanner import END, Scanner, bytes_field, varint
-from fastonnx._text.source import TOO_DEEP
 
 _COMMA, _SEMICOLON, _COLON, _OPEN_BRACKET, _CLOSE_BRACKET, _BACKSLASH, _NEWLINE = b",;:[]\\\n"
 _QUOTES = frozenset(b"\"'")
@@ -31,9 +22,9 @@ _ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|[xX]([0-9a-fA-F]{1,2})|u([0-9a-fA-F]{4
 _LETTER_ESCAPES = dict(zip(b"abfnrtv?\\'\"", b"\a\b\f\n\r\t\v?\\'\"", strict=True))
 
 
-def read_fields(text: Scanner, descriptor: Any) -> bytes:
-    """The message whose fields are the rest of the text. Raises `ParseError`."""
-    return _message(text, descriptor, END, 0)
+def read_textproto(data: bytes, descriptor: Any, start: int = 0, stop: int | None = None) -> bytes:
+    """The message whose fields are in `data[start:stop]`, which is UTF-8. Raises `ParseError`."""
+    return _message(Scanner(data, start, len(data) if stop is None else stop, False), descriptor, END, 0)
 
 
 @cache

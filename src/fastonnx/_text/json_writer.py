@@ -1,0 +1,56 @@
+"""Writes protobuf's JSON mapping, with the field names and the layout that onnx uses."""
+
+import base64
+import json
+from collections.abc import Iterable, Sequence
+from json.encoder import encode_basestring_ascii
+from typing import Any
+
+from fastonnx._errors import EncodeError
+from fastonnx._limits import MAX_NESTING
+from fastonnx._proto import Message
+from fastonnx._proto._text_format import BYTES, DOUBLE, ENUM, FLOAT, INT32, MESSAGE, STRING, enum_name
+from fastonnx._text.decimals import shortest
+from fastonnx._text.errors import TOO_DEEP
+
+_NOT_FINITE = {"nan": '"NaN"', "inf": '"Infinity"', "-inf": '"-Infinity"'}
+
+
+def write_json(message: Message) -> str:
+    return _object(message, "\n", 0)
+
+
+def _object(message: Message, margin: str, depth: int) -> str:
+    """`margin` is a line break and the indentation of the closing brace."""
+    if depth > MAX_NESTING:
+        raise EncodeError(TOO_DEEP)
+    inner = margin + "  "
+    members = []
+    for field, value in message.ListFields():
+        if field.is_repeated:
+            item = inner + "  "
+            members.append(f'"{field.name}": [{item}{("," + item).join(_values(field, value, item, depth))}{inner}]')
+        else:
+            members.append(f'"{field.name}": {"".join(_values(field, (value,), inner, depth))}')
+    return f"{{{inner}{(',' + inner).join(members)}{margin}}}" if members else "{}"
+
+
+def _values(field: Any, values: Sequence[Any], margin: str, depth: int) -> Iterable[str]:
+    kind = field.type
+    if kind == STRING:
+        return map(_string, values)
+    if kind == MESSAGE:
+        return [_object(value, margin, depth + 1) for value in values]
+    if kind == BYTES:
+        return [f'"{base64.b64encode(value).decode()}"' for value in values]
+    if kind == ENUM:
+        return [json.dumps(enum_name(field, value) or value) for value in values]
+    if kind in (FLOAT, DOUBLE):
+        texts = list(map(repr, shortest(values[:]) if kind == FLOAT else values))
+        return map(_NOT_FINITE.get, texts, texts)
+    # 64-bit integers are strings, because JavaScript would round them.
+    return map(str, values) if kind == INT32 else [f'"{value}"' for value in values]
+
+
+def _string(value: str | bytes) -> str:
+    return encode_basestring_ascii(value if isinstance(value, str) else value.decode(errors="surrogateescape"))
