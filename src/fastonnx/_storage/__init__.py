@@ -1,0 +1,1 @@
+"""Where bytes live: reading, mapping, safe paths and atomic writes."""

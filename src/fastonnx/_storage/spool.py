@@ -1,0 +1,37 @@
+"""Bytes that are produced a block at a time and kept on disk, for tensors that need not fit in memory."""
+
+import io
+import os
+import tempfile
+from contextlib import closing
+
+from fastonnx._storage.mapping import map_data
+from fastonnx._storage.writing import errors_naming, write_all
+from fastonnx._wire import Blob
+
+
+class Spool:
+    """Collects one tensor's data in a nameless file, which the system removes however the process ends."""
+
+    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
+        """Give the output's `folder` where there is one: the default, the temporary folder, may be in memory."""
+        self._folder = tempfile.gettempdir() if folder is None else os.path.abspath(folder)
+        with errors_naming(self._folder):
+            self._file: io.FileIO = tempfile.TemporaryFile(buffering=0, dir=self._folder)  # noqa: SIM115
+
+    def write(self, block: bytes | memoryview) -> None:
+        """Append contiguous bytes."""
+        with errors_naming(self._folder):
+            write_all(self._file, Blob.of(block).view())
+
+    def finish(self) -> Blob:
+        """All that was written, mapped. Assign it to a tensor's `raw_data`."""
+        with closing(self._file):
+            self._file.seek(0)
+            return map_data(self._file)
+
+    def __enter__(self) -> "Spool":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
