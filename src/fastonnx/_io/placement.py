@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from copy import copy
 from functools import cached_property
@@ -12,7 +12,7 @@ from typing import NamedTuple
 from fastonnx._element_types import ELEMENT_TYPES
 from fastonnx._errors import DecodeError
 from fastonnx._io.loading import load_model
-from fastonnx._proto import Blob, ModelProto, TensorProto, field_blob, field_length, find_messages
+from fastonnx._proto import Blob, ModelProto, NodeProto, TensorProto, field_blob, field_length, find_messages
 from fastonnx._storage.errors import INVALID_LOCATION, REPLACED_FILE, ExternalDataError, data_error, quoted
 from fastonnx._storage.external import (
     DataFiles,
@@ -44,8 +44,8 @@ class Layout(NamedTuple):
     location: str | None = None
     threshold: int = DEFAULT_THRESHOLD
     attributes: bool = False
-    typed_fields: bool = False
-    """Move the numbers in `float_data` and its kin too, and not only `raw_data`."""
+    all_weights: bool = False
+    """Move the values of Constant nodes too, and numbers in `float_data` and its kin as well as `raw_data`."""
     shard_size: int | None = None
 
 
@@ -81,8 +81,10 @@ class Placement:
         self.warning: str | None = None
 
         if layout.external:
-            tensors = _get_all_tensors(self._model) if layout.attributes else _get_initializer_tensors(self._model)
-            self._take(tensors, layout.threshold, layout.typed_fields)
+            find = (
+                _weights if layout.all_weights else _get_all_tensors if layout.attributes else _get_initializer_tensors
+            )
+            self._take(find(self._model), layout.threshold, typed_fields=layout.all_weights)
         self._sort_references()
         if limit is not None and self._model_size() > limit:
             self._shrink(limit)
@@ -176,7 +178,7 @@ class Placement:
     def _shrink(self, limit: int) -> None:
         problem = f"{self._path} would have {self._model.ByteSize():,} bytes, and runtimes cannot read more than 2 GiB"
         moved = len(self._moves)
-        self._take(_get_initializer_tensors(self._model), DEFAULT_THRESHOLD, typed_fields=True)
+        self._take(_weights(self._model), DEFAULT_THRESHOLD, typed_fields=True)
         if self._model_size() > limit:
             self._take(find_messages(self._model, TensorProto), DEFAULT_THRESHOLD, typed_fields=True)
         if self._model.ByteSize() > limit:
@@ -271,6 +273,14 @@ def references_in(path: str, format: str) -> dict[str, list[TensorProto]]:
         with suppress(ExternalDataError):
             found[folder.resolve(location, "")] += referring
     return dict(found)
+
+
+def _weights(model: ModelProto) -> Iterator[TensorProto]:
+    """The tensors that runtimes can read from a data file; those in other nodes' attributes they often cannot."""
+    yield from _get_initializer_tensors(model)
+    for node in find_messages(model, NodeProto, having="attribute"):
+        if node.op_type == "Constant":
+            yield from (attribute.t for attribute in node.attribute if attribute.HasField("t"))
 
 
 def _known_sources(tensors: Iterable[TensorProto]) -> list[Extent | None]:

@@ -12,10 +12,10 @@ from fastonnx._io.loading import load_model_from_string
 from fastonnx._io.placement import DEFAULT_THRESHOLD, Layout, Placement, references_in
 from fastonnx._limits import MAX_PROTOBUF_BYTES
 from fastonnx._proto import Blob, Message, ModelProto, TensorProto, field_blob
-from fastonnx._storage.commit import is_stream, transaction
+from fastonnx._storage.commit import is_stream, transaction, write_file
 from fastonnx._storage.external import embed, external_tensors
 from fastonnx._storage.layout import DataFile
-from fastonnx._storage.writing import Progress, Writer, errors_naming
+from fastonnx._storage.writing import Progress, Writer
 
 _Message = TypeVar("_Message", bound=Message)
 
@@ -111,15 +111,10 @@ def write_model(model: ModelProto, f: Any, format: str | None, layout: Layout, p
 
 def _write_alone(pieces: Sequence[Blob], f: Any, path: str | None, format: str, progress: Progress | None) -> None:
     """Write a file that has no data files."""
-    writer = Writer(sum(map(len, pieces)), progress)
     if path is None:
-        writer.write(f, pieces)
-    elif is_stream(path):
-        with errors_naming(path), open(path, "wb") as file:
-            writer.write(file, pieces)
+        Writer(sum(map(len, pieces)), progress).write(f, pieces)
     else:
-        with transaction(path, partial(references_in, path, format)) as pending:
-            pending.commit(lambda _: pieces, progress=progress)
+        write_file(path, pieces, files_in_use=partial(references_in, path, format), progress=progress)
 
 
 def _without_marks(model: ModelProto) -> ModelProto:

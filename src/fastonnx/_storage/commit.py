@@ -24,6 +24,22 @@ def is_stream(path: str) -> bool:
     return path.startswith(_OPEN_DESCRIPTORS) or (os.path.exists(path) and not os.path.isfile(path))
 
 
+def write_file(
+    path: str,
+    pieces: Sequence[Blob],
+    *,
+    files_in_use: Callable[[], Collection[str]] = tuple,
+    progress: Progress | None = None,
+) -> None:
+    """Replace a file that has no data files in one step, or write to a pipe or a device."""
+    if is_stream(path):
+        with errors_naming(path), open(path, "wb") as file:
+            Writer(sum(map(len, pieces)), progress).write(file, pieces)
+    else:
+        with transaction(path, files_in_use) as pending:
+            pending.commit(lambda _: pieces, progress=progress)
+
+
 @contextmanager
 def transaction(path: str, files_in_use: Callable[[], Collection[str]] = tuple) -> Iterator["Transaction"]:
     """Hold the right to replace `path`, and clear up afterwards.

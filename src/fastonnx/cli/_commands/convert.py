@@ -1,0 +1,47 @@
+"""`fastonnx convert`: write a model in another format, or with its weights stored another way."""
+
+from typing import Annotated
+
+import typer
+
+from fastonnx.cli._arguments import InputArgument, OutputArgument, open_model, parse_size
+from fastonnx.cli._output import format_size
+from fastonnx.cli._progress import progress_bar
+
+
+def command(
+    source: InputArgument,
+    target: OutputArgument,
+    external_data: Annotated[bool, typer.Option("--external-data", help="Put the weights in OUT.data.")] = False,
+    inline: Annotated[bool, typer.Option("--inline", help="Put the weights in OUT itself.")] = False,
+    shard_size: Annotated[
+        int | None,
+        typer.Option(metavar="SIZE", parser=parse_size, help="Put them in data files of at most SIZE, such as 2GB."),
+    ] = None,
+) -> None:
+    """Write a model in another format, or store its weights another way.
+
+    The extensions choose the formats: .onnx, .onnxtxt, .textproto or .json. Without an option, the weights are
+    external in OUT if they are in IN. OUT may be IN.
+    """
+    from fastonnx._io.formats import PROTOBUF, choose_format
+    from fastonnx._io.placement import Layout
+    from fastonnx._io.saving import write_model
+    from fastonnx._limits import MAX_PROTOBUF_BYTES
+    from fastonnx._storage.external import external_tensors, load_tensors
+
+    if inline and (external_data or shard_size):
+        raise typer.BadParameter("it cannot be combined with --external-data or --shard-size", param_hint="--inline")
+    model = open_model(source, weights=False)
+    stored_outside = external_tensors(model)
+    load_tensors(stored_outside)
+
+    format = choose_format(None, target.name)
+    if inline and format == PROTOBUF and (size := model.ByteSize()) > MAX_PROTOBUF_BYTES:
+        raise ValueError(
+            f"{source} would have {format_size(size)} with its weights inline, and runtimes cannot read a file of more "
+            "than 2 GiB. Leave out --inline."
+        )
+    external = not inline and bool(external_data or shard_size or stored_outside)
+    with progress_bar(f"Writing {target.name}") as progress:
+        write_model(model, target, format, Layout(external, all_weights=True, shard_size=shard_size), progress)
