@@ -1,8 +1,9 @@
 """The structure of graphs and functions: scopes, names, data flow and calls. Every tool shares this one copy."""
 
 from fastonnx._graph.arguments import expect, expect_body
-from fastonnx._graph.boundary import cut, declared_types
+from fastonnx._graph.boundary import declared_types
 from fastonnx._graph.copying import copy_of
+from fastonnx._graph.cutting import Cutter
 from fastonnx._graph.describe import describe_function, describe_node, quote, quote_all
 from fastonnx._graph.errors import CycleError, GraphError
 from fastonnx._graph.functions import (
@@ -29,7 +30,8 @@ from fastonnx._graph.names import (
 from fastonnx._graph.opsets import canonical_domain, opset_version, opset_versions, set_opset_version
 from fastonnx._graph.order import dependency_order, sort_topologically, topological_order
 from fastonnx._graph.prune import Slice, backward_slice, keep_only, keep_slice, remove_dead_nodes
-from fastonnx._graph.rename import Unhider, rename_values, replace_uses
+from fastonnx._graph.rename import Unhider, prefix_values, rename_values, replace_uses
+from fastonnx._graph.rewriting import replace_strings
 from fastonnx._graph.scopes import captures, data_flow, node_reads
 from fastonnx._graph.walk import (
     Body,
@@ -45,6 +47,7 @@ from fastonnx._graph.walk import (
 
 __all__ = [
     "Body",
+    "Cutter",
     "CycleError",
     "FunctionKey",
     "FunctionTable",
@@ -63,7 +66,6 @@ __all__ = [
     "canonical_domain",
     "captures",
     "copy_of",
-    "cut",
     "data_flow",
     "declared_names",
     "declared_types",
@@ -85,10 +87,12 @@ __all__ = [
     "opset_version",
     "opset_versions",
     "output_names",
+    "prefix_values",
     "quote",
     "quote_all",
     "remove_dead_nodes",
     "rename_values",
+    "replace_strings",
     "replace_uses",
     "resolve_attributes",
     "root_bodies",

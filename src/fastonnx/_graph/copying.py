@@ -9,6 +9,4 @@ _Message = TypeVar("_Message", bound=Message)
 
 def copy_of(message: _Message) -> _Message:
     """An independent message with the same content."""
-    copy = type(message)()
-    copy.CopyFrom(message)
-    return copy
+    return message.__copy__()

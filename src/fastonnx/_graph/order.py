@@ -1,12 +1,12 @@
 """Putting things after what they depend on."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from fastonnx._graph.describe import describe_node, listed
 from fastonnx._graph.errors import CycleError
-from fastonnx._graph.index import producer_positions
-from fastonnx._graph.scopes import data_flow
+from fastonnx._graph.scopes import data_flow, producer_positions
 from fastonnx._graph.walk import Body, walk_bodies
 
 _Item = TypeVar("_Item", bound=Hashable)
@@ -73,6 +73,8 @@ def sort_topologically(body: Body) -> None:
 
 def reorder(field: Any, order: Sequence[int]) -> None:
     """Permute a repeated message field. Its messages are not copied, so references to them stay live."""
-    messages = list(field)
-    rank = {id(messages[position]): new_position for new_position, position in enumerate(order)}
-    field.sort(key=lambda message: rank[id(message)])
+    ranks = [0] * len(order)
+    for rank, position in enumerate(order):
+        ranks[position] = rank
+    # `sort` asks for the keys once each, in the field's order.
+    field.sort(key=partial(next, iter(ranks)))

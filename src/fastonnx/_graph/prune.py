@@ -3,10 +3,9 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from fastonnx._graph.index import producer_positions
 from fastonnx._graph.names import declared_names, initializer_names, input_names, output_names
 from fastonnx._graph.order import reorder
-from fastonnx._graph.scopes import Flow, data_flow
+from fastonnx._graph.scopes import Flow, data_flow, producer_positions
 from fastonnx._graph.walk import Body, walk_bodies
 from fastonnx._proto import GraphProto
 
@@ -22,38 +21,49 @@ class Slice(NamedTuple):
     """The outputs of those nodes."""
 
 
+class Dependencies:
+    """What the values of a body depend on. Each slice costs only its own size."""
+
+    def __init__(self, body: Body, flow: Flow | None = None) -> None:
+        self.flow = data_flow(body) if flow is None else flow
+        self.producers = producer_positions(self.flow)
+        self._parameters = _quantization_parameters(body)
+
+    def slice(self, targets: Iterable[str], stops: Collection[str] = ()) -> Slice:
+        """What it takes to compute `targets` when the values in `stops` are given.
+
+        The tensors that a needed value's quantisation annotation names are needed too.
+        """
+        flow, producer_of, parameters = self.flow, self.producers.get, self._parameters
+        stops = set(stops)
+        pending = list(targets)[::-1]
+        positions: set[int] = set()
+        sources: dict[str, None] = {}
+        made: set[str] = set()
+        while pending:
+            name = pending.pop()
+            position = None if name in stops else producer_of(name)
+            if position is None:
+                if name not in sources:
+                    sources[name] = None
+                    pending += parameters.get(name, ())
+            elif position not in positions:
+                positions.add(position)
+                reads, writes = flow[position]
+                pending += reads
+                made.update(writes)
+                if parameters:
+                    pending += [parameter for output in writes for parameter in parameters.get(output, ())]
+        sources.pop("", None)
+        made.discard("")
+        return Slice(sorted(positions), list(sources), made)
+
+
 def backward_slice(
     body: Body, targets: Iterable[str], stops: Collection[str] = (), *, flow: Flow | None = None
 ) -> Slice:
-    """What it takes to compute `targets` when the values in `stops` are given. `flow` is `data_flow(body)`.
-
-    The tensors that a needed value's quantisation annotation names are needed too.
-    """
-    flow = data_flow(body) if flow is None else flow
-    producers = producer_positions(flow)
-    for name in stops:
-        producers.pop(name, None)
-    parameters = _quantization_parameters(body)
-    pending = list(targets)[::-1]
-    positions: set[int] = set()
-    sources: dict[str, None] = {}
-    made: set[str] = set()
-    while pending:
-        name = pending.pop()
-        position = producers.get(name)
-        if position is None:
-            sources[name] = None
-            pending += parameters.pop(name, ())
-        elif position not in positions:
-            positions.add(position)
-            reads, writes = flow[position]
-            pending += reads
-            made.update(writes)
-            if parameters:
-                pending += [parameter for output in writes for parameter in parameters.pop(output, ())]
-    sources.pop("", None)
-    made.discard("")
-    return Slice(sorted(positions), list(sources), made)
+    """`Dependencies.slice`, for one use. `flow` is `data_flow(body)`."""
+    return Dependencies(body, flow).slice(targets, stops)
 
 
 def _quantization_parameters(body: Body) -> dict[str, list[str]]:

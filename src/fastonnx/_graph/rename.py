@@ -3,11 +3,13 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 
-from fastonnx._graph.names import NameSource, all_names, declared_names, defined_names
-from fastonnx._graph.walk import Body, deeper, subgraphs, subgraphs_by_position
-from fastonnx._proto import FunctionProto, GraphProto, NodeProto, Projection
+from fastonnx._graph.mentions import declaring_fields, sharding_specs
+from fastonnx._graph.names import NameSource, all_names, defined_names
+from fastonnx._graph.rewriting import replace_strings
+from fastonnx._graph.walk import Body, deeper, subgraphs, subgraphs_by_position, walk_bodies
+from fastonnx._proto import GraphProto, NodeProto, Projection, ShardingSpecProto, find_messages
 
-_NAMING_FIELDS = Projection(NodeProto, "input", "output", "device_configurations")
+_INPUTS = Projection(NodeProto, "input")
 
 
 def rename_values(body: Body, mapping: Mapping[str, str], *, inner: Callable[[str], str] | None = None) -> None:
@@ -21,6 +23,20 @@ def rename_values(body: Body, mapping: Mapping[str, str], *, inner: Callable[[st
         _Renamer(mapping, inner or Unhider(body, mapping.values())).rename_body(body, 0)
 
 
+def prefix_values(body: Body, prefix: str, *, nodes: bool) -> None:
+    """Put a prefix before every value's name, captured ones too, at any depth. With `nodes`, before theirs as well."""
+    for current in list(walk_bodies(body)):
+        _rewrite_names(current, prefix, prefix if nodes else None)
+
+
+def _rewrite_names(body: Body, rule: dict[str, str] | str, node_rule: str | None = None) -> None:
+    if find_messages(body, ShardingSpecProto):
+        replace_strings([spec for node in body.node for spec in sharding_specs(node)], {"tensor_name": rule})
+    replace_strings(body.node, {"input": rule, "output": rule, "name": node_rule})
+    for messages, field in declaring_fields(body):
+        replace_strings(messages, {field: rule})
+
+
 def replace_uses(body: Body, mapping: Mapping[str, str], *, skip: Collection[int] = ()) -> None:
     """Make the nodes, and their subgraphs, read other values, all at once and in place.
 
@@ -29,7 +45,7 @@ def replace_uses(body: Body, mapping: Mapping[str, str], *, skip: Collection[int
     renamer = _Renamer(mapping, Unhider(body, mapping.values()))
     nested = subgraphs_by_position(body)
     skipped = set(skip)
-    for position, (inputs, _, _) in enumerate(list(_NAMING_FIELDS.rows(body, "node"))):
+    for position, (inputs,) in enumerate(_INPUTS.rows(body, "node")):
         if position not in skipped and (position in nested or renamer.changes(inputs)):
             renamer.redirect_node(body.node[position])
 
@@ -64,10 +80,11 @@ class _Renamer:
         return not self._visible.keys().isdisjoint(names)
 
     def redirect_node(self, node: NodeProto) -> None:
-        inputs = list(node.input)
+        inputs = set(node.input)
         if self.changes(inputs):
-            node.input[:] = self._renamed(inputs)
-            self._rename_shards(node, set(inputs))
+            replace_strings([node], {"input": self._visible})
+            specs = [spec for spec in sharding_specs(node) if spec.tensor_name in inputs]
+            replace_strings(specs, {"tensor_name": self._visible})
         for graph in subgraphs(node):
             self._rename_subgraph(graph, 1)
 
@@ -76,15 +93,7 @@ class _Renamer:
             for graph in graphs:
                 self._rename_subgraph(graph, deeper(depth))
         if self._visible:
-            self._rename_nodes(body)
-            self._rename_declarations(body, "value_info")
-            if isinstance(body, FunctionProto):
-                body.input[:] = self._renamed(body.input)
-                body.output[:] = self._renamed(body.output)
-            else:
-                self._rename_declarations(body, "input")
-                self._rename_declarations(body, "output")
-                self._rename_tensors(body)
+            _rewrite_names(body, self._visible)
 
     def _rename_subgraph(self, graph: GraphProto, depth: int) -> None:
         visible = self._visible
@@ -96,41 +105,3 @@ class _Renamer:
         for name in renamed:
             del visible[name]
         visible.update(hidden)
-
-    def _renamed(self, names: Iterable[str]) -> list[str]:
-        new_name = self._visible.get
-        return [new_name(name, name) for name in names]
-
-    def _rename_nodes(self, body: Body) -> None:
-        nodes, untouched = body.node, self._visible.keys().isdisjoint
-        for position, (inputs, outputs, devices) in enumerate(list(_NAMING_FIELDS.rows(body, "node"))):
-            if not untouched(inputs):
-                nodes[position].input[:] = self._renamed(inputs)
-            if not untouched(outputs):
-                nodes[position].output[:] = self._renamed(outputs)
-            if devices != b"":
-                self._rename_shards(nodes[position], {*inputs, *outputs})
-
-    def _rename_shards(self, node: NodeProto, among: set[str]) -> None:
-        for configuration in node.device_configurations:
-            for spec in configuration.sharding_spec:
-                if spec.tensor_name in among and spec.tensor_name in self._visible:
-                    spec.tensor_name = self._visible[spec.tensor_name]
-
-    def _rename_declarations(self, body: Body, field: str) -> None:
-        values = getattr(body, field)
-        for position, name in enumerate(declared_names(body, field)):
-            if name in self._visible:
-                values[position].name = self._visible[name]
-
-    def _rename_tensors(self, graph: GraphProto) -> None:
-        visible = self._visible
-        for tensor in (*graph.initializer, *(sparse.values for sparse in graph.sparse_initializer)):
-            if tensor.name in visible:
-                tensor.name = visible[tensor.name]
-        for annotation in graph.quantization_annotation:
-            if annotation.tensor_name in visible:
-                annotation.tensor_name = visible[annotation.tensor_name]
-            for parameter in annotation.quant_parameter_tensor_names:
-                if parameter.value in visible:
-                    parameter.value = visible[parameter.value]

@@ -29,8 +29,13 @@ def data_flow(body: Body) -> Flow:
     return _data_flow(body, 0)
 
 
+def producer_positions(flow: Flow) -> dict[str, int]:
+    """The position of the node that makes each value."""
+    return {name: position for position, (_, writes) in enumerate(flow) for name in writes if name}
+
+
 def _data_flow(body: Body, depth: int) -> Flow:
-    flow: Flow = list(NODE_VALUES.rows(body, "node"))
+    flow: Flow = NODE_VALUES.rows(body, "node")
     for position, graphs in subgraphs_by_position(body).items():
         inputs, outputs = flow[position]
         flow[position] = (*inputs, *_captured_by(graphs, depth)), outputs

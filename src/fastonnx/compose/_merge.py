@@ -1,0 +1,245 @@
+"""Feeding the outputs of one graph or model to the inputs of another."""
+
+import warnings
+from collections.abc import Callable, Hashable, Iterable
+from typing import TypeVar
+
+from fastonnx._graph import (
+    Cutter,
+    NameSource,
+    Unhider,
+    canonical_domain,
+    copy_of,
+    declared_names,
+    defined_names,
+    describe_function,
+    expect,
+    function_key,
+    initializer_names,
+    input_names,
+    keep_only,
+    node_names,
+    opset_versions,
+    output_names,
+    quote,
+    quote_all,
+    rename_values,
+)
+from fastonnx._proto import GraphProto, ModelProto, ValueInfoProto
+from fastonnx.compose._overlap import check_overlapping_names
+from fastonnx.compose._prefix import add_prefix, add_prefix_graph
+
+_Entry = TypeVar("_Entry")
+
+
+def merge_graphs(
+    g1: GraphProto,
+    g2: GraphProto,
+    io_map: list[tuple[str, str]],
+    inputs: list[str] | None = None,
+    outputs: list[str] | None = None,
+    prefix1: str | None = None,
+    prefix2: str | None = None,
+    name: str | None = None,
+    doc_string: str | None = None,
+) -> GraphProto:
+    """A new graph that runs `g1` and then `g2`, with each (output of `g1`, input of `g2`) in `io_map` connected.
+
+    The inputs and outputs that are not connected remain. `inputs` and `outputs` choose among them (a connected output
+    may be chosen too), and what the chosen outputs do not need is dropped. `prefix1` and `prefix2` go before all the
+    names in each graph: `io_map` has the names without them, `inputs` and `outputs` with them.
+
+    Raises ValueError if `io_map` is wrong, if the graphs share a name, or if the outputs need an input left out.
+    """
+    expect(g1, "g1", GraphProto)
+    expect(g2, "g2", GraphProto)
+    io_map = _prefixed_connections(g1, g2, io_map, prefix1, prefix2)
+    merged = add_prefix_graph(g1, prefix1) if prefix1 else copy_of(g1)
+    second = add_prefix_graph(g2, prefix2) if prefix2 else copy_of(g2)
+    _join(merged, second, io_map, inputs, outputs, name, doc_string)
+    return merged
+
+
+def merge_models(
+    m1: ModelProto,
+    m2: ModelProto,
+    io_map: list[tuple[str, str]],
+    inputs: list[str] | None = None,
+    outputs: list[str] | None = None,
+    prefix1: str | None = None,
+    prefix2: str | None = None,
+    name: str | None = None,
+    doc_string: str | None = None,
+    producer_name: str | None = "onnx.compose.merge_models",
+    producer_version: str | None = "1.0",
+    domain: str | None = "",
+    model_version: int | None = 1,
+) -> ModelProto:
+    """A new, checked model with the graphs merged as by `merge_graphs`, and the functions and metadata of both.
+
+    Raises ValueError as `merge_graphs` does, and if the models differ in IR version, in the version of a domain, or in
+    what they hold under one function name or metadata key. Raises ValidationError if the result is not valid.
+    """
+    from fastonnx.checker import check_model
+
+    expect(m1, "m1", ModelProto)
+    expect(m2, "m2", ModelProto)
+    _require_same_versions(m1, m2)
+    io_map = _prefixed_connections(m1.graph, m2.graph, io_map, prefix1, prefix2)
+    first = add_prefix(m1, prefix1) if prefix1 else copy_of(m1)
+    second = add_prefix(m2, prefix2) if prefix2 else copy_of(m2)
+    opsets = {canonical_domain(opset.domain): opset for opset in (*m1.opset_import, *m2.opset_import)}
+    merged = ModelProto(
+        ir_version=m1.ir_version,
+        opset_import=opsets.values(),
+        producer_name=producer_name,
+        producer_version=producer_version,
+        domain=domain,
+        model_version=model_version,
+        graph=first.graph,
+        functions=_union(first.functions, second.functions, function_key, describe_function),
+        metadata_props=_union(
+            m1.metadata_props, m2.metadata_props, lambda p: p.key, lambda p: f"metadata property {quote(p.key)}"
+        ),
+        configuration=_union(
+            m1.configuration, m2.configuration, lambda c: c.name, lambda c: f"device configuration {quote(c.name)}"
+        ),
+    )
+    _join(merged.graph, second.graph, io_map, inputs, outputs, name, doc_string)
+    check_model(merged)
+    return merged
+
+
+def _require_same_versions(m1: ModelProto, m2: ModelProto) -> None:
+    if m1.ir_version != m2.ir_version:
+        raise ValueError(f"IR version mismatch {m1.ir_version} != {m2.ir_version}: give both models the higher one")
+    second = opset_versions(m2)
+    for domain, version in opset_versions(m1).items():
+        if second.get(domain, version) != version:
+            raise ValueError(
+                f"the models import versions {version} and {second[domain]} of the operator set "
+                f"{quote(domain or 'ai.onnx')}: convert one with version_converter.convert_version"
+            )
+
+
+def _union(
+    first: Iterable[_Entry],
+    second: Iterable[_Entry],
+    key: Callable[[_Entry], Hashable],
+    describe: Callable[[_Entry], str],
+) -> list[_Entry]:
+    entries = {key(entry): entry for entry in first}
+    for entry in second:
+        if entries.setdefault(key(entry), entry) != entry:
+            raise ValueError(f"both models have {describe(entry)}, with different contents")
+    return list(entries.values())
+
+
+def _prefixed_connections(
+    g1: GraphProto, g2: GraphProto, io_map: list[tuple[str, str]], prefix1: str | None, prefix2: str | None
+) -> list[tuple[str, str]]:
+    offered, accepted = output_names(g1), input_names(g2)
+    sources, targets = set(offered), set(accepted)
+    connected: dict[str, str] = {}
+    for source, target in io_map:
+        if source not in sources:
+            raise ValueError(f"Output {quote(source)} is not present in g1, whose outputs are {quote_all(offered)}")
+        if target not in targets:
+            raise ValueError(f"Input {quote(target)} is not present in g2, whose inputs are {quote_all(accepted)}")
+        if connected.setdefault(target, source) != source:
+            raise ValueError(f"io_map connects more than one output to the input {quote(target)}")
+    return [((prefix1 or "") + source, (prefix2 or "") + target) for target, source in connected.items()]
+
+
+def _join(
+    graph: GraphProto,
+    second: GraphProto,
+    io_map: list[tuple[str, str]],
+    inputs: list[str] | None,
+    outputs: list[str] | None,
+    name: str | None,
+    doc_string: str | None,
+) -> None:
+    """Append `second` to `graph`. Both are copies, and both are changed."""
+    if overlaps := check_overlapping_names(graph, second, io_map):
+        kind, names = overlaps[0]
+        raise ValueError(
+            f"cannot merge graphs with overlapping names: both have the {kind} names {quote_all(names)}. "
+            "Pass prefix1 or prefix2, or use compose.add_prefix"
+        )
+    source_of = {target: source for source, target in io_map}
+    _remove_inputs(second, source_of)
+    _connect(graph, second, source_of)
+    _separate_node_names(graph, second)
+
+    hidden = set(source_of.values()).difference(outputs or ())
+    described = set(declared_names(graph, "value_info"))
+    graph.value_info.extend(value for value in graph.output if value.name in hidden and value.name not in described)
+    keep_only(graph.output, [position for position, value in enumerate(graph.output) if value.name not in hidden])
+    if doc_string is None:
+        parts = (graph.name, graph.doc_string, second.name, second.doc_string)
+        doc_string = f"Graph combining {graph.name} and {second.name}\n" + "\n\n".join(parts)
+    name = f"{graph.name}_{second.name}" if name is None else name
+
+    keys = {entry.key for entry in graph.metadata_props}
+    keep_only(second.metadata_props, [i for i, entry in enumerate(second.metadata_props) if entry.key not in keys])
+    graph.MergeFrom(second)
+    graph.name, graph.doc_string = name, doc_string
+    if inputs or outputs:
+        _choose_boundary(graph, inputs, outputs)
+
+
+def _remove_inputs(graph: GraphProto, removed: dict[str, str]) -> None:
+    """Remove these inputs, their defaults and their descriptions."""
+    stored, dense = initializer_names(graph), len(graph.initializer)
+    for field, names in (
+        (graph.input, input_names(graph)),
+        (graph.initializer, stored[:dense]),
+        (graph.sparse_initializer, stored[dense:]),
+        (graph.value_info, declared_names(graph, "value_info")),
+    ):
+        keep_only(field, [position for position, name in enumerate(names) if name not in removed])
+
+
+def _connect(first: GraphProto, second: GraphProto, source_of: dict[str, str]) -> None:
+    """Make `second` read the outputs of `first`, and keep each one's subgraphs from hiding the other's values."""
+    taken = set(defined_names(first))
+    annotated = {annotation.tensor_name for annotation in first.quantization_annotation}
+    results = output_names(second)
+    rename_values(second, source_of, inner=Unhider(second, taken))
+    # An input that `second` returns unchanged is still an output under its own name.
+    returned = [name for name in dict.fromkeys(results) if name in source_of and name not in taken]
+    for name in returned:
+        second.node.add(op_type="Identity", input=[source_of[name]], output=[name])
+    for value, name in zip(second.output, results, strict=True):
+        if name not in taken:
+            value.name = name
+    annotations = second.quantization_annotation
+    keep_only(annotations, [i for i, annotation in enumerate(annotations) if annotation.tensor_name not in annotated])
+    rename_values(first, {}, inner=Unhider(first, defined_names(second)))
+
+
+def _separate_node_names(first: GraphProto, second: GraphProto) -> None:
+    """Runtimes refuse a graph in which two nodes have one name."""
+    taken, own = set(node_names(first)) - {""}, node_names(second)
+    if not taken.isdisjoint(own):
+        names = NameSource(taken.union(own))
+        for position, name in enumerate(own):
+            if name in taken:
+                second.node[position].name = names.fresh(name)
+
+
+def _choose_boundary(graph: GraphProto, inputs: list[str] | None, outputs: list[str] | None) -> None:
+    def chosen(values: Iterable[ValueInfoProto], names: list[str] | None, role: str) -> list[ValueInfoProto]:
+        available = {value.name: value for value in values}
+        if not names:
+            return list(available.values())
+        if unknown := [name for name in names if name not in available]:
+            problem = f"the merged graph has no {role} {quote_all(unknown)}; it has {quote_all(list(available))}"
+            if role == "output" and len(unknown) == len(names):
+                raise ValueError(problem)
+            warnings.warn(problem, stacklevel=5)
+        wanted = set(names)
+        return [value for name, value in available.items() if name in wanted]
+
+    graph.CopyFrom(Cutter(graph).part(chosen(graph.input, inputs, "input"), chosen(graph.output, outputs, "output")))
