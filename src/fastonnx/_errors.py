@@ -16,6 +16,9 @@ class EncodeError(Error):
 class ValidationError(Exception):
     """The model breaks a rule of the ONNX specification."""
 
+    code: str | None = None
+    """A stable name for the rule. docs/checker.md lists them."""
+
 
 class InferenceError(Exception):
     """Types or shapes contradict each other."""

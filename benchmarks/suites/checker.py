@@ -1,0 +1,65 @@
+"""Checking large graphs and large weights, and diagnosing a model in which everything is wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import models
+from harness import job, library
+
+
+def on_message(make: Callable[[], Path], name: str, **options: bool) -> Callable[[], Any]:
+    # Reaching `checker` is part of the job, since fastonnx imports it on first use.
+    onnx = library(name)
+    model = onnx.load(make())
+    return lambda: onnx.checker.check_model(model, **options)
+
+
+def on_path(make: Callable[[], Path], name: str) -> Callable[[], Any]:
+    onnx, path = library(name), make()
+    return lambda: onnx.checker.check_model(path)
+
+
+def constants_file() -> Path:
+    """100,000 nodes of which no two have the same attributes, so that no verdict can be reused."""
+
+    def write(path: Path) -> None:
+        onnx = library("fastonnx")
+        model = models.build_graph(onnx, 10)
+        for number in range(100_000):
+            value = onnx.helper.make_tensor("", onnx.TensorProto.INT64, [1], [number])
+            model.graph.node.append(onnx.helper.make_node("Constant", [], [f"constant_{number}"], value=value))
+        onnx.save(model, path)
+
+    return models.cached("constants-100000.onnx", write)
+
+
+def diagnose(nodes: int, misspelt: bool, name: str) -> Callable[[], Any]:
+    onnx = library(name)
+    model = onnx.load(models.graph_file(nodes))
+    for node in model.graph.node if misspelt else ():
+        node.input[0] += "x"
+    model = onnx.load_from_string(model.SerializeToString())
+    return lambda: {"problems": len(onnx.checker.diagnose(model))}
+
+
+external_file = partial(models.weights_file, external=True)
+for title, prepare, make, target in [
+    ("check_model: 100,000 nodes", on_message, models.graph_file, "2x"),
+    ("check_model: 1,000,000 nodes", on_message, partial(models.graph_file, 1_000_000), ""),
+    ("check_model: 100,000 different constants", on_message, constants_file, ""),
+    ("check_model, full: 100,000 nodes", partial(on_message, full_check=True), models.graph_file, ""),
+    ("check_model: 1 GiB", on_message, models.weights_file, "100x, under 16 MiB"),
+    ("check_model, full: 1 GiB", partial(on_message, full_check=True), models.weights_file, ""),
+    ("check_model by path: 1 GiB", on_path, models.weights_file, "100x, under 16 MiB"),
+    ("check_model by path: 1 GiB of external data", on_path, external_file, ""),
+]:
+    job(title, target=target, needs=(make,))(partial(prepare, make))
+
+job("diagnose: 100,000 sound nodes", peers=(), needs=(models.graph_file,))(partial(diagnose, 100_000, False))
+for size in (10_000, 100_000):
+    needs = (partial(models.graph_file, size),)
+    job(f"diagnose: {size:,} misspelt inputs", peers=(), needs=needs)(partial(diagnose, size, True))

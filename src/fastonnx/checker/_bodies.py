@@ -1,0 +1,252 @@
+"""Walks graphs and functions in order: every value is assigned once, before it is used."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+from fastonnx._graph import defined_names, describe_node, initializer_names, input_names, quote
+from fastonnx._graph.names import NODE_VALUES
+from fastonnx._limits import MAX_NESTING
+from fastonnx._proto import AttributeProto
+from fastonnx.checker._attributes import value_fields, value_problems
+from fastonnx.checker._operators import operator_problems
+from fastonnx.checker._problems import Place, error, repeats
+from fastonnx.checker._run import Run
+from fastonnx.checker._scan import scan_initializers, scan_nodes
+from fastonnx.checker._spelling import Speller, did_you_mean
+from fastonnx.checker._tensors import check_tensor_at
+from fastonnx.checker._types import check_declarations
+
+# A subgraph is three messages below its parent: node, attribute, graph.
+_DEEPEST_SUBGRAPH = (MAX_NESTING - 1) // 3
+_IR_VERSION_WITH_CONSTANTS = 4
+
+
+class Walk:
+    """What a main graph or a function shares with the graphs nested in it."""
+
+    def __init__(self, run: Run, opsets: Mapping[str, int], parameters: Iterable[str] | None = None) -> None:
+        """`parameters` are the attributes of the function, or None if this is no function."""
+        self.run, self.opsets = run, opsets
+        self.parameters = None if parameters is None else frozenset(parameters)
+        self.sound = run.sound_nodes.setdefault((tuple(opsets.items()), self.parameters), set())
+        self.visible: dict[str, Scope] = {}
+        """Each value in reach, and the scope that defines it. Those of the innermost scope come last."""
+        self.scopes: list[Scope] = []
+
+    def check_subgraph(self, place: Place) -> None:
+        self.run.unmemoisable += 1
+        if len(self.scopes) > _DEEPEST_SUBGRAPH:
+            message = f"subgraphs are nested more than {_DEEPEST_SUBGRAPH} deep, which no runtime can parse"
+            self.run.report(place, error("nesting-too-deep", message))
+            return
+        scope = Scope(self, place)
+        scope.check_graph(is_main=False)
+        scope.leave()
+
+    def check_node(self, place: Place) -> None:
+        node, seen = place.message, set()
+        for position, attribute in enumerate(node.attribute):
+            if attribute.name in seen:
+                message = f"the attribute {quote(attribute.name)} is given twice"
+                self.run.report(place, error("node-schema-mismatch", message))
+            seen.add(attribute.name)
+            self.check_attribute(Place(attribute, place, "attribute", position))
+        self.run.report_all(place, operator_problems(self.run, node, self.opsets))
+
+    def check_attribute(self, place: Place) -> None:
+        attribute: AttributeProto = place.message
+        filled = value_fields(attribute)
+        self.run.report_all(place, value_problems(attribute, filled))
+        if attribute.ref_attr_name:
+            self._check_reference(place, attribute.ref_attr_name)
+        for field in filled:
+            if field in ("t", "g", "sparse_tensor"):
+                self._check_value(field, place.child(field))
+            elif field in ("tensors", "graphs", "sparse_tensors"):
+                for position in range(len(getattr(attribute, field))):
+                    self._check_value(field, place.child(field, position))
+
+    def _check_value(self, field: str, place: Place) -> None:
+        if field in ("t", "tensors"):
+            check_tensor_at(self.run, place)
+        elif field in ("g", "graphs"):
+            self.check_subgraph(place)
+        else:
+            check_sparse(self.run, place)
+
+    def _check_reference(self, place: Place, name: str) -> None:
+        if self.parameters is None and self.run.whole_model:
+            message = f"it refers to the attribute {quote(name)}, but is not inside a function"
+            self.run.report(place, error("attribute-reference-invalid", message))
+        elif self.parameters is not None and name not in self.parameters:
+            message = f"it refers to the attribute {quote(name)}, which the function does not have"
+            fix = did_you_mean(self._parameter_speller.nearest(name))
+            self.run.report(place, error("attribute-reference-invalid", message, fix))
+
+    @cached_property
+    def _parameter_speller(self) -> Speller:
+        return Speller(self.parameters or ())
+
+
+def check_sparse(run: Run, place: Place) -> None:
+    from fastonnx.checker._sparse import check_sparse_at  # It needs numpy.
+
+    check_sparse_at(run, place)
+
+
+class Scope:
+    """One graph or function, from when it is made until `leave`."""
+
+    def __init__(self, walk: Walk, place: Place) -> None:
+        self._walk, self._run, self._place = walk, walk.run, place
+        self._outer_values = len(walk.visible)
+        self._hidden: dict[str, Scope] = {}
+        self._node = -1, place
+        self._errors_before = self._run.errors
+        walk.scopes.append(self)
+
+    def leave(self) -> None:
+        visible = self._walk.visible
+        for _ in range(len(visible) - self._outer_values):
+            visible.popitem()
+        visible.update(self._hidden)
+        self._walk.scopes.pop()
+
+    def check_graph(self, *, is_main: bool) -> None:
+        run, place = self._run, self._place
+        if not place.message.name:
+            run.report(place, error("required-field-empty", "the graph has no name"))
+        inputs = check_declarations(run, place, "input", complete=is_main)
+        outputs = check_declarations(run, place, "output", complete=is_main)
+        check_declarations(run, place, "value_info", complete=False)
+        self._define_inputs(inputs)
+        self._define_initializers(set(inputs))
+        scan_nodes(place.message, self._walk.visible, self._walk.sound, self)
+        for position, name in enumerate(outputs):
+            if name and self._walk.visible.get(name) is not self:
+                self._unproduced_output(place.child("output", position), name, "it")
+        self._advise(is_main)
+
+    def check_function(self) -> None:
+        run, place = self._run, self._place
+        check_declarations(run, place, "value_info", complete=False)
+        self._define_inputs(list(place.message.input))
+        scan_nodes(place.message, self._walk.visible, self._walk.sound, self)
+        # The body of a standard operator lists its optional outputs even where it leaves them out.
+        for name in place.message.output if run.whole_model else ():
+            if name and name not in self._walk.visible:
+                self._unproduced_output(place, name, f"the output {quote(name)}")
+        self._advise(is_main=False)
+
+    def _advise(self, is_main: bool) -> None:
+        if self._run.collect:
+            from fastonnx.checker._advice import advise_on_body
+
+            # After a broken link, all that led up to it would look unused.
+            advise_on_body(self._run, self._place, is_main=is_main, liveness=self._run.errors == self._errors_before)
+
+    def _define(self, names: list[str]) -> None:
+        """Inputs and initializers may hide outer values; node outputs may not."""
+        visible = self._walk.visible
+        if self._outer_values:
+            self._hidden |= {name: visible[name] for name in names if visible.get(name, self) is not self}
+        visible.update(dict.fromkeys(names, self))
+        visible.pop("", None)
+
+    def _define_inputs(self, names: list[str]) -> None:
+        for position in repeats(names):
+            self._run.report(self._place, error("not-ssa", f"two inputs are named {quote(names[position])}"))
+        self._define(names)
+
+    def _define_initializers(self, inputs: set[str]) -> None:
+        run, place = self._run, self._place
+        graph = place.message
+        names = scan_initializers(
+            graph, run.sound_tensors, lambda position: check_tensor_at(run, place.child("initializer", position))
+        )
+        dense = len(names)
+        for position, sparse in enumerate(graph.sparse_initializer):
+            check_sparse(run, place.child("sparse_initializer", position))
+            names.append(sparse.values.name)
+
+        def at(position: int) -> Place:
+            if position < dense:
+                return place.child("initializer", position)
+            return place.child("sparse_initializer", position - dense)
+
+        for position in [position for position, name in enumerate(names) if not name]:
+            run.report(at(position), error("required-field-empty", "the initializer has no name"))
+        for position in repeats(names):
+            run.report(at(position), error("not-ssa", "an earlier initializer has the same name"))
+        if not inputs.issuperset(names[:dense]):
+            run.uses_ir_version(_IR_VERSION_WITH_CONSTANTS)
+            if run.ir_version < _IR_VERSION_WITH_CONSTANTS:
+                message = f"in IR version {run.ir_version}, every initializer must be a graph input too"
+                problem = error("initializer-not-input", message, "Set ir_version to 4 or higher")
+                for position in range(dense):
+                    if names[position] not in inputs:
+                        run.report(at(position), problem)
+        self._define(names)
+
+    def inspect_node(self, position: int) -> bool:
+        mark = self._run.mark()
+        self._walk.check_node(self._node_at(position))
+        return self._run.mark() == mark
+
+    def undefined_input(self, position: int, name: str) -> None:
+        place = self._node_at(position)
+        owner = next((scope for scope in reversed(self._walk.scopes) if name in scope._producers), None)
+        if owner is None:
+            message, fix = "is not a graph input, an initializer or the output of any node", self._respelled(name)
+        elif owner._producers[name] == owner._node[0]:
+            message, fix = f"is an output of {'this' if owner is self else 'an enclosing'} node", None
+        else:
+            message = f"is produced only later, by {owner._describe_producer(name)}"
+            fix = "Put the nodes in order, as fastonnx.editing.sort_topologically does"
+        self._run.report(place, error("input-not-defined", f"the input {quote(name)} {message}", fix))
+
+    def redefined_output(self, position: int, name: str) -> None:
+        owner = self._walk.visible[name]
+        source = (
+            "an input or initializer" if name in owner._sources else f"an output of {owner._describe_producer(name)}"
+        )
+        where = "" if owner is self else " outside this subgraph"
+        message = f"the output {quote(name)} is already {source}{where}"
+        self._run.report(self._node_at(position), error("not-ssa", message, "Give each value a name of its own"))
+        self._define([name])
+
+    def _unproduced_output(self, place: Place, name: str, subject: str) -> None:
+        is_outer = name in self._walk.visible
+        fix = "Pass the outer value through an Identity node" if is_outer else self._respelled(name)
+        message = f"{subject} is not an input, an initializer or the output of any node here"
+        self._run.report(place, error("graph-output-not-produced", message, fix))
+
+    def _node_at(self, position: int) -> Place:
+        if self._node[0] != position:
+            self._node = position, self._place.child("node", position)
+        return self._node[1]
+
+    def _describe_producer(self, name: str) -> str:
+        return describe_node(self._place.message.node[self._producers[name]])
+
+    def _respelled(self, name: str) -> str | None:
+        for scope in reversed(self._walk.scopes):
+            if nearest := scope._speller.nearest(name, typos_only=True, among=self._walk.visible.__contains__):
+                return did_you_mean(nearest)
+        return None
+
+    @cached_property
+    def _producers(self) -> dict[str, int]:
+        """The position of the first node that writes each value."""
+        rows = NODE_VALUES.rows(self._place.message, "node")
+        return {name: position for position in reversed(range(len(rows))) for name in rows[position][1]}
+
+    @cached_property
+    def _sources(self) -> set[str]:
+        return {*input_names(self._place.message), *initializer_names(self._place.message)}
+
+    @cached_property
+    def _speller(self) -> Speller:
+        return Speller(defined_names(self._place.message))

@@ -1,0 +1,65 @@
+"""Whether a tensor's reference to external data is well formed, and its file holds that data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from fastonnx._element_types import STRING, ElementType
+from fastonnx._graph import quote
+from fastonnx._proto import TensorProto
+from fastonnx._storage.errors import ExternalDataError, MissingDataError, data_error
+from fastonnx._storage.external import DataFiles, Reference
+from fastonnx._storage.locations import check_location
+from fastonnx._storage.origin import reference_origin
+from fastonnx.checker._problems import Problem, counted, error
+from fastonnx.checker._run import Run
+from fastonnx.checker._tensors import LARGEST_COUNT, describe_contents
+
+_USE_THE_PATH = "The tensor was not loaded from a file, so this is the current folder. Check the model by its path"
+
+
+def external_data_problems(
+    run: Run, tensor: TensorProto, element: ElementType, count: int, filled: list[str]
+) -> Iterator[Problem]:
+    """`filled` names the tensor's own data fields that are not empty."""
+    if filled:
+        yield error("external-data-entry-invalid", f"the data is marked as external, but {filled[0]} holds some too")
+    elif element is STRING:
+        yield error("tensor-data-field", "string data belongs in string_data, and cannot be external")
+    else:
+        try:
+            yield from _reference_problems(run, tensor, element, count)
+        except ExternalDataError as failure:
+            cause = str(failure).removeprefix(str(data_error(tensor.name, "", "")))  # The path names the tensor.
+            guessed = isinstance(failure, MissingDataError) and reference_origin(tensor) is None
+            yield error(failure.code, cause, _USE_THE_PATH if guessed else None)
+
+
+def is_in_container(run: Run, location: str) -> bool:
+    """A `ModelContainer` keeps large tensors beside the model in memory, under names that start with `#`."""
+    return location.startswith("#") and not run.from_file
+
+
+def _reference_problems(run: Run, tensor: TensorProto, element: ElementType, count: int) -> Iterator[Problem]:
+    reference = Reference.of(tensor)
+    if is_in_container(run, reference.location):
+        return
+    check_location(reference.location, tensor.name)
+    entries: dict[str, str] = {}
+    for entry in tensor.external_data:
+        if entries.setdefault(entry.key, entry.value) != entry.value:
+            yield error("external-data-entry-invalid", f"external_data gives {quote(entry.key)} two values")
+            return
+
+    needed = element.byte_size(count)
+    if needed > LARGEST_COUNT - (reference.offset or 0):
+        yield error("external-data-out-of-range", "the data would end past the largest size that a file can have")
+    elif reference.length not in (None, needed):
+        length = counted(reference.length or 0, "byte")
+        yield error(
+            "external-data-out-of-range",
+            f"its external data has {length}, but {describe_contents(tensor, element, count)} {needed:,}",
+        )
+    elif run.data_files:
+        run.files = run.files or DataFiles()
+        run.files.locate(tensor)

@@ -1,0 +1,90 @@
+"""Element types, and the types declared for values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from fastonnx._element_types import ELEMENT_TYPES
+from fastonnx._proto import Projection, TypeProto, ValueInfoProto
+from fastonnx.checker._problems import Place, Problem, error
+from fastonnx.checker._run import Run
+
+_DECLARATION = Projection(ValueInfoProto, "name", "type")
+_REQUIRED_FIELDS = {
+    "tensor_type": ("elem_type", "shape"),
+    "sparse_tensor_type": ("elem_type", "shape"),
+    "sequence_type": ("elem_type",),
+    "optional_type": ("elem_type",),
+    "map_type": ("key_type", "value_type"),
+    "opaque_type": (),
+}
+_UNKNOWN_SIZES = "Give its rank at least: a dimension may be a name, or None for an unknown size"
+
+
+def check_declarations(run: Run, body: Place, field: str, *, complete: bool) -> list[str]:
+    """Check a body's inputs, outputs or value_info, and return their names. `complete` requires whole types."""
+    rows = _DECLARATION.rows(body.message, field)
+    for position, (name, encoded) in enumerate(rows):
+        if name and not complete and encoded in run.sound_types:
+            continue
+        place, mark = body.child(field, position), run.mark()
+        run.report_all(place, declaration_problems(run, place.message, named=field != "value_info", complete=complete))
+        if run.mark() == mark and encoded is not None:
+            run.sound_types.add(encoded)
+    return [name for name, _ in rows]
+
+
+def declaration_problems(run: Run, value: ValueInfoProto, *, named: bool, complete: bool) -> Iterator[Problem]:
+    if named and not value.name:
+        yield error("required-field-empty", "the value has no name")
+    if complete:
+        yield from _missing_parts(value)
+    for number in _element_types(value.type):
+        yield from element_type_problems(run, number)
+
+
+def element_type_problems(run: Run, number: int) -> Iterator[Problem]:
+    element = ELEMENT_TYPES.get(number)
+    if element is None:
+        yield error("data-type-invalid", f"{number} is not an element type")
+        return
+    run.uses_ir_version(element.ir_version)
+    if element.ir_version > run.ir_version:
+        yield error(
+            "data-type-requires-newer-ir-version",
+            f"the element type {element.text_name} does not exist in IR version {run.ir_version}",
+            f"Set ir_version to {element.ir_version} or higher",
+        )
+
+
+def _missing_parts(value: ValueInfoProto) -> Iterator[Problem]:
+    """The interface of the main graph must be typed, down to the rank."""
+    if not value.HasField("type"):
+        yield error("required-field-missing", "it has no type")
+        return
+    kind = value.type.WhichOneof("value")
+    if kind is None:
+        yield error("type-invalid", "its type is empty: not a tensor, a sequence, a map or any other kind")
+        return
+    declared = getattr(value.type, kind)
+    for field in _REQUIRED_FIELDS[kind]:
+        if not declared.HasField(field):
+            yield error("required-field-missing", f"it has no {field}", _UNKNOWN_SIZES if field == "shape" else None)
+        elif getattr(declared, field) == 0:
+            yield error("data-type-invalid", f"its {field} is UNDEFINED")
+    if kind == "opaque_type" and not declared.name:
+        yield error("required-field-empty", "its opaque type has no name")
+
+
+def _element_types(declared: TypeProto) -> Iterator[int]:
+    while (kind := declared.WhichOneof("value")) not in (None, "opaque_type"):
+        inner: Any = getattr(declared, str(kind))
+        if kind == "map_type":
+            yield inner.key_type
+            declared = inner.value_type
+        elif kind in ("sequence_type", "optional_type"):
+            declared = inner.elem_type
+        else:
+            yield inner.elem_type
+            return
