@@ -1,4 +1,4 @@
-"""Parse ONNX's text syntax. docs/text-forms.md gives the grammar."""
+"""Parse ONNX's text syntax. docs/text.md gives the grammar."""
 
 from fastonnx._proto import FunctionProto, GraphProto, ModelProto, NodeProto
 from fastonnx._text.errors import ParseError

@@ -1,4 +1,4 @@
-"""Print models in ONNX's text syntax. docs/text-forms.md says what the text holds."""
+"""Print models in ONNX's text syntax. docs/text.md says what the text holds."""
 
 from fastonnx._proto import FunctionProto, GraphProto, ModelProto, NodeProto
 from fastonnx._text.outline_writer import OutlineWriter

@@ -1,6 +1,6 @@
 """The formats that `load` and `save` know, and the registry to which you can add your own.
 
-The built-in ones are `protobuf`, `textproto`, `json` and `onnxtxt`. docs/text-forms.md describes the last three.
+The built-in ones are `protobuf`, `textproto`, `json` and `onnxtxt`. docs/text.md describes the last three.
 """
 
 from __future__ import annotations

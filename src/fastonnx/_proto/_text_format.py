@@ -2,31 +2,42 @@
 
 from __future__ import annotations
 
-import re
-import struct
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import Any
 
 from fastonnx._limits import MAX_NESTING
-
-if TYPE_CHECKING:
-    from fastonnx._proto import Message
-
-# The values of a field descriptor's `type`.
-DOUBLE, FLOAT, INT64, UINT64, INT32, STRING, MESSAGE, BYTES, ENUM = 1, 2, 3, 4, 5, 9, 11, 12, 14
+from fastonnx._proto import _contents as contents
+from fastonnx._proto import _records as records
+from fastonnx._proto._records import Record
+from fastonnx._wire import layout as kinds
+from fastonnx._wire import primitives
+from fastonnx._wire.buffer import Blob
+from fastonnx._wire.layout import Field
 
 _NAMED_ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t", '"': r"\"", "'": r"\'", "\\": r"\\"}
-_BYTE_ESCAPES = [_NAMED_ESCAPES.get(chr(c), chr(c) if 32 <= c < 127 else f"\\{c:03o}") for c in range(256)]
+_ESCAPES = [_NAMED_ESCAPES.get(chr(code), chr(code) if 32 <= code < 127 else f"\\{code:03o}") for code in range(256)]
+_PADDED_ESCAPES = "".join([escape.ljust(4) for escape in _ESCAPES]).encode()
+_ESCAPE_WIDTHS = bytes(map(len, _ESCAPES))
 # Bytes that are not UTF-8 arrive as the surrogates U+DC80 to U+DCFF.
-_SPECIAL = re.compile("[\0-\x1f\"'\\\\\x7f\udc80-\udcff]")
-_MANY_BYTES = 1024
+_CHARACTER_ESCAPES = {code if code < 128 else 0xDC00 + code: _ESCAPES[code] for code in range(256)}
+_BYTES_PER_STEP = 2**18
 
 
-def to_text(message: Message) -> str:
+def to_text(message: Any) -> str:
     """The fields of the message, one to a line, exactly as protobuf's `str()` prints them."""
     writer = TextFormatWriter()
     writer.message(message, 0)
     return writer.text()
+
+
+def set_fields(message: Record) -> list[str]:
+    """The names of the fields that are set, found without reading any."""
+    names = []
+    present = records.present(message)
+    for field in message._layout.fields:
+        if present & field.bit and field.kind != kinds.UNKNOWN and records.has(message, field):
+            names.append(field.name)
+    return names
 
 
 class TextFormatWriter:
@@ -39,71 +50,83 @@ class TextFormatWriter:
     def text(self) -> str:
         return "".join(self._parts)
 
-    def message(self, message: Message, depth: int) -> None:
+    def message(self, message: Record, depth: int) -> None:
+        indent = self._step * depth
         if depth > MAX_NESTING:
-            self.too_deep(depth)
+            self._parts.append(f"{indent}{self.too_deep()}{self._end}")
             return
-        for field, value in message.ListFields():
-            self.field(field, value if field.is_repeated else (value,), depth)
+        if not message._changed:  # what is decoded on the way is then freed with the copy
+            message = contents.clone(message, 0)
+        present = records.present(message)
+        for field in message._layout.fields:
+            if present & field.bit and field.kind != kinds.UNKNOWN:
+                self._field(field, records.slot(message, field), indent, depth)
 
-    def field(self, field: Any, values: Sequence[Any], depth: int) -> None:
-        """Write one or more values of a field."""
-        indent, end, kind = self._step * depth, self._end, field.type
-        if kind == MESSAGE:
-            opening, closing = f"{indent}{field.name} {{{end}", f"{indent}}}{end}"
+    def field(self, message: Record, name: str, depth: int) -> None:
+        """Write one field of a message, with its default value if it is not set."""
+        field = message._layout.by_name[name]
+        self._field(field, records.slot(message, field), self._step * depth, depth)
+
+    def _field(self, field: Field, value: Any, indent: str, depth: int) -> None:
+        values = value if field.repeated else (value,)
+        parts, end = self._parts, self._end
+        if field.kind == kinds.MESSAGE:
             for value in values:
-                self._parts.append(opening)
+                parts.append(f"{indent}{field.name} {{{end}")
                 self.message(value, depth + 1)
-                self._parts.append(closing)
-            return
-        texts: Iterable[str]
-        if kind == STRING:
-            texts = map(_quote_string, values)
-        elif kind == BYTES:
-            texts = map(_quote_bytes, values)
-        elif kind == ENUM:
-            texts = [enum_name(field, value) or str(value) for value in values]
-        elif kind == FLOAT:
-            texts = self.floats(values)
-        elif kind == DOUBLE:
-            texts = self.doubles(values)
-        else:
-            texts = map(str, values)
-        label = f"{indent}{field.name}: "
-        self._parts.append(f"{label}{(end + label).join(texts)}{end}")
+                parts.append(f"{indent}}}{end}")
+        elif field.kind == kinds.STRING:
+            for value in values:
+                parts.append(f'{indent}{field.name}: "{_escaped_text(value)}"{end}')
+        elif field.kind == kinds.BYTES:
+            for value in values:
+                parts.append(f'{indent}{field.name}: "')
+                data = value.view() if type(value) is Blob else value
+                for start in range(0, len(data), _BYTES_PER_STEP):
+                    parts.append(_escaped_bytes(data[start : start + _BYTES_PER_STEP]))
+                parts.append(f'"{end}')
+        elif len(values) == 1 and field.kind < kinds.ENUM:
+            parts.append(f"{indent}{field.name}: {values[0]}{end}")
+        elif values:
+            label = f"{indent}{field.name}: "
+            parts.append(f"{label}{(end + label).join(self._numbers(field, values))}{end}")
 
-    def floats(self, values: Sequence[float]) -> Iterable[str]:
-        for value in values:
-            text = f"{value:.6g}"
-            yield text if struct.pack("<f", float(text)) == struct.pack("<f", value) else f"{value:.9g}"
+    def _numbers(self, field: Field, values: Any) -> Iterable[str]:
+        if field.kind == kinds.ENUM:
+            return [field.descriptor.enum_type.values_by_number[value].name for value in values]
+        if field.kind == kinds.FLOAT:
+            return map(self.spell_float, values)
+        return map(self.spell_double if field.kind == kinds.DOUBLE else str, values)
 
-    def doubles(self, values: Sequence[float]) -> Iterable[str]:
-        for value in values:
-            text = f"{value:.15g}"
-            yield text if float(text) == value else f"{value:.17g}"
+    def spell_float(self, value: float) -> str:
+        text = format(value, ".6g")
+        return text if primitives.float_bits(float(text)) == primitives.float_bits(value) else format(value, ".9g")
 
-    def too_deep(self, depth: int) -> None:
-        self._parts.append(f"{self._step * depth}...{self._end}")
+    def spell_double(self, value: float) -> str:
+        text = format(value, ".15g")
+        return text if float(text) == value else format(value, ".17g")
 
-
-def enum_name(field: Any, number: int) -> str | None:
-    value = field.enum_type.values_by_number.get(number)
-    return None if value is None else str(value.name)
-
-
-def _quote_string(value: str | bytes) -> str:
-    text = value if isinstance(value, str) else value.decode(errors="surrogateescape")
-    return f'"{_SPECIAL.sub(_escape, text)}"'
+    def too_deep(self) -> str:
+        """What stands for a message that no parser would accept at this depth."""
+        return "..."
 
 
-def _escape(match: re.Match[str]) -> str:
-    return _BYTE_ESCAPES[ord(match[0]) & 0xFF]
+def _escaped_text(value: Any) -> str:
+    text: str = value if isinstance(value, str) else value.decode(errors="surrogateescape")
+    for character in text:
+        if character < " " or character in "\"'\\\x7f" or ord(character) >> 8 == 0xDC:
+            return text.translate(_CHARACTER_ESCAPES)
+    return text
 
 
-def _quote_bytes(value: bytes) -> str:
-    if len(value) < _MANY_BYTES:
-        return f'"{value.decode("latin-1").translate(_BYTE_ESCAPES)}"'
-    import numpy as np
-
-    padded = np.array(_BYTE_ESCAPES, "S4").view(np.uint32)[np.frombuffer(value, np.uint8)]
-    return '"' + padded.tobytes().translate(None, b"\0").decode() + '"'
+def _escaped_bytes(data: Any) -> str:
+    escaped = bytearray(4 * len(data))
+    source, target = primitives.address_of(data), primitives.address_of(escaped)
+    escapes, widths = primitives.address_of(_PADDED_ESCAPES), primitives.address_of(_ESCAPE_WIDTHS)
+    used = 0
+    for index in range(len(data)):
+        code = source[index]
+        for offset in range(4):
+            target[used + offset] = escapes[4 * code + offset]
+        used += widths[code]
+    return primitives.bytes_at(target, 0, used).decode()

@@ -1,83 +1,167 @@
-"""Floating-point numbers out: the fewest digits that read back as the same value."""
+"""Numbers out: floats with the fewest digits that read back as the same value, and whole tensors at a time."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from fastonnx._text import numbers
+from fastonnx._wire import primitives
 
-_FEW = 32
-_EXACT_POWERS = 10.0 ** np.arange(23)
-
-
-def shortest(values: Sequence[float] | NDArray[Any]) -> list[float]:
-    """For each float32, the float64 whose `repr` is its shortest decimal."""
-    if len(values) < _FEW:
-        return [_shortest(float(value)) for value in values]
-    with np.errstate(all="ignore"):
-        singles = np.asarray(values, np.float32)
-        result = singles.astype(np.float64)
-        magnitude = np.abs(result)
-        # In this range a power of ten is exact, so an integer divided by one is the float64 nearest to that decimal.
-        easy = (magnitude >= 1e-13) & (magnitude < 1e5)
-        pending = np.flatnonzero(easy)
-        leading = np.floor(np.log10(magnitude[pending])).astype(np.intp)
-        for digits in (6, 7, 8, 9):
-            scale = _EXACT_POWERS[digits - 1 - leading]
-            rounded = np.rint(result[pending] * scale) / scale
-            exact = rounded.astype(np.float32) == singles[pending]
-            result[pending[exact]] = rounded[exact]
-            pending, leading = pending[~exact], leading[~exact]
-        hard = np.flatnonzero(~easy & (magnitude > 0) & (magnitude < math.inf))
-    result[hard] = [_shortest(value) for value in result[hard].tolist()]
-    return result.tolist()  # type: ignore[no-any-return]
+_VALUES_PER_STEP = 16384
+_WIDEST = 32  # characters that any number and its comma fit in
+# Readers round a decimal to float32 at once or through float64. They agree on one that is clear of the ties.
+_NEARLY_HALF = 0.4999999
+_COMMA, _MINUS, _POINT, _ZERO, _EXPONENT = b",-.0e"
 
 
-def _shortest(value: float) -> float:
-    if not math.isfinite(value):
+def shortest(value: float) -> float:
+    """The float64 whose `repr` is the shortest decimal of this float32."""
+    places = _places(abs(value))
+    if places >= 0:
+        scale = numbers.POWERS_OF_TEN[places]
+        return (-1 if value < 0 else 1) * (_nearest(abs(value) * scale) / scale)
+    if value == 0 or not math.isfinite(value):
         return value
-    # Readers either round a decimal to float32 at once or go through float64. The digits must suit both.
-    wanted = numbers.floats([value])
-    for digits in (6, 7, 8):
-        text = b"%.*g" % (digits, value)
-        if abs(rounded := float(text)) < 3.4028236e38 and numbers.floats([rounded]) == wanted:  # noqa: SIM102
-            if numbers.decimal_floats([text]) == wanted:
-                return rounded
-    return float(f"{value:.9g}")
+    for form in (".6g", ".7g", ".8g"):
+        text = format(value, form)
+        candidate = float(text)
+        if _reads_as(candidate, value) and _reads_as(numbers.untied(text.encode()), value):
+            return candidate
+    return float(format(value, ".9g"))
 
 
-def spelled(values: Sequence[float]) -> list[str]:
-    """The `repr` of each value, except that a NaN keeps its sign."""
-    texts = list(map(repr, values))
-    if "nan" in texts:
-        return ["-nan" if t == "nan" and math.copysign(1, v) < 0 else t for t, v in zip(texts, values, strict=True)]
-    return texts
+def _reads_as(candidate: float, value: float) -> bool:
+    return primitives.float_bits(candidate) == primitives.float_bits(value)
 
 
-def compact(values: NDArray[np.floating[Any]]) -> str:
-    """Comma-separated values as onnx prints them: with or without an exponent, whichever is shorter."""
-    texts = spelled(shortest(values) if values.dtype.itemsize == 4 else values.tolist())
-    with np.errstate(invalid="ignore"):
-        magnitude = np.abs(values)
-        extreme = np.flatnonzero(((magnitude > 0) & (magnitude < 1e-3)) | ((magnitude >= 1e5) & (magnitude < math.inf)))
-    for index, value in zip(extreme.tolist(), values[extreme].tolist(), strict=True):
-        texts[index] = _compact(texts[index], value)
-    return (",".join(texts) + ",").replace(".0,", ",")[:-1]
+def _places(magnitude: float) -> int:
+    """How many decimal places a float32 needs, trailing zeros included; -1 if it is very small or large."""
+    # In this range each power of ten is exact, so an integer divided by it is the float64 nearest to that decimal.
+    if not 1e-13 <= magnitude < 1e5:
+        return -1
+    places = 0
+    scale = 1.0
+    while magnitude * scale < 1e5:
+        places += 1
+        scale *= 10
+    bits = primitives.float_bits(magnitude)
+    above = (primitives.float_from_bits(bits + 1) - magnitude) * _NEARLY_HALF
+    below = (primitives.float_from_bits(bits - 1) - magnitude) * _NEARLY_HALF
+    for _ in range(3):  # six, seven or eight digits; nine are always enough
+        if below * scale < _nearest(magnitude * scale) - magnitude * scale < above * scale:
+            break
+        places += 1
+        scale *= 10
+    return places
 
 
-def compact_float(value: float) -> str:
-    """One float32 as `compact` prints it."""
-    text = spelled([_shortest(value)])[0]
-    return (text if value == 0 or not math.isfinite(value) else _compact(text, value)).removesuffix(".0")
+def _nearest(magnitude: float) -> int:
+    whole = int(magnitude + 0.5)
+    return whole - 1 if whole & 1 and whole - magnitude == 0.5 else whole
 
 
-def _compact(text: str, value: float) -> str:
-    digits = text.partition("e")[0].replace(".", "").strip("-0")
-    scientific = f"{float(text):.{len(digits) - 1}e}"
-    plain = f"{value:.0f}" if value.is_integer() else text
+def spelled(value: float) -> str:
+    """The `repr` of the value, except that a NaN keeps its sign."""
+    return "-nan" if value != value and math.copysign(1, value) < 0 else repr(value)
+
+
+def listed(data: Any, code: str) -> str:
+    """The little-endian numbers in a buffer with commas between them, as onnx prints them.
+
+    `code` is their type as in numpy: `f4`, `f8`, or `i` or `u` and a width. A float has an exponent if that is shorter.
+    """
+    view = memoryview(data).cast("B")
+    width = int(code[1])
+    step = width * _VALUES_PER_STEP
+    return ",".join([_listed(view[start : start + step], code[0], width) for start in range(0, len(view), step)])
+
+
+def _listed(view: Any, kind: str, width: int) -> str:
+    count = len(view) // width
+    characters = bytearray(count * _WIDEST)
+    source, target = primitives.address_of(view), primitives.address_of(characters)
+    is_float, is_signed = kind == "f", kind == "i"
+    doubles = view.cast("d") if is_float and width == 8 else None
+    at = 0
+    for index in range(count):
+        bits = 0
+        for offset in range(width):
+            bits = bits << 8 | source[(index + 1) * width - 1 - offset]
+        if doubles is not None:
+            at = _put_text(target, at, _compact(doubles[index], doubles[index]))
+        elif is_float:
+            at = _put_float(target, at, bits)
+        elif is_signed and bits >> 8 * width - 1:
+            target[at] = _MINUS
+            sign = bits >> 8 * width - 1 << 8 * width - 1
+            at = _put_decimal(target, at + 1, sign - (bits - sign), 0)
+        else:
+            at = _put_decimal(target, at, bits, 0)
+        target[at] = _COMMA
+        at += 1
+    return primitives.bytes_at(target, 0, max(at - 1, 0)).decode()
+
+
+def _put_float(target: primitives.Address, at: int, bits: int) -> int:
+    if bits >> 31:
+        target[at] = _MINUS
+        at += 1
+    magnitude = primitives.float_from_bits(bits & 0x7FFFFFFF)
+    if magnitude == 0:
+        return _put_decimal(target, at, 0, 0)
+    places = _places(magnitude)
+    if places < 0:
+        return _put_text(target, at, _compact(shortest(magnitude), magnitude))
+    scale = numbers.POWERS_OF_TEN[places]
+    digits = _nearest(magnitude * scale)
+    while places > 0 and digits % 10 == 0:
+        digits //= 10
+        places -= 1
+    count = _count_digits(digits)
+    if places + 2 <= count + (count > 1) + 4:
+        return _put_decimal(target, at, digits, places)
+    at = _put_decimal(target, at, digits, count - 1)
+    target[at] = _EXPONENT
+    target[at + 1] = _MINUS
+    target[at + 2] = _ZERO + (places - count + 1) // 10
+    target[at + 3] = _ZERO + (places - count + 1) % 10
+    return at + 4
+
+
+def _count_digits(digits: int) -> int:
+    count = 1
+    while digits >= 10:
+        digits //= 10
+        count += 1
+    return count
+
+
+def _put_decimal(target: primitives.Address, at: int, digits: int, places: int) -> int:
+    """Write `digits` with a point before the last `places` of them, and return where they end."""
+    count = max(_count_digits(digits), places + 1)
+    end = position = at + count + (places > 0)
+    for index in range(count):
+        if index == places and places > 0:
+            position -= 1
+            target[position] = _POINT
+        position -= 1
+        target[position] = _ZERO + digits % 10
+        digits //= 10
+    return end
+
+
+def _put_text(target: primitives.Address, at: int, text: str) -> int:
+    primitives.put_ascii(target, at, text)
+    return at + len(text)
+
+
+def _compact(rounded: float, exact: float) -> str:
+    """The digits of `rounded`, with or without an exponent."""
+    text = spelled(rounded)
+    if 1e-3 <= abs(exact) < 1e5 or exact == 0 or not math.isfinite(exact):
+        return text.removesuffix(".0")
+    mantissa, _, exponent = text.lstrip("-").partition("e")
+    scientific = text if exponent else format(rounded, f".{len(mantissa.replace('.', '').strip('0')) - 1}e")
+    plain = format(exact, ".0f") if abs(exact) >= 1e5 and float(exact).is_integer() else text
     return plain if len(plain) <= len(scientific) else scientific

@@ -8,10 +8,10 @@ from functools import cache
 from typing import Any
 
 from fastonnx._limits import MAX_NESTING
-from fastonnx._proto._text_format import BYTES, ENUM, MESSAGE, STRING
+from fastonnx._proto import Descriptor
 from fastonnx._text.errors import TOO_DEEP, ParseError, error_at
-from fastonnx._text.layout import INTEGER_TYPES, Field, expected_field, fields_of, repeated_field
-from fastonnx._text.scanner import bytes_field, varint
+from fastonnx._text.layout import BYTES, ENUM, MESSAGE, STRING, Field, expected_field, fields_of, repeated_field
+from fastonnx._text.scanner import bytes_field
 
 _NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]++)?")
@@ -29,7 +29,7 @@ class _MismatchError(Exception):
         self.steps: list[str] = []
 
 
-def read_json(data: bytes, descriptor: Any) -> bytes:
+def read_json(data: bytes, descriptor: Descriptor) -> bytes:
     """The message that the UTF-8 text describes. Raises `ParseError`."""
     try:
         return _message(_document(data), descriptor, 0)
@@ -61,7 +61,7 @@ def _first_too_deep(data: bytes) -> int:
 
 
 @cache
-def _fields_by_name(descriptor: Any) -> dict[str, Field]:
+def _fields_by_name(descriptor: Descriptor) -> dict[str, Field]:
     return {name: field for field in fields_of(descriptor) for name in (field.name, field.json_name)}
 
 
@@ -70,7 +70,7 @@ def _unexpected(expected: str, value: Any) -> _MismatchError:
     return _MismatchError(f"expected {expected}, found {found}")
 
 
-def _message(members: Any, descriptor: Any, depth: int) -> bytes:
+def _message(members: Any, descriptor: Descriptor, depth: int) -> bytes:
     if type(members) is not tuple:
         raise _unexpected(f"an object with the fields of {descriptor.name}", members)
     if depth > MAX_NESTING:
@@ -117,11 +117,11 @@ def _in_bulk(values: list[Any], field: Field) -> bytes:
     """A tensor's values in one step; b"" if any needs a closer look."""
     types = set(map(type, values))
     try:
-        if field.type not in INTEGER_TYPES:
-            return field.encode_numbers(values) if types == {float} and math.isfinite(sum(values)) else b""
+        if field.within is None:
+            return field.pack(values) if types == {float} and math.isfinite(sum(values)) else b""
         if types == {str} and _INTEGER_LIST.fullmatch(",".join(values) + ","):
-            return field.encode_numbers(list(map(int, values)))
-        return field.encode_numbers(values) if types == {int} else b""
+            return field.pack(list(map(int, values)))
+        return field.pack(values) if types == {int} else b""
     except (OverflowError, ValueError):
         return b""
 
@@ -140,14 +140,13 @@ def _value(value: Any, field: Field, depth: int) -> bytes:
             if type(value) is str:
                 return bytes_field(field.number, _base64(value))
         elif kind == ENUM:
-            if type(value) is str and value in field.enum:
-                return field.tag + varint(field.enum[value])
-            expected = "one of " + ", ".join(field.enum)
-            if (number := _integer(value)) in field.enum.values():
-                return field.tag + varint(number)
+            expected = ""
+            number = field.enum[value] if type(value) is str and value in field.enum else _integer(value)
+            if number in field.enum.values():
+                return field.tag + field.pack([number])
         else:
             expected = ""
-            return field.encode_numbers([_integer(value) if kind in INTEGER_TYPES else _real(value)])
+            return field.tag + field.pack([_real(value) if field.within is None else _integer(value)])
     except (ValueError, OverflowError):
         pass
     raise _unexpected(expected or field.expected_number, value)

@@ -1,7 +1,6 @@
 """Writes protobuf's JSON mapping, with the field names and the layout that onnx uses."""
 
 import base64
-import json
 from collections.abc import Iterable, Sequence
 from json.encoder import encode_basestring_ascii
 from typing import Any
@@ -9,9 +8,9 @@ from typing import Any
 from fastonnx._errors import EncodeError
 from fastonnx._limits import MAX_NESTING
 from fastonnx._proto import Message
-from fastonnx._proto._text_format import BYTES, DOUBLE, ENUM, FLOAT, INT32, MESSAGE, STRING, enum_name
 from fastonnx._text.decimals import shortest
 from fastonnx._text.errors import TOO_DEEP
+from fastonnx._text.layout import BYTES, DOUBLE, ENUM, FLOAT, MESSAGE, STRING
 
 _NOT_FINITE = {"nan": '"NaN"', "inf": '"Infinity"', "-inf": '"-Infinity"'}
 
@@ -44,12 +43,12 @@ def _values(field: Any, values: Sequence[Any], margin: str, depth: int) -> Itera
     if kind == BYTES:
         return [f'"{base64.b64encode(value).decode()}"' for value in values]
     if kind == ENUM:
-        return [json.dumps(enum_name(field, value) or value) for value in values]
+        return [f'"{field.enum_type.values_by_number[value].name}"' for value in values]
     if kind in (FLOAT, DOUBLE):
-        texts = list(map(repr, shortest(values[:]) if kind == FLOAT else values))
+        texts = list(map(repr, map(shortest, values) if kind == FLOAT else values))
         return map(_NOT_FINITE.get, texts, texts)
     # 64-bit integers are strings, because JavaScript would round them.
-    return map(str, values) if kind == INT32 else [f'"{value}"' for value in values]
+    return map(str, values) if kind == field.TYPE_INT32 else [f'"{value}"' for value in values]
 
 
 def _string(value: str | bytes) -> str:

@@ -1,13 +1,17 @@
 """Decimal numbers in, one or a million at a time."""
 
+from __future__ import annotations
+
 import math
 import re
 import struct
 from collections.abc import Sequence
-from decimal import Decimal
 from typing import NamedTuple
 
-from fastonnx._text.scanner import varint
+from fastonnx._text import scanner
+from fastonnx._text.scanner import Scanner
+from fastonnx._wire import primitives
+from fastonnx._wire.writer import Writer
 
 
 class IntegerType(NamedTuple):
@@ -21,84 +25,139 @@ INT64 = IntegerType("int64", -(2**63), 2**63 - 1)
 UINT64 = IntegerType("uint64", 0, 2**64 - 1)
 
 INTEGER = re.compile(rb"-?[0-9]{1,400}")
-FLOAT = re.compile(rb"-?(?:[0-9]+(?:\.[0-9]*)?(?:e[-+]?[0-9]+)?|inf|infinity|nan)", re.IGNORECASE)
+FLOAT = re.compile(rb"-?(?:[0-9]++(?:\.[0-9]*+)?(?:e[-+]?[0-9]++)?|inf|infinity|nan)", re.IGNORECASE)
 
-_FEW = 64  # below this, numpy's overhead is more than it saves
-_FLOAT32_OVERFLOW = 2.0**128 - 2.0**103
+# Those that float64 holds exactly.
+POWERS_OF_TEN = [float(10**exponent) for exponent in range(23)]
 
-
-def varints(values: Sequence[int]) -> bytes:
-    """The payload of a packed integer field. The values must fit 64 bits."""
-    if len(values) < _FEW:
-        return b"".join(map(varint, values))
-    import numpy as np
-
-    rest = np.array(values, np.int64 if min(values) < 0 else np.uint64).view(np.uint64)
-    groups = np.zeros((len(rest), max(1, -(-int(rest.max()).bit_length() // 7))), np.uint8)
-    used = np.ones(groups.shape, bool)
-    for index in range(groups.shape[1]):
-        if index:
-            used[:, index] = rest != 0
-        groups[:, index] = (rest & 127) | (rest > 127) * np.uint64(128)
-        rest = rest >> 7
-    return groups[used].tobytes()
+_PLUS, _MINUS, _POINT, _ZERO, _NINE, _EXPONENT = b"+-.09e"
+_LOWER_CASE = 32
+_ROOM_FOR_A_DIGIT = 2**53 // 10
+_LARGEST_FLOAT32 = 2.0**128 - 2.0**104
 
 
-def checked_varints(values: Sequence[int], within: IntegerType) -> bytes:
-    """Like `varints`, but raises `OverflowError` for a value that is out of range."""
-    check_range(values, within)
-    return varints(values)
-
-
-def check_range(values: Sequence[int], within: IntegerType) -> None:
+def varints(values: Sequence[int], within: IntegerType) -> bytes:
+    """The payload of a packed integer field. Raises `OverflowError` for a value that is out of range."""
     if values and not (within.low <= min(values) and max(values) <= within.high):
         raise OverflowError
+    out = Writer()
+    for value in values:
+        out.put_varint(primitives.to_unsigned(value) if value < 0 else value)
+    return out.joined()
 
 
-def doubles(values: Sequence[float]) -> bytes:
-    return struct.pack(f"<{len(values)}d", *values)
+def floats(values: Sequence[float], width: int) -> bytes:
+    """The values in 4 or 8 bytes each. Raises `OverflowError` for a finite value that would become infinite."""
+    return struct.pack(f"<{len(values)}{'f' if width == 4 else 'd'}", *values)
 
 
-def floats(values: Sequence[float]) -> bytes:
-    """The values as float32. Raises `OverflowError` for a finite value that would become infinite."""
-    return struct.pack(f"<{len(values)}f", *values)
-
-
-def decimal_doubles(texts: Sequence[bytes]) -> bytes:
-    """The float64 nearest to each decimal. Raises `OverflowError` for a finite one that is too large."""
-    return doubles(decimal_values(texts))
-
-
-def decimal_floats(texts: Sequence[bytes]) -> bytes:
-    """The float32 nearest to each decimal. Raises `OverflowError` for a finite one that is too large.
-
-    Going through float64 rounds twice, which goes wrong when the first step lands on a tie (7.038531e-26 does).
-    """
-    values = decimal_values(texts)
-    suspects: Sequence[int] = range(len(values))
-    if len(values) >= _FEW:
-        import numpy as np
-
-        suspects = np.flatnonzero(np.array(values).view(np.uint64) & (2**28 - 1) == 0).tolist()
-    for index in suspects:
-        value = values[index]
-        if _is_tie(value) and (exact := Decimal(texts[index].decode())) != (tie := Decimal.from_float(value)):
-            values[index] = math.nextafter(value, math.inf if exact > tie else -math.inf)
-    return floats(values)
-
-
-def decimal_values(texts: Sequence[bytes]) -> list[float]:
-    """The value of each decimal. Raises `OverflowError` for a finite one that is too large for float64."""
-    values = list(map(float, texts))
-    if not math.isfinite(sum(values)) and any(
-        math.isinf(value) and b"i" not in text.lower() for value, text in zip(values, texts, strict=True)
-    ):
+def decimal_value(literal: bytes) -> float:
+    """The float64 nearest to a decimal. Raises `OverflowError` for a finite one that is too large."""
+    value = float(literal)
+    if math.isinf(value) and b"i" not in literal.lower():
         raise OverflowError
-    return values
+    return value
+
+
+def untied(literal: bytes) -> float:
+    """Like `decimal_value`, but a float64 that rounds to the float32 nearest to the decimal.
+
+    Rounding twice goes wrong when the first step lands on a tie, as it does for 7.038531e-26.
+    """
+    value = decimal_value(literal)
+    if not _is_tie(value):
+        return value
+    from decimal import Decimal
+
+    exact, tie = Decimal(literal.decode()), Decimal.from_float(value)
+    return value if exact == tie else math.nextafter(value, math.inf if exact > tie else -math.inf)
 
 
 def _is_tie(value: float) -> bool:
-    """Whether the value lies halfway between two float32."""
-    if not abs(value) <= _FLOAT32_OVERFLOW:
+    """Whether the value lies halfway between two float32, or past the last."""
+    nearest = primitives.float_from_bits(primitives.float_bits(value))
+    opposite = value + (value - nearest)
+    return nearest != value and primitives.float_from_bits(primitives.float_bits(opposite)) == opposite
+
+
+def read_run(text: Scanner, within: IntegerType | None, width: int, separator: bytes) -> bytes:
+    """Read numbers with `separator` between them (just one if it is empty), and return them packed.
+
+    They are integers if `within` is given, else floats of `width` bytes. This is the quick way for the usual spelling:
+    it stops before any number that needs a closer look, and returns b"" if that is the first.
+    """
+    out = Writer()
+    low, high = (0, 0) if within is None else (within.low, min(within.high, 2**63 - 1))
+    end = text.position
+    while True:
+        text.peek()
+        if not (_put_float(text, out, width) if within is None else _put_integer(text, out, low, high)):
+            break
+        end = text.position
+        if not separator or not text.take_text(separator):
+            break
+    text.rewind(end)
+    return out.joined()
+
+
+def _put_integer(text: Scanner, out: Writer, low: int, high: int) -> bool:
+    is_negative = text.code_at(text.position) == _MINUS
+    first = at = text.position + is_negative
+    value = 0
+    while _ZERO <= (code := text.code_at(at)) <= _NINE and at - first < 18:
+        value = value * 10 + code - _ZERO
+        at += 1
+    if is_negative:
+        value = -value
+    is_octal = at - first > 1 and text.code_at(first) == _ZERO
+    if at == first or is_octal or scanner.continues_literal(text.code_at(at)) or not low <= value <= high:
         return False
-    return math.ldexp(value, 24 - max(math.frexp(value)[1], -125)) % 1 == 0.5
+    out.put_varint(primitives.to_unsigned(value))
+    text.position = at
+    return True
+
+
+def _put_float(text: Scanner, out: Writer, width: int) -> bool:
+    is_negative = text.code_at(text.position) == _MINUS
+    at = text.position + is_negative
+    code = text.code_at(at)
+    if not _ZERO <= code <= _NINE:
+        return False
+    digits = exponent = 0
+    is_exact, has_point = True, False
+    while _ZERO <= code <= _NINE or (code == _POINT and not has_point):
+        if code == _POINT:
+            has_point = True
+        elif digits < _ROOM_FOR_A_DIGIT:
+            digits = digits * 10 + code - _ZERO
+            exponent -= has_point
+        else:
+            is_exact = False
+        at += 1
+        code = text.code_at(at)
+    if code | _LOWER_CASE == _EXPONENT:
+        sign = text.code_at(at + 1)
+        first = at = at + 1 + (sign == _MINUS or sign == _PLUS)
+        power = 0
+        while _ZERO <= (code := text.code_at(at)) <= _NINE and at - first < 4:
+            power = power * 10 + code - _ZERO
+            at += 1
+        if at == first:
+            return False
+        exponent += -power if sign == _MINUS else power
+    if scanner.continues_literal(text.code_at(at)):
+        return False
+    if is_exact and -22 <= exponent <= 22:  # one operation on two exact numbers rounds correctly
+        scale = POWERS_OF_TEN[-exponent if exponent < 0 else exponent]
+        value = digits / scale if exponent < 0 else digits * scale
+        value = -value if is_negative else value
+    else:
+        value = float(text.data[text.position : at])
+    if abs(value) > _LARGEST_FLOAT32 or (width == 4 and _is_tie(value)):
+        return False
+    if width == 4:
+        out.put_fixed(primitives.float_bits(value), 4)
+    else:
+        out.put_raw(struct.pack("<d", value))
+    text.position = at
+    return True

@@ -4,49 +4,28 @@ This is the inner loop of both readers, so it is compiled and compares character
 """
 
 from fastonnx._text.errors import ParseError, error_at
+from fastonnx._wire import primitives
+from fastonnx._wire.writer import Writer
 
 NOTE = b"#fastonnx "
 """Starts a comment that holds, as textproto, the fields of the next element that the text syntax has no form for."""
 
 END = -1
-_BYTES = [bytes([value]) for value in range(128)]
 _LONGEST_REMEMBERED = 256
 
 
-def varint(value: int) -> bytes:
-    """A signed or unsigned 64-bit integer in the binary encoding."""
-    if 0 <= value < 128:
-        return _BYTES[value]
-    rest = value & 0xFFFFFFFFFFFFFFFF
-    encoded = bytearray()
-    while rest > 127:
-        encoded.append(rest & 127 | 128)
-        rest >>= 7
-    encoded.append(rest)
-    return bytes(encoded)
-
-
 def integer_field(number: int, value: int) -> bytes:
-    return varint(number << 3) + varint(value)
+    out = Writer()
+    out.put_integer(number, value)
+    return out.joined()
 
 
 def bytes_field(number: int, payload: bytes) -> bytes:
     """A string, bytes, packed or message field."""
-    encoded = bytearray()
-    append_field(encoded, number, payload)
-    return bytes(encoded)
-
-
-def append_field(encoded: bytearray, number: int, payload: bytes) -> None:
-    tag = number << 3 | 2
-    size = len(payload)
-    if tag < 128 and size < 128:
-        encoded.append(tag)
-        encoded.append(size)
-    else:
-        encoded += varint(tag)
-        encoded += varint(size)
-    encoded += payload
+    out = Writer()
+    out.put_header(number, len(payload))
+    out.put_raw(payload)
+    return out.joined()
 
 
 def _is_digit(code: int) -> bool:
@@ -57,6 +36,11 @@ def _starts_word(code: int) -> bool:
     return 97 <= code <= 122 or 65 <= code <= 90 or code == 95 or code > 127
 
 
+def continues_literal(code: int) -> bool:
+    """Whether the character is an ASCII letter or digit, or one of `_+-.`."""
+    return _is_digit(code) or code == 43 or 45 <= code <= 46 or (_starts_word(code) and code < 128)
+
+
 class Scanner:
     """A cursor over `data[position:stop]`. Every method that reads skips blanks and comments first."""
 
@@ -64,10 +48,13 @@ class Scanner:
         if not 0 <= position <= stop <= len(data):
             raise ValueError("the range lies outside the text")
         self.data = data
-        self._codes = data
+        self._codes = primitives.address_of(data)
         self.position = position
         self.stop = stop
         self._notes = notes
+
+    def code_at(self, position: int) -> int:
+        return self._codes[position] if position < self.stop else -1
 
     def peek(self) -> int:
         """Move to the next token and return the code of its first character, or `END`."""
@@ -99,6 +86,15 @@ class Scanner:
         self.position += 1
         return True
 
+    def take_text(self, token: bytes) -> bool:
+        """Read these characters if they are next."""
+        self.peek()
+        for index in range(len(token)):
+            if self.code_at(self.position + index) != token[index]:
+                return False
+        self.position += len(token)
+        return True
+
     def expect(self, code: int, expected: str) -> None:
         if not self.take(code):
             raise self.unexpected(expected)
@@ -118,7 +114,7 @@ class Scanner:
         while at < self.stop and (_starts_word(self._codes[at]) or _is_digit(self._codes[at])):
             seen |= self._codes[at]
             at += 1
-        word = self._codes[start:at]
+        word = primitives.bytes_at(self._codes, start, at)
         if seen > 127 and not word.decode("utf-8", "replace").isidentifier():
             return b""
         self.position = at
@@ -128,13 +124,10 @@ class Scanner:
         """Read what may be a number (`-1.5e+3`, `0x1f`, `inf`) for the caller to judge; b"" if there is none."""
         self.peek()
         start = at = self.position
-        while at < self.stop:
-            code = self._codes[at]
-            if not (_is_digit(code) or code == 43 or code == 45 or code == 46 or (_starts_word(code) and code < 128)):
-                break
+        while continues_literal(self.code_at(at)):
             at += 1
         self.position = at
-        return self._codes[start:at]
+        return primitives.bytes_at(self._codes, start, at)
 
     def quoted(self) -> bytes:
         """Read the string whose opening quote is next, and return it with its escapes still in it."""
@@ -144,7 +137,7 @@ class Scanner:
             code = self._codes[at]
             if code == quote:
                 self.position = at + 1
-                return self._codes[start:at]
+                return primitives.bytes_at(self._codes, start, at)
             at += 2 if code == 92 else 1
         raise self.error("expected a closing quote for the string that starts here")
 
@@ -157,17 +150,17 @@ class Scanner:
             return text
         return b"\\".join([part.replace(b"\\", b"") for part in text.split(b"\\\\")])
 
-    def names(self, number: int) -> bytes:
-        """Read a node's inputs or outputs as a repeated field. A name left out before a comma is empty."""
-        encoded = bytearray()
+    def names(self) -> list[bytes]:
+        """Read a node's inputs or outputs. A name left out before a comma is empty."""
+        names = []
         while True:
             name = self.name()
             if self.take(44):
-                append_field(encoded, number, name or b"")
+                names.append(name or b"")
             else:
                 if name is not None:
-                    append_field(encoded, number, name)
-                return bytes(encoded)
+                    names.append(name)
+                return names
 
     def through(self, code: int) -> bytes:
         """The text from here through the next such character, without reading it; b"" if that is far away.
@@ -178,7 +171,7 @@ class Scanner:
         stop = min(self.stop, at + _LONGEST_REMEMBERED)
         while at < stop:
             if self._codes[at] == code:
-                return self._codes[self.position : at + 1]
+                return primitives.bytes_at(self._codes, self.position, at + 1)
             at += 1
         return b""
 

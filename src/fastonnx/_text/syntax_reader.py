@@ -17,7 +17,7 @@ from fastonnx._proto import (
 )
 from fastonnx._text import numbers
 from fastonnx._text import syntax_words as kinds
-from fastonnx._text.scanner import END, bytes_field, integer_field, varint
+from fastonnx._text.scanner import END, bytes_field, integer_field
 from fastonnx._text.source import merge_into
 from fastonnx._text.syntax_values import (
     CLOSE_ANGLE,
@@ -38,11 +38,12 @@ from fastonnx._text.syntax_values import (
     with_note,
 )
 from fastonnx._text.syntax_words import AttributeKind
+from fastonnx._wire.writer import Writer
 
 _M = TypeVar("_M", bound=Message)
 
 _AT = ord("@")
-_NO_DOMAIN = bytes_field(7, b"")
+_FIXED32 = 5
 
 _ATTRIBUTE_TYPES = {
     (kind.word + suffix).encode(): (kind, suffix == "s") for kind in kinds.ATTRIBUTE_KINDS for suffix in ("", "s")
@@ -148,14 +149,12 @@ class _SyntaxReader(ValueReader):
         if text.take(OPEN_ANGLE):
             for _ in self.items(CLOSE_ANGLE):
                 self._graph_value(fields, is_input=False)
-        fields[1] = self._nodes(1)
+        fields[1] = [self._nodes(1)]
         return with_note(_in_order(fields), note)
 
     def _arrow(self) -> None:
-        self.text.peek()
-        if not self.text.data.startswith(b"=>", self.text.position):
+        if not self.text.take_text(b"=>"):
             raise self.text.unexpected("'=>'")
-        self.text.advance(2)
         self.text.expect(OPEN_PAREN, "'(' and the outputs")
 
     def _typed_name(self) -> tuple[Type | None, bytes]:
@@ -210,7 +209,7 @@ class _SyntaxReader(ValueReader):
         if text.take(OPEN_ANGLE):
             for _ in self.items(CLOSE_ANGLE):
                 _add(fields, 12, self._value_info())
-        fields[7] = self._nodes(7)
+        fields[7] = [self._nodes(7)]
         return with_note(_in_order(fields), note)
 
     def _parameters(self, fields: Fields, number: int) -> None:
@@ -220,39 +219,57 @@ class _SyntaxReader(ValueReader):
             if type is not None:
                 _add(fields, 12, _described(type, name))
 
-    def _nodes(self, number: int) -> list[bytes]:
+    def _nodes(self, number: int) -> bytes:
         text = self.text
         text.expect(OPEN_BRACE, "'{' and the nodes")
-        nodes = []
+        out = Writer()
         while not text.take(CLOSE_BRACE):
-            nodes.append(bytes_field(number, self.node()))
-        return nodes
+            mark = out.begin(number)
+            if text.peek() == HASH:
+                out.put_raw(self.node())
+            else:
+                self._put_node(out)
+            out.end(mark)
+        return out.joined()
 
     def node(self) -> bytes:
+        note = self.note(NodeProto)
+        out = Writer()
+        self._put_node(out)
+        return with_note(out.joined(), note)
+
+    def _put_node(self, out: Writer) -> None:
         """`[name] outputs = domain.Op:overload <attributes> (inputs)`, or with the attributes last."""
         text = self.text
-        note = self.note(NodeProto) if text.peek() == HASH else None
-        name = b""
+        name = None
         if text.take(OPEN_BRACKET):
-            name = bytes_field(3, text.name() or b"")
+            name = text.name() or b""
             text.expect(CLOSE_BRACKET, "']' after the node's name")
-        outputs = text.names(2)
+        outputs = text.names()
         text.expect(EQUALS, "',' or '=' after the node's outputs" if outputs or name else "a node or '}'")
         op_type = text.name() or b""
-        domain = _NO_DOMAIN
+        domain = b""
         if text.peek() == DOT:
-            *parts, op_type = self.dotted_name(op_type)
-            domain = bytes_field(7, b".".join(parts))
-        if text.take(COLON):
-            domain += bytes_field(8, self.name("the name of an overload"))
+            parts = self.dotted_name(op_type)
+            op_type = parts.pop()
+            domain = b".".join(parts)
+        overload = self.name("the name of an overload") if text.take(COLON) else None
         attributes = self._attributes() if text.take(OPEN_ANGLE) else b""
         text.expect(OPEN_PAREN, "'(' and the node's inputs")
-        inputs = text.names(1)
+        for value in text.names():
+            out.put_string(1, value)
         text.expect(CLOSE_PAREN, "',' or ')'")
         if not attributes and text.take(OPEN_ANGLE):
             attributes = self._attributes()
-        encoded = b"".join((inputs, outputs, name, bytes_field(4, op_type), attributes, domain))
-        return encoded if note is None else with_note(encoded, note)
+        for value in outputs:
+            out.put_string(2, value)
+        if name is not None:
+            out.put_string(3, name)
+        out.put_string(4, op_type)
+        out.put_raw(attributes)
+        out.put_string(7, domain)
+        if overload is not None:
+            out.put_string(8, overload)
 
     def _attributes(self) -> bytes:
         text = self.text
@@ -328,7 +345,7 @@ class _SyntaxReader(ValueReader):
         if kind is kinds.INT:
             return integer_field(number, self.integer())
         if kind is kinds.FLOAT:
-            return varint(number << 3 | 5) + self.real()
+            return bytes([number << 3 | _FIXED32]) + self.real(4)
         if kind is kinds.STRING:
             return bytes_field(number, self.string())
         if kind is kinds.GRAPH:

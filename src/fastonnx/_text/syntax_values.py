@@ -3,7 +3,6 @@
 Each method reads one construct and returns the binary encoding of its message, with the fields in numeric order.
 """
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -24,10 +23,6 @@ _TYPE_WORDS = frozenset(word.encode() for word in TYPE_WORDS)
 _INTEGER_TYPES = {"int32_data": numbers.INT32, "int64_data": numbers.INT64, "uint64_data": numbers.UINT64}
 _DATA_FIELDS = dict(float_data=4, int32_data=5, string_data=6, int64_data=7, double_data=10, uint64_data=11)  # noqa: C408
 _NAME_FIELD = 8
-
-# A run of numbers that each have a comma after them, short enough to convert in one step with little memory.
-_INTEGER_RUN = re.compile(rb"(?:\s*+-?[0-9]{1,20}+,){2,16384}+")
-_FLOAT_RUN = re.compile(rb"(?:\s*+-?[0-9]++(?:\.[0-9]*+)?+(?:[eE][-+]?[0-9]++)?+,){2,16384}+")
 
 
 class Type(NamedTuple):
@@ -96,16 +91,16 @@ class ValueReader:
         self.text.rewind(start)
         raise self.text.unexpected(expected)
 
-    def real(self, *, double: bool = False) -> bytes:
+    def real(self, width: int) -> bytes:
         """The four or eight bytes of a floating-point number."""
         start = self.text.position
         literal = self.text.literal()
         expected = "a number"
         if numbers.FLOAT.fullmatch(literal):
             try:
-                return (numbers.decimal_doubles if double else numbers.decimal_floats)([literal])
+                return numbers.floats([(numbers.untied if width == 4 else numbers.decimal_value)(literal)], width)
             except OverflowError:
-                expected = f"a number that fits {'double' if double else 'float'}"
+                expected = f"a number that fits {'float' if width == 4 else 'double'}"
         self.text.rewind(start)
         raise self.text.unexpected(expected)
 
@@ -228,31 +223,14 @@ class ValueReader:
 
     def _numbers(self, element: ElementType) -> bytes:
         """As many of a tensor's values as can be converted in one step, and at least one."""
-        text = self.text
         within = _INTEGER_TYPES.get(element.field)
-        double = element.field == "double_data"
-        if run := (_INTEGER_RUN if within else _FLOAT_RUN).match(text.data, text.position):
-            texts = run[0][:-1].split(b",")
-            try:
-                if within is None:
-                    packed = (numbers.decimal_doubles if double else numbers.decimal_floats)(texts)
-                else:
-                    packed = numbers.checked_varints(list(map(int, texts)), within)
-            except OverflowError:
-                for _ in texts:  # again one by one, to point at the culprit
-                    self._number(element)
-                    text.take(COMMA)
-                raise
-            text.advance(len(run[0]) - 1)
+        width = 8 if element.field == "double_data" else 4
+        if packed := numbers.read_run(self.text, within, width, b","):
             return packed
-        return self._number(element)
-
-    def _number(self, element: ElementType) -> bytes:
-        within = _INTEGER_TYPES.get(element.field)
         if within is None:
-            return self.real(double=element.field == "double_data")
+            return self.real(width)
         hint = f" (the bits of a {element.text_name})" if element.kind == "float" else ""
-        return numbers.varints([self.integer(within, "an integer" + hint)])
+        return numbers.varints([self.integer(within, "an integer" + hint)], within)
 
 
 def with_note(encoded: bytes, note: Message | None) -> bytes:

@@ -6,6 +6,7 @@ What the syntax has no form for goes into a note: a comment before the element, 
 from __future__ import annotations
 
 import re
+from array import array
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -21,7 +22,7 @@ from fastonnx._proto import (
     field_length,
 )
 from fastonnx._text import syntax_words as kinds
-from fastonnx._text.decimals import compact_float
+from fastonnx._text.decimals import listed
 from fastonnx._text.syntax_words import TYPE_WORDS, AttributeKind
 from fastonnx._text.value_writer import REPLACED, ValueWriter
 
@@ -79,7 +80,7 @@ class SyntaxWriter(ValueWriter):
             header["doc_string"] = self.quoted(function.doc_string)
         parts = {
             "name": self.name(function.name),
-            "attribute": ",".join(map(self.name, function.attribute)),
+            "attribute": ",".join([self.name(name) for name in function.attribute]),
             "input": ", ".join(map(self._untyped_name, function.input)),
             "output": ", ".join(map(self._untyped_name, function.output)),
         }
@@ -156,14 +157,13 @@ class SyntaxWriter(ValueWriter):
 
     def _node_lines(self, rows: Iterable[tuple[Any, ...]], nodes: Sequence[NodeProto], margin: str) -> str:
         lines = []
-        name_of = self.name
         for index, row in enumerate(rows):
             inputs, outputs, name, op_type, domain, overload, key, doc_string, metadata, devices = row
             operator = self._operators.get((domain, op_type, overload)) or self._operator(domain, op_type, overload)
-            head = f"{', '.join(map(name_of, outputs))} = {operator}"
+            head = f"{self.names(outputs)} = {operator}"
             if name:
-                head = f"[{name_of(name)}] {head}"
-            arguments = ", ".join(map(name_of, inputs))
+                head = f"[{self.name(name)}] {head}"
+            arguments = self.names(inputs)
             if REPLACED in head or REPLACED in arguments:
                 head = self.note(nodes[index], ("attribute",), margin) + head
             elif devices != b"" or (self.documentation and (doc_string or metadata != b"")):
@@ -172,7 +172,7 @@ class SyntaxWriter(ValueWriter):
             if attributes is None:
                 members = nodes[index].attribute
                 attributes = f" <{', '.join([self._attribute(member, margin) for member in members])}>"
-                if any(member.type in _GRAPH_TYPES for member in members):
+                if _holds_graphs(members):
                     lines.append(f"{margin}{head} ({arguments}){attributes}\n")
                     continue
                 if key is not None:
@@ -218,9 +218,9 @@ class SyntaxWriter(ValueWriter):
         if kind is kinds.INT:
             texts = list(map(str, values))
         elif kind is kinds.FLOAT:
-            texts = list(map(compact_float, values))
+            texts = [listed(array("f", values), "f4").replace(",", ", ")]
         elif kind is kinds.STRING:
-            texts = list(map(self.quoted, values))
+            texts = [self.quoted(value) for value in values]
             is_exact = not any(REPLACED in text for text in texts)
         elif kind is kinds.TENSOR:
             texts = [self.tensor(value, margin + INDENT, is_initializer=False) for value in values]
@@ -234,6 +234,10 @@ class SyntaxWriter(ValueWriter):
             is_exact = all(text and exact for text, exact in types)
         text = ", ".join(texts)
         return f"[{text}]" if is_list else text, is_exact
+
+
+def _holds_graphs(attributes: Iterable[AttributeProto]) -> bool:
+    return any(attribute.type in _GRAPH_TYPES for attribute in attributes)
 
 
 def _stored_kind(attribute: AttributeProto) -> tuple[AttributeKind, bool]:

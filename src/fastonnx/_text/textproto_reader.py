@@ -2,14 +2,13 @@
 
 import re
 from functools import cache
-from typing import Any
 
 from fastonnx._limits import MAX_NESTING
-from fastonnx._proto._text_format import BYTES, ENUM, MESSAGE, STRING
+from fastonnx._proto import Descriptor
 from fastonnx._text import numbers
 from fastonnx._text.errors import TOO_DEEP
-from fastonnx._text.layout import INTEGER_TYPES, Field, expected_field, fields_of, repeated_field
-from fastonnx._text.scanner import END, Scanner, bytes_field, varint
+from fastonnx._text.layout import BYTES, ENUM, MESSAGE, STRING, Field, expected_field, fields_of, repeated_field
+from fastonnx._text.scanner import END, Scanner, bytes_field
 
 _COMMA, _SEMICOLON, _COLON, _OPEN_BRACKET, _CLOSE_BRACKET, _BACKSLASH, _NEWLINE = b",;:[]\\\n"
 _QUOTES = frozenset(b"\"'")
@@ -22,17 +21,17 @@ _ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|[xX]([0-9a-fA-F]{1,2})|u([0-9a-fA-F]{4
 _LETTER_ESCAPES = dict(zip(b"abfnrtv?\\'\"", b"\a\b\f\n\r\t\v?\\'\"", strict=True))
 
 
-def read_textproto(data: bytes, descriptor: Any, start: int = 0, stop: int | None = None) -> bytes:
+def read_textproto(data: bytes, descriptor: Descriptor, start: int = 0, stop: int | None = None) -> bytes:
     """The message whose fields are in `data[start:stop]`, which is UTF-8. Raises `ParseError`."""
     return _message(Scanner(data, start, len(data) if stop is None else stop, False), descriptor, END, 0)
 
 
 @cache
-def _fields_by_name(descriptor: Any) -> dict[bytes, Field]:
+def _fields_by_name(descriptor: Descriptor) -> dict[bytes, Field]:
     return {field.name.encode(): field for field in fields_of(descriptor)}
 
 
-def _message(text: Scanner, descriptor: Any, close: int, depth: int) -> bytes:
+def _message(text: Scanner, descriptor: Descriptor, close: int, depth: int) -> bytes:
     by_name = _fields_by_name(descriptor)
     encoded: dict[int, list[bytes]] = {}
     packed = set()
@@ -53,7 +52,8 @@ def _message(text: Scanner, descriptor: Any, close: int, depth: int) -> bytes:
             raise text.unexpected(f"':' after '{field.name}'")
         values = encoded.setdefault(field.number, [])
         if not (field.is_repeated and text.take(_OPEN_BRACKET)):
-            values.append((field.is_packed and _run(text, field)) or _value(text, field, depth))
+            run = field.is_packed and numbers.read_run(text, field.within, field.width, name + b":")
+            values.append(run or _value(text, field, depth))
         elif not text.take(_CLOSE_BRACKET):
             values.append(_value(text, field, depth))
             while text.take(_COMMA):
@@ -84,25 +84,24 @@ def _value(text: Scanner, field: Field, depth: int) -> bytes:
             raise text.error(TOO_DEEP)
         text.advance(1)
         return bytes_field(field.number, _message(text, field.message, close, depth + 1))
+    if kind != ENUM and (packed := numbers.read_run(text, field.within, field.width, b"")):
+        return field.tag + packed
     start = text.position
     literal = text.literal()
-    if kind == ENUM:
-        number = field.enum.get(literal.decode())
-        if number is not None or (number := _integer(literal)) in field.enum.values():
-            return field.tag + varint(number or 0)
-        expected = "one of " + ", ".join(field.enum)
-    else:
-        try:
-            if kind in INTEGER_TYPES:
-                if (integer := _integer(literal)) is not None:
-                    return field.encode_numbers([integer])
-            elif decimal := _FLOAT.fullmatch(literal):
-                return field.encode_numbers(numbers.decimal_values([decimal[1]]))
-        except OverflowError:
-            pass
-        expected = field.expected_number
+    try:
+        if kind == ENUM:
+            number = field.enum.get(literal.decode())
+            if number is not None or (number := _integer(literal)) in field.enum.values():
+                return field.tag + field.pack([number])
+        elif field.within is not None:
+            if (number := _integer(literal)) is not None:
+                return field.tag + field.pack([number])
+        elif decimal := _FLOAT.fullmatch(literal):
+            return field.tag + field.pack([numbers.decimal_value(decimal[1])])
+    except OverflowError:
+        pass
     text.rewind(start)
-    raise text.unexpected(expected)
+    raise text.unexpected(field.expected_number)
 
 
 def _integer(literal: bytes) -> int | None:
@@ -110,32 +109,6 @@ def _integer(literal: bytes) -> int | None:
     if match is None:
         return None
     return int(literal, 10 if match["base10"] else 8 if match["base8"] else 16)
-
-
-@cache
-def _run_pattern(name: str, is_integer: bool) -> re.Pattern[bytes]:
-    number = r"-?(?:0|[1-9][0-9]{0,19}+)" if is_integer else r"-?[0-9]++(?:\.[0-9]*+)?+(?:e[-+]?[0-9]++)?+"
-    return re.compile(rf"(?:\s*+{number}\s++{name}:(?=\s*+[-0-9])){{1,16384}}+".encode())
-
-
-def _run(text: Scanner, field: Field) -> bytes:
-    """Read a tensor's values, one to a line, in bulk; b"" if they are not written the usual way."""
-    is_integer = field.type in INTEGER_TYPES
-    run = _run_pattern(field.name, is_integer).match(text.data, text.position, text.stop)
-    if run is None:
-        return b""
-    label = field.name.encode() + b":"
-    texts = run[0].split(label)[:-1]
-    try:
-        packed = field.encode_numbers(list(map(int, texts)) if is_integer else numbers.decimal_values(texts))
-    except OverflowError:
-        for _ in texts:  # again one by one, to point at the culprit
-            _value(text, field, 0)
-            text.word()
-            text.take(_COLON)
-        raise
-    text.advance(len(run[0]) - len(label))
-    return packed
 
 
 def _string(text: Scanner) -> bytes:

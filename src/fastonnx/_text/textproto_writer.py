@@ -1,7 +1,5 @@
 """Writes protobuf's text format, with the shortest spelling of each float."""
 
-from collections.abc import Sequence
-
 from fastonnx._errors import EncodeError
 from fastonnx._proto._text_format import TextFormatWriter
 from fastonnx._text.decimals import shortest, spelled
@@ -9,11 +7,11 @@ from fastonnx._text.errors import TOO_DEEP
 
 
 class TextprotoWriter(TextFormatWriter):
-    def floats(self, values: Sequence[float]) -> list[str]:
-        return spelled(shortest(values[:]))
+    def spell_float(self, value: float) -> str:
+        return spelled(shortest(value))
 
-    def doubles(self, values: Sequence[float]) -> list[str]:
-        return spelled(values[:])
+    def spell_double(self, value: float) -> str:
+        return spelled(value)
 
-    def too_deep(self, depth: int) -> None:
+    def too_deep(self) -> str:
         raise EncodeError(TOO_DEEP)

@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from functools import cache
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from fastonnx._element_types import ELEMENT_TYPES, FLOAT, UNDEFINED, ElementType
 from fastonnx._errors import EncodeError
 from fastonnx._limits import MAX_NESTING
 from fastonnx._proto import Message, StringStringEntryProto, TensorProto, TypeProto, field_blob, field_length
-from fastonnx._proto._text_format import BYTES, MESSAGE
-from fastonnx._text.decimals import compact
+from fastonnx._proto._text_format import set_fields
+from fastonnx._text.decimals import listed
 from fastonnx._text.errors import TOO_DEEP
 from fastonnx._text.scanner import NOTE
 from fastonnx._text.textproto_writer import TextprotoWriter
@@ -24,7 +19,6 @@ REPLACED = "\ufffd"
 
 _DOCUMENTATION = ("doc_string", "metadata_props")
 _FIELD_DTYPES = dict(float_data="f4", double_data="f8", int32_data="i4", int64_data="i8", uint64_data="u8")  # noqa: C408
-_VALUES_PER_STEP = 65536
 
 
 class ValueWriter:
@@ -41,13 +35,20 @@ class ValueWriter:
 
     def quoted(self, value: str | bytes) -> str:
         text = value if isinstance(value, str) else value.decode(errors="replace")
-        return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+        for character in text:
+            if character in '\\"':
+                text = text.replace("\\", "\\\\").replace('"', '\\"')
+                break
+        return f'"{text}"'
 
     def name(self, value: str | bytes) -> str:
-        return value if isinstance(value, str) and value.isidentifier() and value.isascii() else self.quoted(value)
+        return value if isinstance(value, str) and _is_word(value) else self.quoted(value)
+
+    def names(self, values: Iterable[str | bytes]) -> str:
+        return ", ".join([self.name(value) for value in values])
 
     def dotted_name(self, value: str | bytes) -> str:
-        if isinstance(value, str) and value.isascii() and all(part.isidentifier() for part in value.split(".")):
+        if isinstance(value, str) and all([_is_word(part) for part in value.split(".")]):
             return value
         return self.quoted(value)
 
@@ -56,19 +57,21 @@ class ValueWriter:
 
     def note(self, message: Message, written: Collection[str], margin: str, *, even_if_zero: str = "") -> str:
         """The comment that holds the fields that were not `written`, and the `margin` for the next line; or ""."""
-        writer = None
-        for name, field, is_repeated, is_message in _fields(type(message)):
-            if name in written or (not self.documentation and name in _DOCUMENTATION):
-                continue
-            if field.type == BYTES or is_repeated:
-                is_set = field_length(message, name) > 0
-            else:
-                is_set = message.HasField(name) if is_message else getattr(message, name) not in (0, "")
-            if is_set or name == even_if_zero:
-                value = getattr(message, name)
-                writer = writer or TextprotoWriter(one_line=True)
-                writer.field(field, value if is_repeated else (value,), self._depth)
-        return "" if writer is None else f"{NOTE.decode()}{writer.text().rstrip(' ')}\n{margin}"
+        names = [
+            name
+            for name in set_fields(message)
+            if name not in written
+            and (self.documentation or name not in _DOCUMENTATION)
+            and getattr(message, name) not in (0, "", b"")
+        ]
+        if even_if_zero and even_if_zero not in written and even_if_zero not in names:
+            names.append(even_if_zero)
+        if not names:
+            return ""
+        writer = TextprotoWriter(one_line=True)
+        for name in names:
+            writer.field(message, name, self._depth)
+        return f"{NOTE.decode()}{writer.text().rstrip(' ')}\n{margin}"
 
     def type(self, type: TypeProto) -> tuple[str, bool]:
         """The text, and whether it says all that the message does."""
@@ -154,48 +157,47 @@ class ValueWriter:
             return "{}", ""
         has_raw_data = field_length(tensor, "raw_data") > 0
         if element.kind == "string":
-            text = "{" + ", ".join(map(self.quoted, tensor.string_data)) + "}"
+            text = "{" + ", ".join([self.quoted(value) for value in tensor.string_data]) + "}"
             return text, "" if REPLACED in text or has_raw_data else element.field
-        if has_raw_data:
-            stored, values = "raw_data", _raw_values(tensor, element)
-            if field_length(tensor, element.field):
-                stored = ""
-        else:
-            stored = element.field
-            values = np.frombuffer(field_blob(tensor, stored).view(), _FIELD_DTYPES[stored])
-        if values is None:
+        if not has_raw_data:
+            return f"{{{listed(field_blob(tensor, element.field).view(), _FIELD_DTYPES[element.field])}}}", element.field
+        code = _raw_dtype(element)
+        raw = _unpacked(tensor) if element.bits == 6 else field_blob(tensor, "raw_data").view()
+        if raw is None or len(raw) % int(code[1]):
             return "{}", ""
-        steps = [values[start : start + _VALUES_PER_STEP] for start in range(0, len(values), _VALUES_PER_STEP)]
-        if values.dtype.kind != "f":
-            return "{" + ",".join([str(step.tolist())[1:-1].replace(" ", "") for step in steps]) + "}", stored
-        if has_raw_data and any(map(_has_nan_payload, steps)):
-            stored = ""
-        return "{" + ",".join(map(compact, steps)) + "}", stored
+        text = listed(raw, code)
+        is_exact = not field_length(tensor, element.field) and not ("n" in text and _has_nan_payload(raw, code))
+        return f"{{{text}}}", "raw_data" if is_exact else ""
 
 
-@cache
-def _fields(cls: type[Message]) -> list[tuple[str, Any, bool, bool]]:
-    return [(field.name, field, field.is_repeated, field.type == MESSAGE) for field in cls.DESCRIPTOR.fields]
+def _is_word(text: str) -> bool:
+    for character in text:
+        if not ("a" <= character <= "z" or "A" <= character <= "Z" or "0" <= character <= "9" or character == "_"):
+            return False
+    return text != "" and not "0" <= text[0] <= "9"
 
 
-def _raw_values(tensor: TensorProto, element: ElementType) -> NDArray[Any] | None:
-    """`raw_data` as the entries of the typed field: narrow floats by their bits, 2- and 4-bit types still packed."""
-    raw = field_blob(tensor, "raw_data")
-    if element.bits == 6:
-        from fastonnx.numpy_helper import to_array
-
-        try:
-            return to_array(tensor).reshape(-1).view(np.uint8)
-        except ValueError:
-            return None
+def _raw_dtype(element: ElementType) -> str:
+    """How `raw_data` reads as entries of the typed field: narrow floats by their bits, 2- and 4-bit types packed."""
     if element.field in ("float_data", "double_data"):
-        dtype = np.dtype("<" + _FIELD_DTYPES[element.field])
-    else:
-        dtype = np.dtype(f"<{'i' if element.kind == 'int' and not element.is_packed else 'u'}{element.byte_size(1)}")
-    return None if len(raw) % dtype.itemsize else np.frombuffer(raw.view(), dtype)
+        return _FIELD_DTYPES[element.field]
+    return f"{'i' if element.kind == 'int' and not element.is_packed else 'u'}{element.byte_size(1)}"
 
 
-def _has_nan_payload(values: NDArray[Any]) -> bool:
+def _unpacked(tensor: TensorProto) -> memoryview | None:
+    """6-bit values one to a byte, as their typed field has them; None if they do not match the dims."""
+    from fastonnx.numpy_helper import to_array
+
+    try:
+        return memoryview(to_array(tensor).tobytes())
+    except ValueError:
+        return None
+
+
+def _has_nan_payload(raw: memoryview, code: str) -> bool:
     """Whether any NaN differs, other than in sign, from the one that `nan` reads as."""
+    import numpy as np
+
+    values = np.frombuffer(raw, code)
     nans = values[np.isnan(values)]
-    return len(nans) > 0 and np.abs(nans).tobytes() != np.full(len(nans), np.nan, values.dtype).tobytes()
+    return np.abs(nans).tobytes() != np.full(len(nans), np.nan, code).tobytes()

@@ -1,0 +1,14 @@
+cimport cython
+
+cdef class ValueWriter:
+    cdef readonly bint documentation
+    cdef int _depth
+    cdef bint _type_is_exact
+
+    @cython.locals(text=str, character=Py_UCS4)
+    cpdef str quoted(self, value)
+    cpdef str name(self, value)
+    cdef str names(self, values)
+
+@cython.locals(character=Py_UCS4)
+cdef bint _is_word(str text) except -1
