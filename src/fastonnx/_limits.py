@@ -30,3 +30,11 @@ MAX_NESTING_IN_MEMORY = 2000
 
 # Times that `load` starts again because a save replaced the model while its data was being read.
 MAX_LOAD_ATTEMPTS = 100
+
+# Nodes that shape inference visits in calls made by other functions. Further calls are inferred without their shapes,
+# and past twice as many not at all.
+MAX_NESTED_CALL_NODES = 200_000
+
+# Loops around a loop whose carried shapes are still followed, and passes over its body before they are given up.
+MAX_LOOP_NESTING = 3
+MAX_LOOP_PASSES = 4

@@ -13,7 +13,7 @@ _MOST_LISTED = 10
 
 def quote(name: str | bytes) -> str:
     """A name from a model in double quotes, with whatever a terminal would act on escaped."""
-    return f'"{_printable(name)}"'
+    return f'"{printable(name)}"'
 
 
 def quote_all(names: Sequence[str]) -> str:
@@ -42,12 +42,13 @@ def describe_function(function: FunctionProto) -> str:
 
 
 def _qualified(domain: str, name: str, overload: str) -> str:
-    before = f"{_printable(domain)}." if canonical_domain(domain) else ""
-    after = f":{_printable(overload)}" if overload else ""
-    return before + _printable(name) + after
+    before = f"{printable(domain)}." if canonical_domain(domain) else ""
+    after = f":{printable(overload)}" if overload else ""
+    return before + printable(name) + after
 
 
-def _printable(name: str | bytes) -> str:
+def printable(name: str | bytes) -> str:
+    """The text with whatever a terminal would act on escaped."""
     # A string field that holds invalid UTF-8 reads as bytes.
     text = name.decode(errors="backslashreplace") if isinstance(name, bytes) else name
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

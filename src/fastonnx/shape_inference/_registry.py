@@ -33,6 +33,7 @@ _DOMAIN_MODULES = {
     "ai.onnx.preview": "preview",
     "ai.onnx.preview.training": "training",
     "com.microsoft": "microsoft",
+    "com.microsoft.nchwc": "microsoft",
 }
 
 

@@ -98,3 +98,10 @@ def check_broadcasts_to(shape: Shape, target: Shape, what: str) -> None:
         raise Contradiction(
             "broadcast", f"{what} has the shape {shape_text(shape)}, which does not broadcast to {shape_text(target)}"
         )
+
+
+def sizes_in(tensor: Tensor, what: str) -> Shape | None:
+    """The elements of a list of sizes, as `Tensor.sizes`. Raises Contradiction, starting with `what`, if it is no list."""
+    if tensor.dims is not None and len(tensor.dims) > 1:
+        raise Contradiction("rank", f"{what} has rank {len(tensor.dims)}, but must have rank 1")
+    return tensor.sizes

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
+from fastonnx._proto import TensorShapeProto, TypeProto
 from fastonnx.shape_inference._algebra import UNKNOWN, Dim, Formula, parse_dim
 from fastonnx.shape_inference._types import (
     UNTYPED,
@@ -17,9 +17,6 @@ from fastonnx.shape_inference._types import (
     Type,
     _Shaped,
 )
-
-if TYPE_CHECKING:
-    from fastonnx._proto import TensorShapeProto, TypeProto
 
 
 def read_dim(dim: TensorShapeProto.Dimension) -> Dim:
@@ -78,7 +75,14 @@ def _write_shape(dims: tuple[Dim, ...], shape: TensorShapeProto, spell: Callable
         if isinstance(dim, int):
             written.dim_value = dim
         elif read_dim(written) is not dim:
-            if dim is UNKNOWN:
-                written.ClearField("value")
+            if dim is not UNKNOWN and (text := spell(dim)):
+                written.dim_param = text
             else:
-                written.dim_param = spell(dim)
+                written.ClearField("value")
+
+
+def type_proto(known: Type, spell: Callable[[Formula], str] = str) -> TypeProto:
+    """A new message that says `known`."""
+    proto = TypeProto()
+    write_type(known, proto, spell)
+    return proto

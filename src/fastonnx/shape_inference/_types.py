@@ -236,7 +236,9 @@ class SequenceOf(Type):
         if each is not None:
             length = len(each)
             each = each if length <= MAX_VALUE_ELEMENTS else None
-        return _intern(cls, element, _size(length), each, unnamed=any(member._unnamed for member in each or ()))
+        own = [dim for dim in (length, *element.all_dims()) if isinstance(dim, Formula) and dim is not UNKNOWN]
+        unnamed = any([part._unnamed for part in own]) or any([member._unnamed for member in each or ()])
+        return _intern(cls, element, _size(length), each, unnamed=unnamed)
 
     def __str__(self) -> str:
         return f"seq({self.element})"
@@ -274,7 +276,7 @@ class OptionalOf(Type):
 class MapOf(Type):
     """A map from an element type to `element`."""
 
-    __slots__ = _fields = ("key_type", "element")  # noqa: RUF023 (the constructor's order)
+    __slots__ = _fields = ("key_type", "element")
     kind = "map"
 
     key_type: int

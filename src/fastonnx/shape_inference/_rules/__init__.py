@@ -1,5 +1,45 @@
 """The built-in rules, one module for each family of operators. The registry imports other domains' on demand."""
 
-from fastonnx.shape_inference._rules import reshaping
+from fastonnx.shape_inference._rules import (
+    attention,
+    containers,
+    contents,
+    convolution,
+    elementwise,
+    generators,
+    image,
+    linear_algebra,
+    normalization,
+    pooling,
+    quantization,
+    recurrent,
+    reduction,
+    reshaping,
+    selection,
+    signal,
+    slicing,
+    sources,
+    strings,
+)
 
-__all__ = ["reshaping"]
+__all__ = [
+    "attention",
+    "containers",
+    "contents",
+    "convolution",
+    "elementwise",
+    "generators",
+    "image",
+    "linear_algebra",
+    "normalization",
+    "pooling",
+    "quantization",
+    "recurrent",
+    "reduction",
+    "reshaping",
+    "selection",
+    "signal",
+    "slicing",
+    "sources",
+    "strings",
+]

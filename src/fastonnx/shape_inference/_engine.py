@@ -1,0 +1,182 @@
+"""Walks graphs. Nested graphs and calls are run from an explicit stack, so no model can exhaust Python's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from typing import TypeAlias, TypeVar
+
+from fastonnx._errors import InferenceError
+from fastonnx._graph import Body, FunctionTable, output_names, quote
+from fastonnx._limits import MAX_NESTING
+from fastonnx._proto import FunctionProto, GraphProto
+from fastonnx.shape_inference import _calls, _control_flow
+from fastonnx.shape_inference._constants import initializer_types
+from fastonnx.shape_inference._declared import declared_in, placeholder_sizes, reconcile, without_names
+from fastonnx.shape_inference._failures import Contradiction
+from fastonnx.shape_inference._fresh import FreshSymbols, Source
+from fastonnx.shape_inference._lattice import merge, without_shapes
+from fastonnx.shape_inference._operations import Method, Operation, Operators, Options, Outcome
+from fastonnx.shape_inference._scope import Finding, Inputs, Outputs, Scope
+from fastonnx.shape_inference._sweep import sweep
+from fastonnx.shape_inference._types import UNTYPED, Type
+
+_T = TypeVar("_T")
+Task: TypeAlias = Generator[Scope, None, _T]
+"""Yields each scope whose nodes must be inferred before it can go on."""
+
+
+class Engine:
+    """One run of inference: its memo, its fresh symbols and its budget."""
+
+    def __init__(self, bodies: Iterable[Body], functions: Iterable[FunctionProto], options: Options) -> None:
+        """Fresh symbols avoid the names that `bodies` declare."""
+        self.functions = FunctionTable(functions)
+        self.symbols = FreshSymbols(bodies)
+        self.calls = _calls.CallMemo()
+        self._options = options
+        self._operators: dict[frozenset[tuple[str, int]], Operators] = {}
+
+    def operators(self, opsets: Mapping[str, int]) -> Operators:
+        key = frozenset(opsets.items())
+        if key not in self._operators:
+            self._operators[key] = Operators(opsets, self.functions, self._options)
+        return self._operators[key]
+
+    def run(self, scope: Scope) -> Scope:
+        """Infers the nodes of a scope whose inputs are set."""
+        stack = [self._walk(scope)]
+        while stack:
+            inner = next(stack[-1], None)
+            if inner is None:
+                stack.pop()
+            else:
+                stack.append(self._walk(inner))
+        return scope
+
+    def enter_main_graph(self, scope: Scope, *, constant_defaults: bool) -> None:
+        """Sets the inputs as declared. An initializer that is also an input is only its default, unless told otherwise."""
+        stored = self._read_graph(scope)
+        for name, declared in declared_in(scope.body, "input"):
+            known = declared
+            if name in stored:
+                default = self._merged(scope, None, name, stored[name], declared, "its initializer is")
+                known = default if constant_defaults or declared is UNTYPED else declared
+            self._define_input(scope, name, known)
+
+    def enter_subgraph(self, scope: Scope, inputs: Sequence[Type], *, as_given: int = 0) -> None:
+        """Sets the inputs. The declared types complete all but the last `as_given` of them."""
+        if len(scope.outer) > MAX_NESTING:
+            raise Contradiction("nesting", f"subgraphs are nested more than {MAX_NESTING} deep")
+        stored = self._read_graph(scope)
+        formal = declared_in(scope.body, "input")
+        if len(formal) < len(inputs) or any(name not in stored for name, _ in formal[len(inputs) :]):
+            cause = f"its subgraph takes {len(formal)} inputs, but is given {len(inputs)}"
+            raise Contradiction("subgraph-inputs", cause)
+        for index, ((name, declared), known) in enumerate(zip(formal, inputs, strict=False)):
+            said = without_shapes(declared) if index >= len(inputs) - as_given else declared
+            self._define_input(scope, name, self._merged(scope, None, name, known, said, "it is given"))
+
+    def enter_function(self, scope: Scope, inputs: Inputs) -> None:
+        assert isinstance(scope.body, FunctionProto)
+        names = list(scope.body.input)
+        if any(inputs[len(names) :]):
+            raise Contradiction("input-count", f"it has {len(inputs)} inputs, but the function takes {len(names)}")
+        scope.types.update(dict.fromkeys(names))
+        scope.types.update((name, known) for name, known in zip(names, inputs, strict=False) if name)
+        self._declare(scope, "value_info")
+
+    def _read_graph(self, scope: Scope) -> dict[str, Type]:
+        assert isinstance(scope.body, GraphProto)
+        self._declare(scope, "value_info")
+        self._declare(scope, "output")
+        stored: dict[str, Type] = dict(initializer_types(scope.body, read_external=self._options.read_external))
+        stored.pop("", None)
+        scope.types.update(stored)
+        for name in [name for name in stored if name in scope.declared]:
+            self._merged(scope, None, name, stored[name], scope.declared[name], "its initializer is")
+        return stored
+
+    def _declare(self, scope: Scope, field: str) -> None:
+        for name, declared in declared_in(scope.body, field):
+            if declared is UNTYPED or not name:
+                continue
+            if scope.calls:  # A name in a function cannot stand for one size in all its calls.
+                declared = without_names(declared)
+            if name in scope.declared and _fits(declared, scope.declared[name]):
+                declared = merge(scope.declared[name], declared)
+            scope.declared[name] = declared
+
+    def _define_input(self, scope: Scope, name: str, known: Type) -> None:
+        if name:
+            scope.types[name] = self.symbols.name_sizes(known, Source(scope, None, name), {})
+
+    def _walk(self, scope: Scope) -> Task[None]:
+        position = sweep(self, scope, 0)
+        while position < len(scope.rows):
+            operation, inputs = scope.operators.operation(scope, position), scope.inputs_of(position)
+            try:
+                outcome = operation.finish(inputs, (yield from self._nested(operation, scope, position, inputs)))
+            except InferenceError as failure:
+                outcome = operation.failed(inputs, failure)
+            self.settle(scope, position, *outcome)
+            position = sweep(self, scope, position + 1)
+        scope.outputs = tuple([scope.lookup(name) or UNTYPED for name in output_names(scope.body)])
+
+    def _nested(self, operation: Operation, scope: Scope, position: int, inputs: Inputs) -> Task[Outputs]:
+        if operation.method is Method.CONTROL_FLOW:
+            return (yield from _control_flow.infer(self, operation, scope, position, inputs))
+        if operation.method is Method.SCHEMA_FUNCTION:
+            return _calls.run_schema_function(self, operation, scope, position, inputs)
+        return (yield from _calls.infer_call(self, operation, scope, position, inputs))
+
+    def apply_rule(self, scope: Scope, position: int, inputs: Inputs) -> Outputs | Outcome | None:
+        """A plain tuple if the outputs can be stored as they are. None if a rule is not enough for this node."""
+        operation = scope.operators.operation(scope, position)
+        if operation.method is not Method.RULE and operation.method is not Method.NONE:
+            return None
+        outcome = operation.apply(inputs)
+        for known in outcome.outputs:
+            if known._unnamed:
+                return outcome
+        return outcome if outcome.failure else outcome.outputs
+
+    def settle(self, scope: Scope, position: int, outputs: Outputs, failure: Contradiction | None) -> None:
+        """Stores a node's outputs, completed by what the model declares and then by fresh symbols."""
+        if failure is not None:
+            scope.findings.append(Finding(position, failure.code, _with_names(failure.cause, scope.rows[position][0])))
+        merged, chosen = {}, {}
+        for name, known in zip(scope.rows[position][1], outputs, strict=True):
+            merged[name] = known
+            if name in scope.declared:
+                merged[name] = self._merged(scope, position, name, known, scope.declared[name], "the node makes")
+                if known._unnamed:
+                    chosen.update(placeholder_sizes(known, merged[name]))
+        for name, known in merged.items():
+            if name:
+                scope.types[name] = self.symbols.name_sizes(known, Source(scope, position, name), chosen)
+
+    def _merged(self, scope: Scope, position: int | None, name: str, known: Type, declared: Type, verb: str) -> Type:
+        try:
+            return reconcile(known, declared, self.symbols.arose_at_node)
+        except Contradiction as failure:
+            # What a function declares may describe another of its calls.
+            if not scope.calls:
+                cause = f"{quote(name)} is declared as {declared}, but {verb} {known}"
+                scope.findings.append(Finding(position, failure.code, cause))
+            return known
+
+
+def _fits(first: Type, second: Type) -> bool:
+    try:
+        merge(first, second)
+    except Contradiction:
+        return False
+    return True
+
+
+def _with_names(cause: str, inputs: Sequence[str]) -> str:
+    def name(match: re.Match[str]) -> str:
+        return quote(inputs[int(match[1])]) if int(match[1]) < len(inputs) else match[0]
+
+    return re.sub(r"\{(\d{1,9})\}", name, cause)

@@ -1,0 +1,99 @@
+"""Inference on whole models."""
+
+from __future__ import annotations
+
+import os
+
+from fastonnx._graph import copy_of, expect, opset_versions
+from fastonnx._proto import ModelProto
+from fastonnx.shape_inference._engine import Engine
+from fastonnx.shape_inference._faults import faults_in, raise_faults
+from fastonnx.shape_inference._operations import Options
+from fastonnx.shape_inference._query import Shapes
+from fastonnx.shape_inference._scope import Scope, Visit
+from fastonnx.shape_inference._sizes import Sizes, fix_input_sizes
+from fastonnx.shape_inference._why import Tracer
+from fastonnx.shape_inference._writing import Writer
+
+_FIRST_IR_WITH_DEFAULTS = 4  # Before it, every initializer had to be listed as an input.
+_FIRST_IR_WITH_OPSETS = 3
+
+
+def _run(model: ModelProto, options: Options, *, constant_defaults: bool) -> tuple[Engine, Scope]:
+    engine = Engine([model.graph], model.functions, options)
+    opsets = opset_versions(model) or ({"": 1} if 0 < model.ir_version < _FIRST_IR_WITH_OPSETS else {})
+    scope = Scope(model.graph, engine.operators(opsets))
+    engine.enter_main_graph(scope, constant_defaults=constant_defaults or model.ir_version < _FIRST_IR_WITH_DEFAULTS)
+    return engine, engine.run(scope)
+
+
+def infer(
+    model: ModelProto,
+    sizes: Sizes | None = None,
+    *,
+    check_type: bool = False,
+    constant_defaults: bool = False,
+    read_external_data: bool = True,
+) -> Shapes:
+    """The type of every value, with formulas for sizes. The model is not changed.
+
+    A contradiction does not stop it: see the result's `faults`.
+
+    Args:
+        sizes: Sizes of the inputs to assume, as for `fix_input_sizes`.
+        check_type: Also check each node against the type constraints of its schema.
+        constant_defaults: Assume that no run overrides an initializer that is also an input.
+        read_external_data: Read those unloaded tensors that are small enough to hold sizes.
+
+    Raises:
+        ValueError: `sizes` do not fit the model.
+    """
+    expect(model, "model", ModelProto)
+    model = fix_input_sizes(model, sizes) if sizes else model
+    engine, scope = _run(model, Options(check_type, read_external_data), constant_defaults=constant_defaults)
+    root = Visit(scope)
+    return Shapes(root, Tracer(root, engine.symbols))
+
+
+def infer_shapes(
+    model: ModelProto | bytes, check_type: bool = False, strict_mode: bool = False, data_prop: bool = False
+) -> ModelProto:
+    """A copy of the model, sharing its weights, with the type of every value in `value_info`.
+
+    Args:
+        check_type: Raise if a node breaks the type constraints of its schema.
+        strict_mode: Raise on any contradiction. Without it, the outputs of a node that cannot run get no shapes, and a
+            declared type that is not the inferred one is replaced.
+        data_prop: Write formulas such as `past + seq`. Without it each gets a name, `unk__N`, and an initializer that
+            is also an input counts as a constant, both as in onnx. Values are propagated either way.
+
+    Raises:
+        InferenceError: as the arguments ask. It names each node, its inputs' shapes and the cause.
+    """
+    if isinstance(model, str | os.PathLike):
+        raise TypeError("infer_shapes takes a ModelProto or its bytes; for a path, use infer_shapes_path")
+    if isinstance(model, bytes):
+        result = ModelProto.FromString(model)
+    else:
+        result = copy_of(expect(model, "model", ModelProto))
+    engine, scope = _run(result, Options(check_type), constant_defaults=not data_prop)
+    if strict_mode or check_type:
+        raise_faults([fault for fault in faults_in(Visit(scope)) if strict_mode or fault.code == "type-constraint"])
+    Writer(scope, engine.symbols, formulas=data_prop).write()
+    return result
+
+
+def infer_shapes_path(
+    model_path: str | os.PathLike[str],
+    output_path: str | os.PathLike[str] = "",
+    check_type: bool = False,
+    strict_mode: bool = False,
+    data_prop: bool = False,
+) -> None:
+    """`infer_shapes` from one file to another, or to the same one if `output_path` is empty. No weights are read."""
+    from fastonnx import _io
+
+    if isinstance(model_path, ModelProto):
+        raise TypeError("infer_shapes_path takes a path; for a ModelProto, use infer_shapes")
+    model = _io.load(model_path, load_external_data=False, mmap=True)
+    _io.save(infer_shapes(model, check_type, strict_mode, data_prop), os.fspath(output_path) or model_path)

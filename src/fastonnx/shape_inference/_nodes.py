@@ -1,0 +1,145 @@
+"""Inference on one node or one function, outside any model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from fastonnx._errors import ValidationError
+from fastonnx._graph import bound_function, canonical_domain, expect, node_reads, opset_versions
+from fastonnx._proto import (
+    IR_VERSION,
+    AttributeProto,
+    FunctionProto,
+    GraphProto,
+    NodeProto,
+    OperatorSetIdProto,
+    SparseTensorProto,
+    TensorProto,
+    TypeProto,
+)
+from fastonnx.defs import OpSchema
+from fastonnx.defs._registry import find_schema
+from fastonnx.shape_inference._algebra import Formula, symbol_name
+from fastonnx.shape_inference._constants import constant_type
+from fastonnx.shape_inference._constraints import type_string
+from fastonnx.shape_inference._engine import Engine
+from fastonnx.shape_inference._faults import faults_in, raise_faults
+from fastonnx.shape_inference._operations import Options
+from fastonnx.shape_inference._scope import Outputs, Scope, Visit
+from fastonnx.shape_inference._type_protos import read_type, type_proto
+from fastonnx.shape_inference._types import UNTYPED, Tensor, Type
+from fastonnx.shape_inference._writing import declared_spellings
+
+_SCHEMA_FAULTS = ("type-constraint", "attribute-missing", "attribute-type", "input-missing", "input-count")
+
+
+class NodeInferencer:
+    """Infers nodes one at a time, as a graph is being built. Results are remembered, and fresh symbols stay distinct."""
+
+    def __init__(
+        self, opsets: Mapping[str, int], functions: Iterable[FunctionProto] = (), *, check_type: bool = True
+    ) -> None:
+        self._engine = Engine((), functions, Options(check_type))
+        self._operators = self._engine.operators({canonical_domain(name): opsets[name] for name in opsets})
+
+    def infer(self, node: NodeProto, types: Mapping[str, Type]) -> Outputs:
+        """One type for each output. `types` has the node's inputs and what its subgraphs capture.
+
+        Raises:
+            InferenceError: the node cannot run on these inputs.
+        """
+        scope = self._run(node, types)
+        if scope.findings or scope.children:
+            raise_faults(faults_in(Visit(scope)))
+        return tuple([scope.types[name] or UNTYPED for name in scope.rows[0][1]])
+
+    def _run(self, node: NodeProto, types: Mapping[str, Type]) -> Scope:
+        scope = Scope(GraphProto(node=[node]), self._operators, (types,))
+        for name in scope.rows[0][0]:
+            _reserve(self._engine, types.get(name))
+        return self._engine.run(scope)
+
+
+def _reserve(engine: Engine, known: Type | None) -> None:
+    for dim in known.all_dims() if known is not None else ():
+        if isinstance(dim, Formula):
+            engine.symbols.reserve(dim.symbols)
+
+
+def _as_protos(engine: Engine, outputs: Iterable[Type], given: Iterable[TypeProto]) -> list[TypeProto]:
+    """With no graph in which to be unique, a made-up name means nothing: such a size is left without one."""
+    spellings = declared_spellings(given)
+
+    def spell(dim: Formula) -> str:
+        name = spellings.get(dim) or symbol_name(dim) or ""
+        return "" if name in engine.symbols.sources else name
+
+    return [type_proto(known, spell) if type_string(known) else TypeProto() for known in outputs]
+
+
+def infer_node_outputs(
+    schema: OpSchema,
+    node: NodeProto,
+    input_types: dict[str, TypeProto],
+    input_data: dict[str, TensorProto] | None = None,
+    input_sparse_data: dict[str, SparseTensorProto] | None = None,
+    opset_imports: list[OperatorSetIdProto] | None = None,
+    ir_version: int = IR_VERSION,
+) -> dict[str, TypeProto]:
+    """The types of a node's outputs by name, as far as they can be inferred.
+
+    `input_types` has the inputs and what the node's subgraphs capture, and `input_data` the contents of any inputs.
+    `opset_imports` apply to the subgraphs. No rule needs `input_sparse_data` or `ir_version`.
+
+    Raises:
+        KeyError: an input is not in `input_types`.
+        ValidationError: the node breaks its schema.
+        InferenceError: the node cannot run on these inputs.
+    """
+    expect(node, "node", NodeProto)
+    for name in filter(None, node.input):
+        if name not in input_types:
+            raise KeyError(name)
+    given = {name: input_types[name] for name in node_reads(node) if name in input_types}
+    types = {name: read_type(proto) for name, proto in given.items()}
+    for name in types.keys() & (input_data or {}).keys():
+        declared, stored = types[name], constant_type((input_data or {})[name])
+        if declared is UNTYPED or (isinstance(declared, Tensor) and declared.elem_type in (0, stored.elem_type)):
+            types[name] = stored
+
+    domain = canonical_domain(node.domain)
+    opsets = {canonical_domain(opset.domain): opset.version for opset in opset_imports or ()}
+    in_force = find_schema(schema.name, opsets.get(domain, 0), schema.domain)
+    if in_force is None or in_force.since_version != schema.since_version:
+        opsets[domain] = schema.since_version
+    inferencer = NodeInferencer(opsets)
+    inferencer._operators.schemas[domain, node.op_type] = schema
+    scope = inferencer._run(node, types)
+    faults = faults_in(Visit(scope))
+    if faults and faults[0].code in _SCHEMA_FAULTS:
+        raise ValidationError(str(faults[0]))
+    raise_faults(faults)
+    names = list(filter(None, node.output))
+    protos = _as_protos(inferencer._engine, [scope.types[name] or UNTYPED for name in names], given.values())
+    return dict(zip(names, protos, strict=True))
+
+
+def infer_function_output_types(
+    function: FunctionProto, input_types: Sequence[TypeProto], attributes: Sequence[AttributeProto]
+) -> list[TypeProto]:
+    """The types of a function's outputs, for inputs of these types and these attributes.
+
+    An empty `TypeProto` stands for an omitted input.
+
+    Raises:
+        InferenceError: the body cannot run on these inputs.
+    """
+    body = bound_function(expect(function, "function", FunctionProto), NodeProto(attribute=attributes))
+    engine = Engine([body], (), Options(check_type=True))
+    scope = Scope(body, engine.operators(opset_versions(body)))
+    inputs = [read_type(proto) for proto in input_types]
+    for known in inputs:
+        _reserve(engine, known)
+    engine.enter_function(scope, tuple([None if known is UNTYPED else known for known in inputs]))
+    raise_faults(faults_in(Visit(engine.run(scope))))
+    return _as_protos(engine, scope.outputs, input_types)

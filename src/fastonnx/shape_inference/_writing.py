@@ -1,0 +1,113 @@
+"""Writes what was inferred into the graphs that it was inferred from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from fastonnx._proto import GraphProto, Projection, TensorShapeProto, TypeProto, ValueInfoProto, find_messages
+from fastonnx._proto import _direct as direct
+from fastonnx.shape_inference._algebra import UNKNOWN, Dim, Formula, is_identifier, parse_dim, symbol_name
+from fastonnx.shape_inference._constraints import type_string
+from fastonnx.shape_inference._declared import decode_type, encoded_types
+from fastonnx.shape_inference._failures import Contradiction
+from fastonnx.shape_inference._fresh import PREFIX, FreshSymbols
+from fastonnx.shape_inference._lattice import merge, merge_dims
+from fastonnx.shape_inference._scope import Scope
+from fastonnx.shape_inference._sweep import undeclared_outputs
+from fastonnx.shape_inference._type_protos import read_dim, type_proto, write_type
+from fastonnx.shape_inference._types import Tensor, Type
+
+_TYPE = Projection(ValueInfoProto, "type")
+_VALUE_INFO = GraphProto.DESCRIPTOR.fields_by_name["value_info"].number
+
+
+def declared_spellings(protos: Iterable[TypeProto]) -> dict[Dim, str]:
+    """How the types spell each of their symbolic sizes. Others are to be given the same text."""
+    dims = [dim for proto in protos for dim in find_messages(proto, TensorShapeProto.Dimension, having="dim_param")]
+    return {size: dim.dim_param for dim in reversed(dims) if (size := read_dim(dim)) is not UNKNOWN}
+
+
+def _is_writable(dim: Formula) -> bool:
+    """Whether its text reads back as the same formula."""
+    return all(map(is_identifier, dim.symbols)) and (len(str(dim)) < 100 or parse_dim(str(dim)) is dim)
+
+
+class Writer:
+    def __init__(self, root: Scope, symbols: FreshSymbols, *, formulas: bool) -> None:
+        assert isinstance(root.body, GraphProto)
+        self._root, self._symbols, self._formulas = root, symbols, formulas
+        inputs = {encoded for _, encoded in encoded_types(root.body, "input")}
+        self._spellings = declared_spellings(map(TypeProto.FromString, sorted(inputs)))
+        self._input_symbols = {name for dim in self._spellings if isinstance(dim, Formula) for name in dim.symbols}
+        self._aliases: dict[Formula, str] = {}
+        self._encoded: dict[Type | None, bytes] = {None: b""}
+        self._updated: dict[tuple[bytes, Type, bool], bytes] = {}
+
+    def write(self) -> None:
+        """Function bodies are left alone: each call has other types."""
+        pending = [self._root]
+        while pending:
+            scope = pending.pop()
+            self._write_graph(scope)
+            pending += [child for held in scope.children.values() for name, child in held.items() if name]
+
+    def _write_graph(self, scope: Scope) -> None:
+        graph, is_main = scope.body, scope is self._root
+        described = set()
+        for field in ("value_info", "output") if is_main else ("input", "value_info", "output"):
+            for position, (name, old) in enumerate(encoded_types(graph, field)):
+                described.add(name)
+                known = scope.lookup(name)
+                if known is not None and (new := self._update(old, known, is_main and field == "output")) != old:
+                    getattr(graph, field)[position].type.CopyFrom(TypeProto.FromString(new))
+        names, payloads = undeclared_outputs(scope, described, self._encoded, self._encode)
+        if names:
+            graph.MergeFromString(direct.entries(_VALUE_INFO, names, payloads))
+
+    def _own_text(self, dim: Formula) -> str | None:
+        text = self._spellings.get(dim) or symbol_name(dim)
+        return str(dim) if text is None and self._formulas and _is_writable(dim) else text
+
+    def _spell(self, dim: Formula) -> str:
+        text = self._aliases.get(dim)
+        if text is None:
+            text = self._aliases[dim] = self._own_text(dim) or self._symbols.unused_name()
+        return text
+
+    def _encode(self, known: Type) -> bytes:
+        """Empty for a type that is not complete, because runtimes refuse those."""
+        if type(known) is Tensor and known.elem_type > 0:
+            dims = known.dims and [dim if isinstance(dim, int) else self._spell(dim) for dim in known.dims]
+            encoded: bytes | None = _TYPE(direct.value_info("", known.elem_type, dims))[0]
+            if encoded is not None:
+                return encoded
+        return type_proto(known, self._spell).SerializeToString() if type_string(known) else b""
+
+    def _update(self, old: bytes, known: Type, is_interface: bool) -> bytes:
+        key = (old, known, is_interface)
+        if key not in self._updated:
+            declared = decode_type(old)
+            try:
+                final = merge(known, declared, self._interface_dim if is_interface else self._inner_dim)
+            except Contradiction:
+                final = known
+            new = old
+            if final is not declared and type_string(final):
+                proto = TypeProto.FromString(old)
+                write_type(final, proto, self._spell)
+                new = proto.SerializeToString()
+            self._updated[key] = new
+        return self._updated[key]
+
+    def _inner_dim(self, found: Dim, said: Dim) -> Dim:
+        """A declared name gives way, unless a made-up one would replace it."""
+        if isinstance(found, int) or found is UNKNOWN:
+            return merge_dims(found, said)
+        made_up = symbol_name(found) in self._symbols.sources or self._own_text(found) is None
+        if made_up and isinstance(said, Formula) and said.symbols and said.symbols.isdisjoint(self._input_symbols):
+            return said
+        return found
+
+    def _interface_dim(self, found: Dim, said: Dim) -> Dim:
+        made_up = (symbol_name(said) or "").startswith(PREFIX)
+        return self._inner_dim(found, said) if made_up else merge_dims(found, said)
