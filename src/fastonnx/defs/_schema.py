@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     BodyBuilder: TypeAlias = Callable[[NodeProto, list[TypeProto]], FunctionProto | None]
 
 _UNBOUNDED = 2**31 - 1
+_NEWEST_BODY = -1
 
 
 class OpSchema:
@@ -52,8 +53,8 @@ class OpSchema:
     # By opset. None stands for the standard's body, which `_bodies` writes on demand.
     _functions: Mapping[int, bytes | None] = {}
     _function_builders: Mapping[int, BodyBuilder | None] = {}
-    # The name in the standard, which finds the bodies even after a copy has been renamed.
-    _standard_name = ""
+    # The domain and name in the standard, which find the bodies even after a copy has been renamed.
+    _standard: tuple[str, str] | None = None
 
     def __init__(
         self,
@@ -166,6 +167,29 @@ class OpSchema:
         if infer is not None and self.has_type_and_shape_inference_function:
             infer(self, context)
 
+    def _infer_node_outputs(
+        self,
+        nodeBytes: bytes,
+        valueTypesByNameBytes: Mapping[str, bytes],
+        inputDataByNameBytes: Mapping[str, bytes] = {},
+        inputSparseDataByNameBytes: Mapping[str, bytes] = {},
+        opsetImports: Mapping[str, int] = {},
+        irVersion: int = 14,
+    ) -> dict[str, bytes]:
+        """onnx's form of `shape_inference.infer_node_outputs` on encoded messages. Nothing in fastonnx calls it."""
+        import fastonnx
+
+        inferred = fastonnx.shape_inference.infer_node_outputs(
+            self,
+            fastonnx.NodeProto.FromString(nodeBytes),
+            {name: fastonnx.TypeProto.FromString(data) for name, data in valueTypesByNameBytes.items()},
+            {name: fastonnx.TensorProto.FromString(data) for name, data in inputDataByNameBytes.items()},
+            {name: fastonnx.SparseTensorProto.FromString(data) for name, data in inputSparseDataByNameBytes.items()},
+            [fastonnx.OperatorSetIdProto(domain=domain, version=version) for domain, version in opsetImports.items()],
+            irVersion,
+        )
+        return {name: type_proto.SerializeToString() for name, type_proto in inferred.items()}
+
     @property
     def has_function(self) -> bool:
         return bool(self._functions)
@@ -211,11 +235,11 @@ class OpSchema:
         """The fixed body for the newest opset that has one, or an empty message."""
         from fastonnx._proto import FunctionProto
 
-        return self._fixed_body(_UNBOUNDED) or FunctionProto()
+        return self._fixed_body(_NEWEST_BODY) or FunctionProto()
 
     @property
     def _function_body(self) -> bytes:
-        return _encoded(self._fixed_body(_UNBOUNDED))
+        return _encoded(self._fixed_body(_NEWEST_BODY))
 
     def get_function_with_opset_version(self, opset_version: int, /) -> bytes:
         """The encoded fixed body to use in a model of that opset, or `b""` if there is none."""
@@ -249,6 +273,8 @@ class OpSchema:
     def _fixed_body(self, opset_version: int) -> FunctionProto | None:
         from fastonnx._proto import FunctionProto
 
+        if opset_version == _NEWEST_BODY:
+            opset_version = max(self._functions, default=0)
         opset = newest_up_to(self._functions, opset_version)
         if opset is None:
             return None
@@ -257,7 +283,7 @@ class OpSchema:
             return self._named(FunctionProto.FromString(encoded))
         from fastonnx.defs._bodies import fixed_body
 
-        return self._named(fixed_body(self, opset))
+        return self._named(fixed_body(self, opset_version))
 
     def _context_body(self, opset_version: int, node: NodeProto, types: Sequence[TypeProto]) -> FunctionProto | None:
         from fastonnx._proto import FunctionProto

@@ -71,7 +71,7 @@ def parse_schema(domain: str, name: str, text: str) -> OpSchema:
     version, determinism, *flags = heading.split()
     page = f"onnx_{domain.replace('.', '')}_{name}"
     schema = OpSchema(name, domain, int(version), f"https://onnx.ai/onnx/operators/{page}.html")
-    schema._standard_name = name
+    schema._standard = (domain, name)
     schema._determinism = NodeDeterminism[determinism]
     schema.file = _PATH
     schema.deprecated = "deprecated" in flags

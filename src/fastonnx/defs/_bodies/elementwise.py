@@ -1,0 +1,43 @@
+"""Comparing, clipping, casting and quantising, element by element."""
+
+from collections.abc import Sequence
+
+from fastonnx._element_types import UINT8
+from fastonnx.defs._bodies.definitions import defines
+from fastonnx.defs._bodies.idioms import (
+    element_of,
+)
+from fastonnx.defs._bodies.values import Value
+from fastonnx.defs._bodies.writer import Writer
+
+
+@defines("GreaterOrEqual")
+def greater_or_equal(op: Writer, a: Value, b: Value) -> Value:
+    return op.Or(a > b, op.Equal(a, b))
+
+
+@defines("LessOrEqual")
+def less_or_equal(op: Writer, a: Value, b: Value) -> Value:
+    return op.Or(a < b, op.Equal(a, b))
+
+
+@defines("Clip")
+def clip(op: Writer, x: Value, low: Value | None = None, high: Value | None = None) -> Value:
+    raised = x if low is None else op.Max(x, low)
+    return raised if high is None else op.Min(raised, high)
+
+
+@defines("CastLike")
+def cast_like(
+    op: Writer, x: Value, target: Value, *, saturate: int | None = None, round_mode: bytes | None = None
+) -> Value:
+    return op.Cast(x, to=element_of(target).number, saturate=saturate, round_mode=round_mode)
+
+
+@defines("DynamicQuantizeLinear")
+def dynamic_quantize_linear(op: Writer, x: Value) -> Sequence[Value]:
+    low = op.Min(op.ReduceMin(x, keepdims=0), 0)
+    span = op.Max(op.ReduceMax(x, keepdims=0), 0) - low
+    scale = op.Where(op.Equal(span, 0), 1, span / 255)
+    zero_point = op.cast(op.Round(op.Clip(-low / scale, 0, 255)), UINT8)
+    return op.QuantizeLinear(x, scale, zero_point), scale, zero_point
