@@ -38,3 +38,13 @@ MAX_NESTED_CALL_NODES = 200_000
 # Loops around a loop whose carried shapes are still followed, and passes over its body before they are given up.
 MAX_LOOP_NESTING = 3
 MAX_LOOP_PASSES = 4
+
+# Nodes that `profile` lists for calls of local functions. Past it, no call is entered and each is named as uncosted.
+MAX_PROFILED_CALL_NODES = 500_000
+
+# Terms in the live memory at one node, and formulas that can each be its peak. Past either, the peak is an upper bound.
+MAX_MEMORY_TERMS = 100
+MAX_PEAK_FORMULAS = 32
+
+# Levels of a module's path that a profile keeps apart.
+MAX_MODULE_DEPTH = 16
