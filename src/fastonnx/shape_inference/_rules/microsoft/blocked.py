@@ -1,0 +1,65 @@
+"""The com.microsoft.nchwc domain, in which full optimisation pads channels to the processor's blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+from fastonnx.shape_inference import _registry
+from fastonnx.shape_inference._algebra import UNKNOWN
+from fastonnx.shape_inference._rules import pooling
+from fastonnx.shape_inference._rules._windows import from_channels_first, per_axis, to_channels_first
+from fastonnx.shape_inference._rules.convolution import convolved
+from fastonnx.shape_inference._toolkit import shape_of_rank, with_dim
+from fastonnx.shape_inference._types import Tensor
+
+_LARGEST_BLOCK = 16
+
+rule = partial(_registry.rule, domain="com.microsoft.nchwc")
+rule("GlobalAveragePool", "GlobalMaxPool", elem_from=0)(pooling.global_pool)
+
+
+@rule("ReorderInput")
+def reorder_input(x: Tensor, *, channels_last: int = 0) -> Tensor:
+    shape = to_channels_first(shape_of_rank(x, 4, "input {0}"), channels_last)
+    return x.with_shape(*(shape if shape[1] % _LARGEST_BLOCK == 0 else with_dim(shape, 1, UNKNOWN)))
+
+
+@rule("ReorderOutput")
+def reorder_output(x: Tensor, *, channels: int, channels_last: int = 0) -> Tensor:
+    return x.with_shape(*from_channels_first(with_dim(shape_of_rank(x, 4, "input {0}"), 1, channels), channels_last))
+
+
+@rule("Conv")
+def conv(
+    x: Tensor,
+    w: Tensor,
+    *rest: Tensor | None,
+    auto_pad: str = "NOTSET",
+    dilations: Sequence[int] = (),
+    kernel_shape: Sequence[int] = (),
+    pads: Sequence[int] = (),
+    strides: Sequence[int] = (),
+) -> Tensor:
+    any_channels = x.with_shape(*with_dim(shape_of_rank(x, 4, "input {0}"), 1, UNKNOWN))
+    return x.with_shape(*convolved(any_channels, w, None, auto_pad, dilations, 1, kernel_shape, pads, strides))
+
+
+@rule("AveragePool", "MaxPool", elem_from=0)
+def pool(
+    x: Tensor,
+    *,
+    kernel_shape: Sequence[int],
+    auto_pad: str = "NOTSET",
+    ceil_mode: int = 0,
+    dilations: Sequence[int] = (),
+    pads: Sequence[int] = (),
+    strides: Sequence[int] = (),
+) -> Tensor:
+    return x.with_shape(*pooling.pooled(x, auto_pad, ceil_mode, dilations, kernel_shape, pads, strides))
+
+
+@rule("Upsample")
+def upsample(x: Tensor, *, scales: Sequence[int]) -> Tensor:
+    pairs = zip(shape_of_rank(x, 4, "input {0}"), per_axis("scales", scales, 4, 1), strict=True)
+    return x.with_shape(*[size * scale for size, scale in pairs])

@@ -1,0 +1,125 @@
+"""Static, dynamic and blockwise quantisation."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from fastonnx._element_types import FLOAT, INT32, UINT8, UINT16, UINT32
+from fastonnx.shape_inference._algebra import UNKNOWN
+from fastonnx.shape_inference._rules import convolution, quantization, reduction
+from fastonnx.shape_inference._rules._checks import expect_at_least, expect_choice, expect_min_rank, expect_shape
+from fastonnx.shape_inference._rules._windows import from_channels_first, to_channels_first
+from fastonnx.shape_inference._rules.linear_algebra import multiplied, transposed
+from fastonnx.shape_inference._rules.microsoft._domain import rule
+from fastonnx.shape_inference._rules.microsoft.fused import embed_layer_normalization
+from fastonnx.shape_inference._rules.pooling import global_pool, pooled
+from fastonnx.shape_inference._rules.recurrent import recurrence
+from fastonnx.shape_inference._toolkit import broadcast, normalize_axis, shape_of_rank, with_dim
+from fastonnx.shape_inference._types import Tensor
+
+rule("QuantizeLinear")(quantization.quantize)
+rule("DequantizeLinear")(quantization.dequantize)
+rule("QLinearConv", elem_from=7)(convolution.quantized_conv)
+
+
+@rule("QLinearAdd", "QLinearMul", elem_from=0)
+def quantized_arithmetic(a: Tensor, a_scale: Tensor, a_zero: Tensor | None, b: Tensor, *rest: Tensor | None) -> Tensor:
+    return a.with_shape(*broadcast(a.shape, b.shape))
+
+
+@rule("QLinearWhere", elem_from=1)
+def quantized_where(condition: Tensor, x: Tensor, x_scale: Tensor, x_zero: Tensor, y: Tensor, *rest: Tensor) -> Tensor:
+    return x.with_shape(*broadcast(condition.shape, x.shape, y.shape))
+
+
+@rule("QLinearConcat", elem_from=1)
+def quantized_concat(scale: Tensor, zero_point: Tensor, first: Tensor, *rest: Tensor, axis: int) -> Tensor:
+    """Each tensor is followed by its scale and its zero point."""
+    shape = first.shape
+    axis = normalize_axis(axis, len(shape))
+    total = shape[axis]
+    for position in range(2, len(rest), 3):
+        what = f"input {{{position + 3}}}"
+        shape = expect_shape(rest[position], with_dim(shape, axis, UNKNOWN), "concat-shapes", what)
+        total += shape[axis]
+    return zero_point.with_shape(*with_dim(shape, axis, total))
+
+
+@rule("QLinearAveragePool", elem_from=0)
+def quantized_average_pool(
+    x: Tensor,
+    *rest: Tensor | None,
+    kernel_shape: Sequence[int],
+    auto_pad: str = "NOTSET",
+    ceil_mode: int = 0,
+    channels_last: int = 0,
+    pads: Sequence[int] = (),
+    strides: Sequence[int] = (),
+) -> Tensor:
+    return x.with_shape(*pooled(x, auto_pad, ceil_mode, (), kernel_shape, pads, strides, channels_last=channels_last))
+
+
+@rule("QLinearGlobalAveragePool", elem_from=0)
+def quantized_global_pool(x: Tensor, *rest: Tensor | None, channels_last: int = 0) -> Tensor:
+    expect_min_rank(x, 3, "input {0}")
+    shape = global_pool(x.with_shape(*to_channels_first(x.shape, channels_last))).shape
+    return x.with_shape(*from_channels_first(shape, channels_last))
+
+
+@rule("QLinearReduceMean", elem_from=0)
+def quantized_reduce_mean(x: Tensor, *rest: Tensor | None, axes: Sequence[int], keepdims: int) -> Tensor:
+    return reduction.reduce_by_attribute(x, axes=axes, keepdims=keepdims)
+
+
+@rule("QGemm")
+def quantized_gemm(
+    a: Tensor, a_scale: Tensor, a_zero: Tensor, b: Tensor, *rest: Tensor | None, transA: int = 0, transB: int = 0
+) -> Tensor:
+    left, right = shape_of_rank(a, 2, "input {0}"), shape_of_rank(b, 2, "input {3}")
+    y_zero = rest[4] if len(rest) > 4 else None
+    shape = multiplied(transposed(left, transA), transposed(right, transB), 3)
+    return Tensor(FLOAT.number if y_zero is None else y_zero.elem_type, shape)
+
+
+@rule("DynamicQuantizeMatMul", "MatMulIntegerToFloat", elem_from=2)
+def dequantizing_matmul(a: Tensor, b: Tensor, scale: Tensor, *rest: Tensor | None) -> Tensor:
+    return scale.with_shape(*multiplied(a.shape, b.shape))
+
+
+@rule("MatMulInteger16")
+def matmul_integer16(a: Tensor, b: Tensor) -> Tensor:
+    unsigned = a.elem_type == b.elem_type == UINT16.number
+    elem_type = (UINT32 if unsigned else INT32).number if a.elem_type and b.elem_type else 0
+    return Tensor(elem_type, multiplied(a.shape, b.shape))
+
+
+@rule("MatMulNBits", "MatMulBnb4", elem_from=0)
+def matmul_packed(a: Tensor, b: Tensor, *rest: Tensor | None, K: int, N: int, transB: int = 1) -> Tensor:
+    expect_at_least(0, K=K, N=N)
+    return a.with_shape(*multiplied(a.shape, (K, N) if transB else (N, K)))
+
+
+@rule("GatherBlockQuantized", elem_from=2)
+def gather_block_quantized(
+    data: Tensor, indices: Tensor, scales: Tensor, *rest: Tensor | None, bits: int = 4, gather_axis: int = 0
+) -> Tensor:
+    axis, shape = normalize_axis(gather_axis, data.rank), data.shape
+    if data.elem_type == UINT8.number:  # Bytes hold several values along the last axis.
+        expect_choice("bits", bits, (2, 4, 8))
+        shape = (*shape[:-1], shape[-1] * (8 // bits))
+    elif not data.elem_type:
+        shape = (*shape[:-1], UNKNOWN)
+    return scales.with_shape(*shape[:axis], *indices.shape, *shape[axis + 1 :])
+
+
+@rule("QEmbedLayerNormalization")
+def quantized_embedding(ids: Tensor, segments: Tensor | None, words: Tensor, *rest: Tensor | None) -> list[Tensor]:
+    return embed_layer_normalization(ids, segments, words.with_elem_type(FLOAT.number))
+
+
+@rule("DynamicQuantizeLSTM")
+def quantized_lstm(
+    x: Tensor, w: Tensor, r: Tensor, *rest: Tensor | None, direction: str = "forward", hidden_size: int | None = None
+) -> tuple[Tensor, ...]:
+    weights = [Tensor(0, weight.dims and transposed(weight.dims, 1)) for weight in (w, r)]
+    return recurrence(4, x, [*weights, *rest[:5]], direction, hidden_size, 0)
