@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from fastonnx._errors import DecodeError, EncodeError, ValidationError
 from fastonnx._graph import GraphError, canonical_domain, expect
+from fastonnx._io.loading import load_model
 from fastonnx._proto import (
     AttributeProto,
     FunctionProto,
@@ -169,8 +170,6 @@ def _read(run: Run, source: Source) -> ModelProto:
         if isinstance(source, bytes | bytearray | memoryview):
             return ModelProto.FromString(source)
         if isinstance(source, str | os.PathLike):
-            from fastonnx._io.loading import load_model
-
             run.from_file = True
             return load_model(source, load_external_data=False, mmap=True)
     except OSError as failure:

@@ -8,7 +8,7 @@ from functools import cached_property
 from fastonnx._graph import defined_names, describe_node, initializer_names, input_names, quote
 from fastonnx._graph.names import NODE_VALUES
 from fastonnx._limits import MAX_NESTING
-from fastonnx._proto import AttributeProto
+from fastonnx._proto import AttributeProto, NodeProto, TensorProto
 from fastonnx.checker._attributes import value_fields, value_problems
 from fastonnx.checker._operators import operator_problems
 from fastonnx.checker._problems import Place, error, repeats
@@ -163,9 +163,7 @@ class Scope:
     def _define_initializers(self, inputs: set[str]) -> None:
         run, place = self._run, self._place
         graph = place.message
-        names = scan_initializers(
-            graph, run.sound_tensors, lambda position: check_tensor_at(run, place.child("initializer", position))
-        )
+        names = scan_initializers(graph, run.sound_tensors, self._inspect_initializer)
         dense = len(names)
         for position, sparse in enumerate(graph.sparse_initializer):
             check_sparse(run, place.child("sparse_initializer", position))
@@ -190,9 +188,13 @@ class Scope:
                         run.report(at(position), problem)
         self._define(names)
 
-    def inspect_node(self, position: int) -> bool:
+    def _inspect_initializer(self, position: int, tensor: TensorProto) -> bool:
+        return check_tensor_at(self._run, Place(tensor, self._place, "initializer", position))
+
+    def inspect_node(self, position: int, node: NodeProto) -> bool:
         mark = self._run.mark()
-        self._walk.check_node(self._node_at(position))
+        self._node = position, Place(node, self._place, "node", position)
+        self._walk.check_node(self._node[1])
         return self._run.mark() == mark
 
     def undefined_input(self, position: int, name: str) -> None:

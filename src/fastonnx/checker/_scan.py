@@ -1,40 +1,102 @@
-"""The loops that visit every node and every initializer. They pass on only what needs a closer look."""
+"""The loops that visit every node and every initializer. They pass on only what needs a closer look.
+
+A verdict is reused at two levels: for the same encoded attributes, which costs one look-up, and else for the same
+*form*, which is all that the checks look at: names, types, which fields are set, shapes and amounts of data.
+"""
 
 from __future__ import annotations
 
-from typing import Any, Protocol
+from typing import Any
 
-from fastonnx._proto import NodeProto, Projection, TensorProto, field_length
+from fastonnx._proto import AttributeProto, NodeProto, TensorProto
+from fastonnx._proto import _records as records
+from fastonnx._proto._records import Record
+from fastonnx._proto._scanning import Projection
+from fastonnx._wire.layout import Field
 
 DATA_FIELDS = ("raw_data", "float_data", "int32_data", "string_data", "int64_data", "double_data", "uint64_data")
 
+
+def _field(cls: Any, name: str) -> Any:
+    return cls._LAYOUT.by_name[name]
+
+
 _NODE = Projection(NodeProto, "input", "output", "op_type", "domain", "overload", "attribute")
-_TENSOR = Projection(TensorProto, "name", "dims", "data_type", "data_location", "segment")
+_ATTRIBUTE = Projection(AttributeProto, "name", "type", "ref_attr_name")
+_TENSOR = Projection(TensorProto, "name", "dims", "data_type", "data_location")
+
+_NODE_ATTRIBUTES: Field = _field(NodeProto, "attribute")
+_ATTRIBUTE_TENSOR: Field = _field(AttributeProto, "t")
+_SEGMENT: Field = _field(TensorProto, "segment")
+_DATA = [_field(TensorProto, name) for name in DATA_FIELDS]
+# The values of an attribute that need a look inside, other than a single tensor.
+_NESTED = sum(
+    [_field(AttributeProto, name).bit for name in ("g", "graphs", "tensors", "sparse_tensor", "sparse_tensors")]
+)
 
 
-class Inspector(Protocol):
-    def undefined_input(self, position: int, name: str) -> None: ...
-    def redefined_output(self, position: int, name: str) -> None: ...
-    def inspect_node(self, position: int) -> bool:
-        """Whether this node is sound, and so is any other with its operator, attributes and arity."""
+class _Elements:
+    """The messages in a repeated field, one by one. Unchanged ones are made afresh, so the model does not grow."""
+
+    def __init__(self, parent: Any, name: str) -> None:
+        self._field: Field = _field(parent, name)
+        self._open(parent)
+
+    def _open(self, parent: Record) -> None:
+        field = self._field
+        self._cursor = records.open_span(parent)
+        self._live: Any = iter(records.slot(parent, field)) if parent._changed & field.bit else None
+
+    def take(self) -> Any:
+        """The next message, or None."""
+        if self._live is not None:
+            return next(self._live, None)
+        cursor = self._cursor
+        while cursor.advance():
+            if cursor.index == self._field.index:
+                return records.create(self._field.child, cursor.buffer, cursor.start, cursor.position)
+        return None
 
 
-def scan_nodes(body: Any, visible: dict[str, Any], sound: set[tuple[Any, ...]], inspector: Inspector) -> None:
-    """Follow the data flow, and enter each new value in `visible` as the inspector's own."""
-    rows = _NODE.rows(body, "node")
-    for position in range(len(rows)):
-        inputs, outputs, op_type, domain, overload, attributes = rows[position]
+def scan_nodes(body: Any, visible: dict[str, Any], sound: set[tuple[Any, ...]], scope: Any) -> None:
+    """Follow the data flow, and enter each new value in `visible` as the scope's.
+
+    `scope` is told of each `undefined_input` and `redefined_output`. Its `inspect_node(position, node)` says whether
+    the node is sound, and so is any other of its form.
+    """
+    nodes = _Elements(body, "node")
+    position = 0
+    while (node := nodes.take()) is not None:
+        inputs, outputs, op_type, domain, overload, attributes = _NODE._of_record(node)
         for name in inputs:
             if name not in visible and name:
-                inspector.undefined_input(position, name)
-        key = (op_type, domain, overload, attributes, _arity(inputs), _arity(outputs))
-        if key not in sound and inspector.inspect_node(position) and attributes is not None:
-            sound.add(key)
+                scope.undefined_input(position, name)
+        key = (op_type, domain, overload, _arity(inputs), _arity(outputs), attributes)
+        if key not in sound:
+            form = (*key[:-1], _attribute_forms(node))
+            if form in sound or (scope.inspect_node(position, node) and form[-1] is not None):
+                sound.add(form)
+                if attributes is not None:
+                    sound.add(key)
         for name in outputs:
             if name in visible:
-                inspector.redefined_output(position, name)
+                scope.redefined_output(position, name)
             elif name:
-                visible[name] = inspector
+                visible[name] = scope
+        position += 1
+
+
+def scan_initializers(graph: Any, sound: set[tuple[Any, ...]], inspect: Any) -> list[str]:
+    """Call `inspect(position, tensor)`, which answers as `inspect_node` does, for each new form. Returns the names."""
+    tensors = _Elements(graph, "initializer")
+    names: list[str] = []
+    while (tensor := tensors.take()) is not None:
+        row = _TENSOR._of_record(tensor)
+        form = _tensor_form(tensor, row)
+        if form not in sound and inspect(len(names), tensor) and form is not None:
+            sound.add(form)
+        names.append(row[0])
+    return names
 
 
 def _arity(names: tuple[str, ...]) -> Any:
@@ -44,17 +106,38 @@ def _arity(names: tuple[str, ...]) -> Any:
     return len(names)
 
 
-def scan_initializers(graph: Any, sound: set[tuple[Any, ...]], inspect: Any) -> list[str]:
-    """Call `inspect(position)` for each new combination of shape, type and amount of data. Returns the names."""
-    rows = _TENSOR.rows(graph, "initializer")
-    names = []
-    for position, tensor in enumerate(graph.initializer):
-        row = rows[position]
-        names.append(row[0])
-        parts = [row[1], row[2], row[3], row[4], tensor.HasField("raw_data")]
-        for field in DATA_FIELDS:
-            parts.append(field_length(tensor, field))
-        key = tuple(parts)
-        if key not in sound and inspect(position) and row[4] is not None:
-            sound.add(key)
-    return names
+def _attribute_forms(node: Record) -> tuple[Any, ...] | None:
+    forms: list[Any] = []
+    attributes = records.slot(node, _NODE_ATTRIBUTES)
+    for attribute in attributes:
+        filled = _filled(attribute)
+        if filled & _NESTED:
+            return None
+        forms.append(_ATTRIBUTE._of_record(attribute))
+        forms.append(filled)
+        if filled & _ATTRIBUTE_TENSOR.bit:
+            tensor = records.slot(attribute, _ATTRIBUTE_TENSOR)
+            forms.append(_tensor_form(tensor, _TENSOR._of_record(tensor)))
+            if forms[-1] is None:
+                return None
+    return tuple(forms)
+
+
+def _tensor_form(tensor: Record, row: tuple[Any, ...]) -> tuple[Any, ...] | None:
+    filled = _filled(tensor)
+    if filled & _SEGMENT.bit:
+        return None
+    form = [row[1], row[2], row[3], filled]
+    for field in _DATA:
+        if filled & field.bit:
+            form.append(records.count(tensor, field) if field.repeated else len(records.slot(tensor, field)))
+    return tuple(form)
+
+
+def _filled(record: Record) -> int:
+    """The mask of the fields that are set or have elements."""
+    mask = records.present(record)
+    for field in record._layout.fields:
+        if field.repeated and mask & field.bit and not records.has(record, field):
+            mask ^= field.bit
+    return mask

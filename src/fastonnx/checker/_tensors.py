@@ -53,7 +53,6 @@ def tensor_problems(run: Run, tensor: TensorProto) -> Iterator[Problem]:
         yield error("tensor-shape-invalid", f"the segment from {span} is not within {counted(count, 'element')}")
     elif number and number in ELEMENT_TYPES:
         if tensor.HasField("segment"):
-            run.unmemoisable += 1  # An empty segment is encoded as an absent one is.
             count = tensor.segment.end - tensor.segment.begin
         yield from _data_problems(run, tensor, ELEMENT_TYPES[number], count)
 
@@ -61,7 +60,7 @@ def tensor_problems(run: Run, tensor: TensorProto) -> Iterator[Problem]:
 def _data_problems(run: Run, tensor: TensorProto, element: ElementType, count: int) -> Iterator[Problem]:
     filled = [field for field in DATA_FIELDS if field_length(tensor, field)]
     if tensor.data_location == TensorProto.EXTERNAL:
-        from fastonnx.checker._external import external_data_problems
+        from fastonnx.checker._external import external_data_problems  # It builds on this module.
 
         run.unmemoisable += 1
         yield from external_data_problems(run, tensor, element, count, filled)
