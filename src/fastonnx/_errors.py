@@ -22,3 +22,6 @@ class ValidationError(Exception):
 
 class InferenceError(Exception):
     """Types or shapes contradict each other."""
+
+    code: str | None = None
+    """A stable name for the contradiction, when the checker raises it."""

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from typing import TypeAlias
 
-from fastonnx._errors import DecodeError, EncodeError, ValidationError
+from fastonnx._errors import DecodeError, EncodeError, InferenceError, ValidationError
 from fastonnx._graph import GraphError, canonical_domain, expect
 from fastonnx._io.loading import load_model
 from fastonnx._proto import (
@@ -65,6 +65,9 @@ def check_model(
     root = Place(_read(run, model))
     _perform(run, root, check_model_at)
     _raise_error(run, ValidationError, model)
+    if full_check:
+        _perform(run, root, _check_shapes)
+        _raise_error(run, InferenceError, model)
 
 
 def diagnose(
@@ -90,6 +93,8 @@ def diagnose(
     except UnreadableModelError as failure:
         return [error("model-unreadable", str(failure))]
     _perform(run, root, check_model_at)
+    if full_check and not run.errors:
+        _perform(run, root, _check_shapes)
     return sorted(run.problems, key=lambda problem: problem.severity != "error")
 
 
@@ -180,6 +185,12 @@ def _read(run: Run, source: Source) -> ModelProto:
     return expect(source, "model", ModelProto)
 
 
+def _check_shapes(run: Run, model: Place) -> None:
+    from fastonnx.checker._shapes import check_shapes  # The rules are slow to import.
+
+    check_shapes(run, model)
+
+
 def _perform(run: Run, root: Place, check: Callable[[Run, Place], object]) -> None:
     try:
         check(run, root)
@@ -190,7 +201,7 @@ def _perform(run: Run, root: Place, check: Callable[[Run, Place], object]) -> No
         run.errors += 1
 
 
-def _raise_error(run: Run, kind: type[ValidationError], source: object) -> None:
+def _raise_error(run: Run, kind: type[ValidationError | InferenceError], source: object) -> None:
     if run.errors:
         problem = run.problems[-1]
         failure = kind(f"{os.fsdecode(source)}: {problem}" if isinstance(source, str | os.PathLike) else str(problem))

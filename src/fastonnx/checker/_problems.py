@@ -75,6 +75,12 @@ class Place:
         value = getattr(self.message, field)
         return Place(value if index is None else value[index], self, field, index)
 
+    def called_from(self, call: Place) -> Place:
+        """This function, with a path that leads through one of its calls."""
+        reached, (path, field) = Place(self.message), self._describe()
+        reached._words = (*call._describe()[0], *path), field
+        return reached
+
     def put(self, problem: Problem) -> Problem:
         return Problem(*problem[:4], *self._describe())
 
