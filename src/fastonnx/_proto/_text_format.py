@@ -8,7 +8,6 @@ from typing import Any
 from fastonnx._limits import MAX_NESTING
 from fastonnx._proto import _contents as contents
 from fastonnx._proto import _records as records
-from fastonnx._proto._records import Record
 from fastonnx._wire import layout as kinds
 from fastonnx._wire import primitives
 from fastonnx._wire.buffer import Blob
@@ -30,7 +29,7 @@ def to_text(message: Any) -> str:
     return writer.text()
 
 
-def set_fields(message: Record) -> list[str]:
+def set_fields(message: Any) -> list[str]:
     """The names of the fields that are set, found without reading any."""
     names = []
     present = records.present(message)
@@ -50,7 +49,7 @@ class TextFormatWriter:
     def text(self) -> str:
         return "".join(self._parts)
 
-    def message(self, message: Record, depth: int) -> None:
+    def message(self, message: Any, depth: int) -> None:
         indent = self._step * depth
         if depth > MAX_NESTING:
             self._parts.append(f"{indent}{self.too_deep()}{self._end}")
@@ -62,7 +61,7 @@ class TextFormatWriter:
             if present & field.bit and field.kind != kinds.UNKNOWN:
                 self._field(field, records.slot(message, field), indent, depth)
 
-    def field(self, message: Record, name: str, depth: int) -> None:
+    def field(self, message: Any, name: str, depth: int) -> None:
         """Write one field of a message, with its default value if it is not set."""
         field = message._layout.by_name[name]
         self._field(field, records.slot(message, field), self._step * depth, depth)

@@ -11,7 +11,7 @@ _CONTEXT = 40  # characters quoted on each side of the fault; a line of weights 
 class ParseError(DecodeError):
     """The text is not a valid model, graph, function, node or other message.
 
-    `line` and `column` count from 1, in characters. They are None where the message names a JSON path instead.
+    `line` and `column` count from 1, in characters. They are None if the fault has no one place.
     """
 
     line: int | None = None

@@ -9,7 +9,7 @@ from typing import Any
 
 from fastonnx._limits import MAX_NESTING
 from fastonnx._proto import Descriptor
-from fastonnx._text.errors import TOO_DEEP, ParseError, error_at
+from fastonnx._text.errors import TOO_DEEP, error_at
 from fastonnx._text.layout import BYTES, ENUM, MESSAGE, STRING, Field, expected_field, fields_of, repeated_field
 from fastonnx._text.scanner import bytes_field
 
@@ -18,15 +18,19 @@ _DECIMAL = re.compile(r"[-+]?(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9
 _INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
 _INTEGER_LIST = re.compile(r"(?:-?[0-9]{1,20}+,)*+")
 _URL_SAFE = str.maketrans("-_", "+/")
-_STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.S)
+_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[\]{},:]|[^\s"\[\]{},:]++', re.S)
+_NESTING = {b"[": 1, b"{": 1, b"]": -1, b"}": -1}
 
 
 class _MismatchError(Exception):
-    """A value that does not suit its field. Each level adds its step to the path on the way out."""
+    """A value that does not suit its field, or with `member`, the key of that member of an object.
 
-    def __init__(self, problem: str) -> None:
+    Each level adds its step to the path on the way out.
+    """
+
+    def __init__(self, problem: str, member: int | None = None) -> None:
         self.problem = problem
-        self.steps: list[str] = []
+        self.steps: list[tuple[int, str]] = [] if member is None else [(member, "")]
 
 
 def read_json(data: bytes, descriptor: Descriptor) -> bytes:
@@ -34,8 +38,9 @@ def read_json(data: bytes, descriptor: Descriptor) -> bytes:
     try:
         return _message(_document(data), descriptor, 0)
     except _MismatchError as error:
-        path = "".join(reversed(error.steps))
-        raise ParseError(f"at {descriptor.name}{path[:200]}: {error.problem}") from None
+        steps = error.steps[::-1]
+        path = "".join(label for _, label in steps)
+        raise error_at(data, _position(data, steps), f"at {descriptor.name}{path[:200]}: {error.problem}") from None
 
 
 def _document(data: bytes) -> Any:
@@ -47,17 +52,35 @@ def _document(data: bytes) -> Any:
         raise error_at(data, len(error.doc[: error.pos].encode()), f"invalid JSON: {problem}") from None
     except RecursionError:
         raise error_at(data, _first_too_deep(data), TOO_DEEP) from None
-    except ValueError:
-        raise ParseError("expected an integer that fits 64 bits, found one with thousands of digits") from None
+    except ValueError:  # Python refuses to convert thousands of digits
+        integers = (token for token in _TOKEN.finditer(data) if token[0].lstrip(b"-").isdigit())
+        longest = max(integers, key=lambda token: len(token[0]))
+        raise error_at(data, longest.start(), "expected an integer that fits int64") from None
 
 
 def _first_too_deep(data: bytes) -> int:
     depth = 0
-    for token in _STRING_OR_BRACKET.finditer(data):
-        depth += (token[0] in b"[{") - (token[0] in b"]}")
+    for token in _TOKEN.finditer(data):
+        depth += _NESTING.get(token[0], 0)
         if depth > 2 * MAX_NESTING:
             return token.start()
     return 0
+
+
+def _position(data: bytes, steps: list[tuple[int, str]]) -> int:
+    """Where a path leads in valid JSON, which the standard parser does not record."""
+    tokens = _TOKEN.finditer(data)
+    token = next(tokens)
+    for index, label in steps:
+        depth = 0
+        while index:
+            text = next(tokens)[0]
+            depth += _NESTING.get(text, 0)
+            index -= depth == 0 and text == b","
+        token = next(tokens)
+        if label.startswith("."):  # from the key, past the colon, to the value
+            _, token = next(tokens), next(tokens)
+    return token.start()
 
 
 @cache
@@ -65,9 +88,9 @@ def _fields_by_name(descriptor: Descriptor) -> dict[str, Field]:
     return {name: field for field in fields_of(descriptor) for name in (field.name, field.json_name)}
 
 
-def _unexpected(expected: str, value: Any) -> _MismatchError:
-    found = {tuple: "an object", list: "an array"}.get(type(value)) or json.dumps(value)[:60]
-    return _MismatchError(f"expected {expected}, found {found}")
+def _unexpected(expected: str, value: Any, member: int | None = None) -> _MismatchError:
+    found = "an object" if type(value) is tuple else "an array" if type(value) is list else json.dumps(value)[:60]
+    return _MismatchError(f"expected {expected}, found {found}", member)
 
 
 def _message(members: Any, descriptor: Descriptor, depth: int) -> bytes:
@@ -78,21 +101,21 @@ def _message(members: Any, descriptor: Descriptor, depth: int) -> bytes:
     by_name = _fields_by_name(descriptor)
     encoded: dict[int, bytes] = {}
     slots = 0
-    for key, value in members:
+    for index, (key, value) in enumerate(members):
         field = by_name.get(key)
         if field is None:
-            raise _unexpected(expected_field(descriptor, key), key)
+            raise _unexpected(expected_field(descriptor, key), key, index)
         if value is None:
             continue
         if field.number in encoded:
-            raise _MismatchError(f"expected at most one '{field.name}' in this {descriptor.name}")
+            raise _MismatchError(f"expected at most one '{field.name}' in this {descriptor.name}", index)
         if slots & field.slot:
-            raise _MismatchError(repeated_field(descriptor, field))
+            raise _MismatchError(repeated_field(descriptor, field), index)
         slots |= field.slot
         try:
             encoded[field.number] = _values(value, field, depth) if field.is_repeated else _value(value, field, depth)
         except _MismatchError as error:
-            error.steps.append(f".{key}")
+            error.steps.append((index, f".{key}"))
             raise
     return b"".join([encoded[number] for number in sorted(encoded)])
 
@@ -107,7 +130,7 @@ def _values(values: Any, field: Field, depth: int) -> bytes:
         for value in values:
             parts.append(_value(value, field, depth))
     except _MismatchError as error:
-        error.steps.append(f"[{len(parts)}]")
+        error.steps.append((len(parts), f"[{len(parts)}]"))
         raise
     joined = b"".join(parts)
     return bytes_field(field.number, joined) if field.is_packed and joined else joined

@@ -12,7 +12,9 @@ from fastonnx._text.decimals import shortest
 from fastonnx._text.errors import TOO_DEEP
 from fastonnx._text.layout import BYTES, DOUBLE, ENUM, FLOAT, MESSAGE, STRING
 
-_NOT_FINITE = {"nan": '"NaN"', "inf": '"Infinity"', "-inf": '"-Infinity"'}
+_SPECIAL_DOUBLES = {"nan": '"NaN"', "inf": '"Infinity"', "-inf": '"-Infinity"'}
+# The shortest decimal of the largest float is a little above it, and protobuf's parser refuses that.
+_SPECIAL_FLOATS = _SPECIAL_DOUBLES | {f"{sign}3.4028235e+38": f"{sign}3.4028234e+38" for sign in ("", "-")}
 
 
 def write_json(message: Message) -> str:
@@ -46,7 +48,7 @@ def _values(field: Any, values: Sequence[Any], margin: str, depth: int) -> Itera
         return [f'"{field.enum_type.values_by_number[value].name}"' for value in values]
     if kind in (FLOAT, DOUBLE):
         texts = list(map(repr, map(shortest, values) if kind == FLOAT else values))
-        return map(_NOT_FINITE.get, texts, texts)
+        return map((_SPECIAL_FLOATS if kind == FLOAT else _SPECIAL_DOUBLES).get, texts, texts)
     # 64-bit integers are strings, because JavaScript would round them.
     return map(str, values) if kind == field.TYPE_INT32 else [f'"{value}"' for value in values]
 

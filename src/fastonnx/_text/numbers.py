@@ -137,7 +137,7 @@ def _put_float(text: Scanner, out: Writer, width: int) -> bool:
         code = text.code_at(at)
     if code | _LOWER_CASE == _EXPONENT:
         sign = text.code_at(at + 1)
-        first = at = at + 1 + (sign == _MINUS or sign == _PLUS)
+        first = at = at + 1 + (sign in (_MINUS, _PLUS))
         power = 0
         while _ZERO <= (code := text.code_at(at)) <= _NINE and at - first < 4:
             power = power * 10 + code - _ZERO

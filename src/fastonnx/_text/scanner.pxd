@@ -21,6 +21,7 @@ cdef class Scanner:
     cdef address_t _codes
     cdef bint _notes
 
+    @cython.locals(code=int)
     cdef inline int code_at(self, Py_ssize_t position) noexcept
     @cython.locals(at=Py_ssize_t, code=int)
     cpdef int peek(self) except -2

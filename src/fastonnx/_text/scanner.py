@@ -54,7 +54,8 @@ class Scanner:
         self._notes = notes
 
     def code_at(self, position: int) -> int:
-        return self._codes[position] if position < self.stop else -1
+        code: int = self._codes[position] if position < self.stop else -1
+        return code
 
     def peek(self) -> int:
         """Move to the next token and return the code of its first character, or `END`."""

@@ -208,7 +208,7 @@ class ValueReader:
         head, named = type.dims + integer_field(2, element.number), bytes_field(_NAME_FIELD, name)
         if following == OPEN_BRACKET:
             return head + named + self.string_pairs(13, may_be_empty=False) + integer_field(14, TensorProto.EXTERNAL)
-        if text.data.startswith(b"...", text.position):
+        if text.data.startswith((b"...", b"{...}"), text.position):
             raise text.error("expected the tensor's values, but the program that printed this text left them out")
         if following != OPEN_BRACE and data_is_optional:
             return head + named

@@ -48,7 +48,7 @@ class ValueWriter:
         return ", ".join([self.name(value) for value in values])
 
     def dotted_name(self, value: str | bytes) -> str:
-        if isinstance(value, str) and all([_is_word(part) for part in value.split(".")]):
+        if isinstance(value, str) and all(_is_word(part) for part in value.split(".")):
             return value
         return self.quoted(value)
 
@@ -160,7 +160,8 @@ class ValueWriter:
             text = "{" + ", ".join([self.quoted(value) for value in tensor.string_data]) + "}"
             return text, "" if REPLACED in text or has_raw_data else element.field
         if not has_raw_data:
-            return f"{{{listed(field_blob(tensor, element.field).view(), _FIELD_DTYPES[element.field])}}}", element.field
+            text = listed(field_blob(tensor, element.field).view(), _FIELD_DTYPES[element.field])
+            return f"{{{text}}}", element.field
         code = _raw_dtype(element)
         raw = _unpacked(tensor) if element.bits == 6 else field_blob(tensor, "raw_data").view()
         if raw is None or len(raw) % int(code[1]):
@@ -200,4 +201,4 @@ def _has_nan_payload(raw: memoryview, code: str) -> bool:
 
     values = np.frombuffer(raw, code)
     nans = values[np.isnan(values)]
-    return np.abs(nans).tobytes() != np.full(len(nans), np.nan, code).tobytes()
+    return bool(np.abs(nans).tobytes() != np.full(len(nans), np.nan, code).tobytes())
