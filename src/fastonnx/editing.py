@@ -58,11 +58,9 @@ def rename_values(graph: GraphProto | FunctionProto, names: Mapping[str, str]) -
 
     Raises GraphError, and changes nothing, if an old name is unknown or a new one is empty or would name two values.
     """
-    present = {*_graph.defined_names(_graph.expect_body(graph)), *_graph.captures(graph)}
+    present = _values_including(_graph.expect_body(graph), names)
     for new in names.values():
         _graph.expect(new, "a new name", str)
-    if unknown := [name for name in names if name not in present]:
-        raise GraphError(f"the graph has no value named {_graph.quote_all(unknown)}")
     counts = Counter(names.get(name, name) for name in present)
     if "" in counts:
         raise GraphError("a value cannot have an empty name")
@@ -83,5 +81,18 @@ def remove_dead_nodes(graph: GraphProto | FunctionProto, *, keep: Iterable[str] 
     """Remove the nodes that no output and no value in `keep` depends on, in subgraphs too. Returns how many.
 
     Unused initializers go too, and the value_info and quantisation annotations of all that is gone. Inputs stay.
+
+    Raises GraphError, and changes nothing, if a name in `keep` is unknown.
     """
-    return _graph.remove_dead_nodes(_graph.expect_body(graph), keep)
+    _graph.expect_body(graph)
+    if keep := _graph.expect_names(keep, "keep"):
+        _values_including(graph, keep)
+    return _graph.remove_dead_nodes(graph, keep)
+
+
+def _values_including(graph: GraphProto | FunctionProto, names: Iterable[str]) -> set[str]:
+    """The values that the graph defines or captures. Raises GraphError unless `names` are among them."""
+    present = {*_graph.defined_names(graph), *_graph.captures(graph)}
+    if unknown := [name for name in names if name not in present]:
+        raise GraphError(f"the graph has no value named {_graph.quote_all(unknown)}")
+    return present

@@ -2,7 +2,6 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable
 from functools import cached_property
 
 from fastonnx._graph import (
@@ -13,6 +12,7 @@ from fastonnx._graph import (
     declared_types,
     defined_names,
     expect,
+    expect_names,
     initializer_names,
     quote,
     quote_all,
@@ -20,6 +20,8 @@ from fastonnx._graph import (
 )
 from fastonnx._limits import MAX_PROTOBUF_BYTES
 from fastonnx._proto import GraphProto, ModelProto, TensorProto, ValueInfoProto
+from fastonnx._storage.external import external_tensors, load_tensors
+from fastonnx._storage.origin import file_origin
 
 __all__ = ["Extractor", "extract_model"]
 
@@ -57,12 +59,14 @@ class Extractor:
 
         Raises ValueError for a name that is unknown or whose type is, and names any inputs that are missing.
         """
-        outputs = declared_names(self.graph, "output") if output_names is None else _listed(output_names, "output")
+        outputs = (
+            declared_names(self.graph, "output") if output_names is None else expect_names(output_names, "output_names")
+        )
         if input_names is None:
             needed = set(self._cutter.dependencies.slice(outputs).sources)
             inputs = [name for name in declared_names(self.graph, "input") if name in needed]
         else:
-            inputs = _listed(input_names, "input")
+            inputs = expect_names(input_names, "input_names")
             _require_distinct(inputs, "input")
         self._require_values([*inputs, *outputs])
         graph = self._cutter.part([self._type_of(name) for name in inputs], [self._type_of(name) for name in outputs])
@@ -134,9 +138,11 @@ def extract_model(
         if names is not None:
             if not names:
                 raise ValueError(f"the list of {role} names is empty")
-            _require_distinct(_listed(names, role), role)
+            _require_distinct(expect_names(names, f"{role}_names"), role)
 
-    model = _io.load_model(input_path, mmap=True)
+    model = _io.load_model(input_path, load_external_data=False, mmap=True)
+    _spare_data_files(model, output_path)
+    load_tensors(external_tensors(model))
     if check_model:
         checker.check_model(model)
     if infer_shapes:
@@ -147,11 +153,12 @@ def extract_model(
     _io.save_model(part, output_path, save_as_external_data=part.ByteSize() > MAX_PROTOBUF_BYTES)
 
 
-def _listed(names: Iterable[str], role: str) -> list[str]:
-    listed = list(names)
-    if isinstance(names, str | bytes) or not all(isinstance(name, str | bytes) for name in listed):
-        raise TypeError(f"the {role} names must be a list of strings")
-    return listed
+def _spare_data_files(model: ModelProto, output_path: str | os.PathLike[str]) -> None:
+    origin = file_origin(model)
+    in_use = {path for path, _ in origin.files.values()} if origin else set()
+    for path in (os.fspath(output_path), f"{os.fspath(output_path)}.data"):
+        if os.path.realpath(path) in in_use:
+            raise ValueError(f"{path} is a data file of the input model: choose another output path")
 
 
 def _require_distinct(names: list[str], role: str) -> None:

@@ -1,6 +1,6 @@
 """The structure of graphs and functions: scopes, names, data flow and calls. Every tool shares this one copy."""
 
-from fastonnx._graph.arguments import expect, expect_body
+from fastonnx._graph.arguments import expect, expect_body, expect_names
 from fastonnx._graph.boundary import declared_types
 from fastonnx._graph.copying import copy_of
 from fastonnx._graph.cutting import Cutter
@@ -76,6 +76,7 @@ __all__ = [
     "describe_node",
     "expect",
     "expect_body",
+    "expect_names",
     "function_key",
     "initializer_names",
     "input_names",

@@ -1,5 +1,6 @@
 """Checking that a caller passed the right kind of message."""
 
+from collections.abc import Iterable
 from typing import TypeVar
 
 from fastonnx._proto import FunctionProto, GraphProto, ModelProto
@@ -17,6 +18,14 @@ def expect(value: _T, parameter: str, *kinds: type) -> _T:
     elif type(value).__name__ in {kind.__name__ for kind in kinds}:
         problem += " of another library: convert it with fastonnx.from_onnx()"
     raise TypeError(problem)
+
+
+def expect_names(names: Iterable[str], parameter: str) -> list[str]:
+    """The names as a list. Raises TypeError for anything but strings, and for one string in place of several."""
+    listed = list(names)
+    if isinstance(names, str | bytes) or not all(isinstance(name, str | bytes) for name in listed):
+        raise TypeError(f"{parameter} must be a list of strings")
+    return listed
 
 
 def expect_body(graph: _T) -> _T:

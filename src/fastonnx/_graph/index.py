@@ -104,6 +104,7 @@ class ValueIndex:
 
         Raises GraphError, and changes nothing, if `old` is unknown, or `new` is empty or in use.
         """
+        expect(new, "a new name", str)
         if not self._has(old):
             raise GraphError(f"the graph has no value named {quote(old)}")
         if old == new:

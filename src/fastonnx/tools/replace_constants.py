@@ -105,7 +105,7 @@ class _Replacer:
         fixed = {entry.value for note in graph.quantization_annotation for entry in note.quant_parameter_tensor_names}
         fixed.update(() if is_root else input_names(graph))
         replaced: dict[str, tuple[int, Sequence[int]]] = {}
-        names = iter(initializer_names(graph))
+        names = iter(initializer_names(graph))  # the dense ones, then the sparse ones
         for field in (graph.initializer, graph.sparse_initializer):
             kept = []
             for position, (tensor, name) in enumerate(zip(field, names, strict=False)):
