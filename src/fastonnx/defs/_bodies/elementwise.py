@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fastonnx._element_types import UINT8
+from fastonnx._element_types import FLOAT8E8M0, UINT8
 from fastonnx.defs._bodies.definitions import defines
 from fastonnx.defs._bodies.idioms import (
     element_of,
@@ -31,7 +31,10 @@ def clip(op: Writer, x: Value, low: Value | None = None, high: Value | None = No
 def cast_like(
     op: Writer, x: Value, target: Value, *, saturate: int | None = None, round_mode: bytes | None = None
 ) -> Value:
-    return op.Cast(x, to=element_of(target).number, saturate=saturate, round_mode=round_mode)
+    to = element_of(target)
+    # ONNX Runtime refuses a Cast with an attribute that does not apply to its type.
+    saturate = saturate if to.kind == "float" and to.bits == 8 else None
+    return op.Cast(x, to=to.number, saturate=saturate, round_mode=round_mode if to is FLOAT8E8M0 else None)
 
 
 @defines("DynamicQuantizeLinear")

@@ -138,7 +138,7 @@ class Writer:
             graph, names | {info.name: value.name for info, value in zip(graph.input, arguments, strict=True)}
         )
         given = {value.name for value in arguments}
-        stored = [("value", tensor.name, tensor) for tensor in graph.initializer]
+        stored: list[tuple[str, str, object]] = [("value", tensor.name, tensor) for tensor in graph.initializer]
         stored += [("sparse_value", sparse.values.name, sparse) for sparse in graph.sparse_initializer]
         self._nodes += [
             NodeProto(op_type="Constant", output=[name], attribute=[make_attribute(field, tensor)])
