@@ -125,7 +125,7 @@ def convert_model_to_external_data(
     tensors = _large_tensors(model, size_threshold, convert_attribute)
     if all_tensors_to_one_file:
         location = os.fspath(location or placeholder_location())
-        check_location(location, tensors[0].name if tensors else "")
+        check_location(location)
         for tensor in tensors:
             refer(tensor, location=location)
     else:
@@ -178,7 +178,8 @@ def write_external_data_tensors(model: ModelProto, filepath: BaseDir) -> ModelPr
 
     Returns `model`. Unlike `save`, this changes the model and appends to existing files.
     """
-    marked = [tensor for tensor in external_tensors(model) if tensor.HasField("raw_data")]
+    in_onnx_order = {id(tensor): tensor for tensor in (*_get_all_tensors(model), *external_tensors(model))}
+    marked = [tensor for tensor in in_onnx_order.values() if uses_external_data(tensor) and tensor.HasField("raw_data")]
     for tensor in sorted(marked, key=_write_order):
         save_external_data(tensor, filepath)
         tensor.ClearField("raw_data")

@@ -1,7 +1,9 @@
 """Reading models and tensors."""
 
+import errno
 import io
 import os
+import stat
 from typing import Any, TypeVar
 
 from fastonnx._errors import DecodeError
@@ -11,7 +13,7 @@ from fastonnx._proto import Buffer, Message, ModelProto, TensorProto
 from fastonnx._storage.external import external_tensors, load_tensors, location_of
 from fastonnx._storage.mapping import map_message
 from fastonnx._storage.origin import Origin, file_origin
-from fastonnx._storage.reading import read_whole
+from fastonnx._storage.reading import read_whole, regular_size
 from fastonnx._storage.recognize import HEAD_BYTES, describe_wrong_file, describe_wrong_text
 from fastonnx._storage.writing import errors_naming
 from fastonnx.serialization import registry
@@ -75,6 +77,10 @@ def load_tensor_from_string(s: bytes, format: str = PROTOBUF) -> TensorProto:
     return _parse(TensorProto, s, format)
 
 
+load = load_model
+load_from_string = load_model_from_string
+
+
 def _parse(cls: type[_Message], serialized: bytes | str, format: str) -> _Message:
     if isinstance(serialized, bytearray | memoryview):
         serialized = bytes(serialized)
@@ -95,10 +101,7 @@ def _read(cls: type[_Message], f: Any, format: str | None, mapped: bool) -> _Mes
     name = name_of(f) if path is None else path
     format = choose_format(format, name)
     if path is not None:
-        with errors_naming(path), io.FileIO(path) as file:
-            status = os.fstat(file.fileno())
-            contents = map_message(file) if mapped and format == PROTOBUF else read_whole(file)
-        contents.origin = Origin(path, status, format=format, mapped=mapped)
+        contents = _open(cls, path, format, mapped)
     else:
         contents = _contents(f.read() if hasattr(f, "read") else f, format)
         if name is not None and os.path.isfile(name):
@@ -106,6 +109,21 @@ def _read(cls: type[_Message], f: Any, format: str | None, mapped: bool) -> _Mes
         if not contents.size and isinstance(f, io.IOBase) and f.seekable() and f.tell():
             raise DecodeError(f"{name or 'the file object'} is at its end, so it reads as empty. Call seek(0) first.")
     return _decode(cls, contents, format, name or "the data")
+
+
+def _open(cls: type[Message], path: str, format: str, mapped: bool) -> Buffer:
+    with errors_naming(path), io.FileIO(path) as file:
+        status = os.fstat(file.fileno())
+        if stat.S_ISCHR(status.st_mode):  # Some never end.
+            raise OSError(errno.EINVAL, "Is a device, not a file")
+        if mapped and format == PROTOBUF:
+            contents = map_message(file)
+        else:
+            if format == PROTOBUF and (size := regular_size(file)) and describe_wrong_file(file.read(HEAD_BYTES), size):
+                _decode(cls, map_message(file), format, path)  # Refuse a checkpoint before it fills the memory.
+            contents = read_whole(file)
+    contents.origin = Origin(path, status, format=format, mapped=mapped)
+    return contents
 
 
 def _contents(data: bytes | str, format: str) -> Buffer:

@@ -3,22 +3,19 @@
 import itertools
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
-from fastonnx._element_types import ELEMENT_TYPES
-from fastonnx._errors import DecodeError
-from fastonnx._io.loading import load_model
-from fastonnx._proto import Blob, ModelProto, NodeProto, TensorProto, field_blob, field_length, find_messages
-from fastonnx._storage.errors import INVALID_LOCATION, REPLACED_FILE, ExternalDataError, data_error, quoted
+from fastonnx._io.references import known_sources, references_in
+from fastonnx._io.weights import movable_weights, take_typed_data
+from fastonnx._proto import Blob, ModelProto, TensorProto, field_blob, field_length, find_messages
+from fastonnx._storage.errors import INVALID_LOCATION, ExternalDataError, data_error, quoted
 from fastonnx._storage.external import (
     DataFiles,
-    Extent,
     Reference,
-    declared_size,
     external_tensors,
     fetch,
     location_of,
@@ -27,7 +24,7 @@ from fastonnx._storage.external import (
 from fastonnx._storage.layout import DataFile, FileNames, is_placeholder, shard_location
 from fastonnx._storage.locations import Folder
 from fastonnx._storage.mapping import map_data_file
-from fastonnx._storage.origin import file_origin, reference_origin
+from fastonnx._storage.origin import file_origin
 from fastonnx._storage.staging import is_staged
 from fastonnx.external_data_helper import _get_all_tensors, _get_initializer_tensors
 
@@ -70,7 +67,8 @@ class Placement:
         self._model = copy(model)
         self._path, self._format, self._layout = path, format, layout
         self._folder = Folder.of_model(path)
-        self._location = layout.location or f"{os.path.basename(path)}.data"
+        # A location is text in the model, so it cannot have the bytes of a file name that is not UTF-8.
+        self._location = layout.location or os.fsencode(os.path.basename(path)).decode(errors="replace") + ".data"
         self._paths: dict[str, str] = {}
         self._moves: list[_Move] = []
         self._files: dict[str, DataFile] = {}
@@ -80,11 +78,11 @@ class Placement:
         self._copies: dict[str, DataFile] = {}
         self.warning: str | None = None
 
-        if layout.external:
-            find = (
-                _weights if layout.all_weights else _get_all_tensors if layout.attributes else _get_initializer_tensors
-            )
-            self._take(find(self._model), layout.threshold, typed_fields=layout.all_weights)
+        if layout.external and layout.all_weights:
+            self._take(movable_weights(self._model), layout.threshold, typed_fields=True)
+        elif layout.external:
+            tensors = _get_all_tensors(self._model) if layout.attributes else _get_initializer_tensors(self._model)
+            self._take(tensors, layout.threshold, typed_fields=False)
         self._sort_references()
         if limit is not None and self._model_size() > limit:
             self._shrink(limit)
@@ -118,7 +116,7 @@ class Placement:
             if tensor.HasField("raw_data"):
                 if field_length(tensor, "raw_data") >= threshold:
                     self._move(tensor, field_blob(tensor, "raw_data"))
-            elif typed_fields and (data := _take_typed_data(tensor, threshold)):
+            elif typed_fields and (data := take_typed_data(tensor, threshold)):
                 self._move(tensor, data)
 
     def _move(self, tensor: TensorProto, data: Blob, location: str | None = None, offset: int | None = None) -> None:
@@ -138,7 +136,7 @@ class Placement:
             else:
                 self._move(tensor, field_blob(tensor, "raw_data"), reference.location, reference.offset)
 
-        sources = _known_sources(unloaded)
+        sources = known_sources(unloaded)
         blobs = iter(fetch([extent for extent in sources if extent], mapped=True))
         may_stay: dict[tuple[str | Blob, str], bool] = {}
         for tensor, extent in zip(unloaded, sources, strict=True):
@@ -178,7 +176,7 @@ class Placement:
     def _shrink(self, limit: int) -> None:
         problem = f"{self._path} would have {self._model.ByteSize():,} bytes, and runtimes cannot read more than 2 GiB"
         moved = len(self._moves)
-        self._take(_weights(self._model), DEFAULT_THRESHOLD, typed_fields=True)
+        self._take(movable_weights(self._model), DEFAULT_THRESHOLD, typed_fields=True)
         if self._model_size() > limit:
             self._take(find_messages(self._model, TensorProto), DEFAULT_THRESHOLD, typed_fields=True)
         if self._model.ByteSize() > limit:
@@ -235,7 +233,7 @@ class Placement:
             return False
         return not os.path.lexists(path) or os.path.realpath(path) in self._old_references
 
-    def _real_path(self, location: str, tensor_name: str = "") -> str:
+    def _real_path(self, location: str, tensor_name: str | None = None) -> str:
         if location not in self._paths:
             self._paths[location] = self._folder.resolve(location, tensor_name)
         return self._paths[location]
@@ -256,69 +254,7 @@ class Placement:
         return references_in(origin.path, origin.format) if origin and self._source_path else {}
 
 
-def references_in(path: str, format: str) -> dict[str, list[TensorProto]]:
-    """The external tensors of the model at `path`, by the real paths of their files. Empty if it holds no model."""
-    if not os.path.isfile(path):
-        return {}
-    try:
-        tensors = external_tensors(load_model(path, format, load_external_data=False, mmap=True))
-    except DecodeError:
-        return {}
-    by_location = defaultdict(list)
-    for tensor in tensors:
-        by_location[location_of(tensor)].append(tensor)
-    folder = Folder.of_model(path)
-    found: dict[str, list[TensorProto]] = defaultdict(list)
-    for location, referring in by_location.items():
-        with suppress(ExternalDataError):
-            found[folder.resolve(location, "")] += referring
-    return dict(found)
-
-
-def _weights(model: ModelProto) -> Iterator[TensorProto]:
-    """The tensors that runtimes can read from a data file; those in other nodes' attributes they often cannot."""
-    yield from _get_initializer_tensors(model)
-    for node in find_messages(model, NodeProto, having="attribute"):
-        if node.op_type == "Constant":
-            yield from (attribute.t for attribute in node.attribute if attribute.HasField("t"))
-
-
-def _known_sources(tensors: Iterable[TensorProto]) -> list[Extent | None]:
-    """Where the data of each tensor is, if its reference was loaded from a folder that has the data."""
-    files = DataFiles()
-    extents: list[Extent | None] = []
-    for tensor in tensors:
-        origin = reference_origin(tensor)
-        try:
-            extents.append(files.locate(tensor) if origin and location_of(tensor) in origin.files else None)
-        except ExternalDataError as error:
-            if error.code == REPLACED_FILE:
-                raise
-            extents.append(None)
-    return extents
-
-
 def _keep(file: DataFile, tensor: TensorProto, old_files: DataFiles) -> None:
     """Give the new file the tensor's bytes at the offset at which the old one has them."""
     source, start, stop = old_files.locate(tensor)
     file.keep(start, (source if isinstance(source, Blob) else map_data_file(source)).slice(start, stop), tensor.name)
-
-
-def _take_typed_data(tensor: TensorProto, threshold: int) -> Blob | None:
-    """Remove a large tensor's numbers from its typed field, and return them as `raw_data`."""
-    size = declared_size(tensor)
-    if not size or size < threshold or tensor.data_location == TensorProto.EXTERNAL:
-        return None
-    element = ELEMENT_TYPES[tensor.data_type]
-    if not field_length(tensor, element.field):
-        return None
-    from fastonnx._values.layout import ENTRY_DTYPES, to_raw
-    from fastonnx._values.reading import TensorReader
-
-    reader = TensorReader(tensor)
-    if element.kind == "complex" or element.bits == 8 * ENTRY_DTYPES[element.field].itemsize:
-        data = field_blob(tensor, element.field)
-    else:
-        data = Blob.of(to_raw(reader.whole(), element))
-    tensor.ClearField(element.field)
-    return data

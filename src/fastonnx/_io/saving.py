@@ -9,12 +9,14 @@ from typing import IO, Any, TypeVar
 
 from fastonnx._io.formats import PROTOBUF, File, choose_format, encode, name_of, path_of
 from fastonnx._io.loading import load_model_from_string
-from fastonnx._io.placement import DEFAULT_THRESHOLD, Layout, Placement, references_in
+from fastonnx._io.placement import DEFAULT_THRESHOLD, Layout, Placement
+from fastonnx._io.references import references_in
 from fastonnx._limits import MAX_PROTOBUF_BYTES
 from fastonnx._proto import Blob, Message, ModelProto, TensorProto, field_blob
 from fastonnx._storage.commit import is_stream, transaction, write_file
 from fastonnx._storage.external import embed, external_tensors
 from fastonnx._storage.layout import DataFile
+from fastonnx._storage.locations import check_location
 from fastonnx._storage.writing import Progress, Writer
 
 _Message = TypeVar("_Message", bound=Message)
@@ -60,6 +62,8 @@ def save_model(
         raise ValueError("shard_size cannot be combined with all_tensors_to_one_file=False")
     layout = Layout()
     if save_as_external_data or shard_size is not None:
+        if location and all_tensors_to_one_file:
+            check_location(os.fspath(location))
         layout = Layout(
             external=True,
             file_per_tensor=not all_tensors_to_one_file,
@@ -70,6 +74,9 @@ def save_model(
         )
     model = load_model_from_string(proto) if isinstance(proto, bytes) else _message(ModelProto, proto)
     write_model(model, f, format, layout, progress)
+
+
+save = save_model
 
 
 def save_tensor(proto: TensorProto, f: File, format: str | None = None) -> None:

@@ -15,16 +15,16 @@ class ExternalDataError(OSError, ValueError, ValidationError):
     onnx raises `ValidationError` for some causes and `ValueError` for others, and it is a fault of a file besides.
     """
 
-    code: str
-
 
 class MissingDataError(ExternalDataError, FileNotFoundError):
     """A data file does not exist."""
 
 
-def data_error(tensor_name: str, cause: str, code: str) -> ExternalDataError:
+def data_error(tensor_name: str | None, cause: str, code: str) -> ExternalDataError:
     kind = MissingDataError if code == MISSING_FILE else ExternalDataError
-    error = kind(f"tensor {quoted(tensor_name)}: {cause}" if tensor_name else f"unnamed tensor: {cause}")
+    if tensor_name is not None:
+        cause = f"tensor {quoted(tensor_name)}: {cause}" if tensor_name else f"unnamed tensor: {cause}"
+    error = kind(cause)
     error.code = code
     return error
 

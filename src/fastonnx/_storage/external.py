@@ -156,7 +156,7 @@ def declared_size(tensor: TensorProto) -> int | None:
 
 def external_tensors(root: Message) -> list[TensorProto]:
     """The live tensors below `root` that are marked as external, wherever they are."""
-    found = find_messages(root, TensorProto, having="external_data")
+    found = find_messages(root, TensorProto, having="data_location")
     return [tensor for tensor in found if tensor.data_location == TensorProto.EXTERNAL]
 
 

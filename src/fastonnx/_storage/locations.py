@@ -1,7 +1,7 @@
 """Decides which file a tensor's `location` means, and whether it may be read or written."""
 
-import ntpath
 import os
+import posixpath
 import stat
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ class Folder(NamedTuple):
         real = os.path.realpath(os.fsdecode(path))
         return cls(real, real)
 
-    def resolve(self, location: str, tensor_name: str) -> str:
+    def resolve(self, location: str, tensor_name: str | None = None) -> str:
         """The real path of the data file at `location`, which is a regular file or does not exist.
 
         Raises `ExternalDataError` if the location is not allowed.
@@ -42,14 +42,14 @@ class Folder(NamedTuple):
         raise data_error(tensor_name, f"the data file {quoted(location)} in {self.path} {problem}", INVALID_LOCATION)
 
 
-def check_location(location: str, tensor_name: str) -> None:
+def check_location(location: str, tensor_name: str | None = None) -> None:
     """Raise `ExternalDataError` if the text alone rules `location` out, on any platform."""
-    portable = ntpath.normpath(location)  # Windows reads both kinds of slash.
+    portable = posixpath.normpath(location.replace("\\", "/"))  # Windows reads both kinds of slash.
     if not location or "\0" in location or portable == "." or location.endswith(("/", "\\")):
         problem = "is not a file name"
-    elif portable.startswith("\\") or portable[1:3] == ":\\" or os.path.splitdrive(location)[0]:
+    elif portable.startswith("/") or portable[1:3] == ":/" or os.path.splitdrive(location)[0]:
         problem = "is an absolute path; it must be relative to the model's folder"
-    elif portable.partition("\\")[0] == "..":
+    elif portable.partition("/")[0] == "..":
         problem = "is outside the model's folder"
     else:
         return

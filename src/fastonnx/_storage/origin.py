@@ -1,7 +1,7 @@
 """Where a message was loaded from, so that tensors left unloaded can find their data later."""
 
+import _thread
 import os
-import threading
 import weakref
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -30,7 +30,7 @@ class Origin:
         """Note the data files that tensors still refer to. Those that cannot be read fail when they are needed."""
         for location in locations:
             with suppress(ExternalDataError, OSError):
-                path = self.folder.resolve(location, "")
+                path = self.folder.resolve(location)
                 self.files[location] = path, os.stat(path)
         if self.files:
             with _lock:
@@ -51,7 +51,7 @@ class Origin:
 
 
 _with_unloaded_data: weakref.WeakSet[Origin] = weakref.WeakSet()
-_lock = threading.RLock()
+_lock = _thread.RLock()  # Importing threading takes as long as mapping a model.
 
 
 def file_origin(message: Message) -> Origin | None:

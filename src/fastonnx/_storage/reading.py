@@ -5,7 +5,6 @@ import io
 import mmap
 import os
 import stat
-import threading
 
 from fastonnx._wire import Buffer
 
@@ -67,6 +66,8 @@ def read_into(descriptor: int, target: memoryview, offset: int, name: object) ->
 
 
 def _read_in_parallel(file: io.FileIO, target: memoryview, offset: int) -> None:
+    import threading
+
     starts = iter(range(0, len(target), _PART_BYTES))
     errors: list[BaseException] = []
 

@@ -21,7 +21,10 @@ class Staging:
     def __init__(self, folder: str, model_name: str) -> None:
         """Make the folder, or wait until another save has finished with it."""
         encoded = os.fsencode(model_name)
-        stem = model_name if len(encoded) <= _LONGEST_STEM else f"{zlib.crc32(encoded):08x}"
+        # The name becomes part of a location, which is UTF-8 text.
+        stem = (
+            model_name if len(encoded) <= _LONGEST_STEM and model_name.isprintable() else f"{zlib.crc32(encoded):08x}"
+        )
         self.path = os.path.join(folder, f".{stem}{_SUFFIX}")
         self._lock = _make_and_lock(self.path)
         self._token = os.urandom(4).hex()

@@ -1,0 +1,53 @@
+"""What a save needs to know of the data files that exist already."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+
+from fastonnx._errors import DecodeError
+from fastonnx._io.loading import load_model
+from fastonnx._proto import TensorProto
+from fastonnx._storage.errors import REPLACED_FILE, ExternalDataError
+from fastonnx._storage.external import (
+    DataFiles,
+    Extent,
+    external_tensors,
+    location_of,
+)
+from fastonnx._storage.locations import Folder
+from fastonnx._storage.origin import reference_origin
+
+
+def references_in(path: str, format: str) -> dict[str, list[TensorProto]]:
+    """The external tensors of the model at `path`, by the real paths of their files. Empty if it holds no model."""
+    if not os.path.isfile(path):
+        return {}
+    try:
+        tensors = external_tensors(load_model(path, format, load_external_data=False, mmap=True))
+    except DecodeError:
+        return {}
+    by_location = defaultdict(list)
+    for tensor in tensors:
+        by_location[location_of(tensor)].append(tensor)
+    folder = Folder.of_model(path)
+    found: dict[str, list[TensorProto]] = defaultdict(list)
+    for location, referring in by_location.items():
+        with suppress(ExternalDataError):
+            found[folder.resolve(location)] += referring
+    return dict(found)
+
+
+def known_sources(tensors: Iterable[TensorProto]) -> list[Extent | None]:
+    """Where the data of each tensor is, if its reference was loaded from a folder that has the data."""
+    files = DataFiles()
+    extents: list[Extent | None] = []
+    for tensor in tensors:
+        origin = reference_origin(tensor)
+        try:
+            extents.append(files.locate(tensor) if origin and location_of(tensor) in origin.files else None)
+        except ExternalDataError as error:
+            if error.code == REPLACED_FILE:
+                raise
+            extents.append(None)
+    return extents

@@ -1,0 +1,157 @@
+"""Saving a model whose tensors were left in their data files."""
+
+import shutil
+
+import onnx
+import pytest
+
+import fastonnx
+from fastonnx import external_data_helper, numpy_helper
+from support.files import KIB, contents, floats, holding, in_child, listing, references, save_external, weights
+from support.oracle import theirs
+
+MODEL = holding(a=floats(32 * KIB), b=floats(20 * KIB, 3))
+WEIGHTS = weights(MODEL)
+
+
+@pytest.fixture
+def source(tmp_path):
+    (tmp_path / "source").mkdir()
+    return save_external(MODEL, tmp_path / "source" / "model.onnx", location="w.bin")
+
+
+@pytest.fixture
+def target(tmp_path):
+    (tmp_path / "target").mkdir()
+    return tmp_path / "target" / "copy.onnx"
+
+
+def unloaded(path):
+    return fastonnx.load(path, load_external_data=False)
+
+
+def with_new_first_tensor(model):
+    model.graph.initializer[0].CopyFrom(numpy_helper.from_array(floats(2 * KIB, 9), "a"))
+    return model, WEIGHTS | {"a": floats(2 * KIB, 9).tobytes()}
+
+
+@pytest.mark.parametrize("name", ["model.onnx", "other.onnx"])
+def test_in_its_own_folder_the_data_file_is_left_alone(source, name):
+    before = (source.parent / "w.bin").stat()
+    fastonnx.save(unloaded(source), source.with_name(name))
+    assert source.with_name(name).read_bytes() == source.read_bytes()
+    after = (source.parent / "w.bin").stat()
+    assert (after.st_ino, after.st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
+    assert set(listing(source.parent)) == {"model.onnx", "w.bin", name}
+
+
+def test_in_another_folder_the_data_file_is_copied_once(source, target):
+    for _ in range(2):
+        fastonnx.save(unloaded(source), target)
+        assert contents(target.parent) == {"copy.onnx": source.read_bytes(), "w.bin": contents(source.parent)["w.bin"]}
+
+
+def test_another_file_of_the_same_name_is_not_replaced(source, target):
+    (target.parent / "w.bin").write_bytes(bytes(52 * KIB))
+    fastonnx.save(unloaded(source), target)
+    assert (target.parent / "w.bin").read_bytes() == bytes(52 * KIB)
+    assert weights(target) == WEIGHTS
+
+
+def test_tensors_from_two_folders_with_one_file_name_keep_their_own_data(tmp_path, source, target):
+    other = save_external(holding(c=floats(32 * KIB, 7)), tmp_path / "other.onnx", location="w.bin")
+    model = unloaded(source)
+    model.graph.initializer.extend(unloaded(other).graph.initializer)
+    fastonnx.save(model, target)
+    assert weights(target) == WEIGHTS | weights(other)
+
+
+@pytest.mark.parametrize("options", [{}, {"mmap": True}, {"load_external_data": False}], ids=str)
+@pytest.mark.parametrize("layout", [{"location": "w.bin"}, {}, {"location": "w.bin", "shard_size": KIB}], ids=str)
+def test_a_model_saved_over_its_own_files_stays_right_and_so_do_other_loads(source, options, layout):
+    bystander = fastonnx.load(source, **options)
+    model, expected = with_new_first_tensor(fastonnx.load(source, **options))
+    for _ in range(2):
+        save_external(model, source, **layout)
+        assert weights(source) == weights(model) == expected
+    assert weights(bystander) == WEIGHTS
+    fastonnx.save(bystander, source)
+    assert weights(source) == WEIGHTS
+
+
+def test_a_tensor_marked_for_the_file_that_others_are_still_in_joins_them(source):
+    model, expected = with_new_first_tensor(unloaded(source))
+    external_data_helper.set_external_data(model.graph.initializer[0], "w.bin")
+    fastonnx.save(model, source)
+    assert weights(source) == expected
+    assert (source.parent / "w.bin").stat().st_size == 22 * KIB
+
+
+@pytest.mark.parametrize("options", [{}, {"load_external_data": False}], ids=str)
+def test_the_file_that_a_model_came_from_survives_a_save_that_shares_its_data_file(source, options):
+    model, expected = with_new_first_tensor(fastonnx.load(source, **options))
+    for _ in range(2):
+        save_external(model, source.with_name("new.onnx"), location="w.bin")
+        assert (weights(source), weights(source.with_name("new.onnx"))) == (WEIGHTS, expected)
+        assert (source.parent / "w.bin").stat().st_size == 54 * KIB
+
+
+def test_references_from_an_unknown_folder_are_written_unchanged(source, target):
+    save_external(fastonnx.load_from_string(source.read_bytes()), target)
+    assert contents(target.parent) == {"copy.onnx": source.read_bytes()}
+
+
+def test_references_from_an_unknown_folder_keep_their_bytes_in_a_file_that_is_replaced(source):
+    model, expected = with_new_first_tensor(fastonnx.load_from_string(source.read_bytes()))
+    before = references(source)["b"]
+    save_external(model, source, location="w.bin")
+    assert references(source)["b"] == before
+    assert weights(source) == expected
+
+
+def test_references_are_never_left_pointing_at_other_tensors_bytes(source, target):
+    model, _ = with_new_first_tensor(fastonnx.load_from_string(source.read_bytes()))
+    with pytest.raises(OSError, match=r'tensor "b".*Load the tensor'):
+        save_external(model, target, location="w.bin")
+    assert listing(target.parent) == []
+
+
+def test_a_model_that_came_without_its_data_can_be_edited(source, target):
+    (source.parent / "w.bin").unlink()
+    fastonnx.save(unloaded(source), target)
+    assert contents(target.parent) == {"copy.onnx": source.read_bytes()}
+
+
+def test_a_location_can_be_renamed_by_hand(source):
+    model = unloaded(source)
+    for tensor in model.graph.initializer:
+        tensor.external_data[0].value = "renamed.bin"
+    fastonnx.save(model, source)
+    shutil.move(source.parent / "w.bin", source.parent / "renamed.bin")
+    assert weights(source) == WEIGHTS
+
+
+def test_references_made_after_the_load_do_not_mean_the_old_folder(source, target):
+    model = unloaded(source)
+    fastonnx.load_external_data_for_model(model, source.parent)
+    model.graph.initializer[0].raw_data = floats(32 * KIB, 5).tobytes()
+    expected = weights(model)
+    fastonnx.convert_model_to_external_data(model, location="w.bin")
+    fastonnx.save(fastonnx.write_external_data_tensors(model, target.parent), target)
+    assert weights(target) == expected
+
+
+def test_data_that_another_process_replaced_is_not_read_at_the_old_offsets(source, target):
+    model = unloaded(source)
+    swapped = holding(b=floats(20 * KIB, 3), a=floats(32 * KIB))
+    assert in_child(lambda: save_external(swapped, source, location="w.bin") and 0) == 0
+    with pytest.raises(OSError, match="replaced since the model was loaded"):
+        weights(model)
+    with pytest.raises(OSError, match="replaced since the model was loaded"):
+        fastonnx.save(model, target)
+
+
+def test_data_that_onnx_appended_to_is_still_read(source):
+    model = unloaded(source)
+    onnx.save(theirs(holding(c=floats(2 * KIB))), source, save_as_external_data=True, location="w.bin")
+    assert weights(model) == WEIGHTS
