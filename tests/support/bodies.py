@@ -1,5 +1,6 @@
 """Putting a function body in place of its operator, and comparing the two with onnx and ONNX Runtime."""
 
+import copy
 import itertools
 import warnings
 
@@ -97,14 +98,26 @@ def by_reference(model, feeds):
 
 
 def by_runtime(model, feeds):
-    """None if ONNX Runtime lacks the opset or a kernel, or cannot exchange one of the types with numpy."""
+    """None if ONNX Runtime lacks an operator version or a kernel, or cannot exchange one of the types with numpy."""
     types = [info.type.tensor_type.elem_type for info in (*model.graph.input, *model.graph.output)]
-    if model.opset_import[0].version > NEWEST_RUNTIME_OPSET or max(types) >= onnx.TensorProto.COMPLEX64:
+    if max(types) >= onnx.TensorProto.COMPLEX64:
         return None
+    if model.opset_import[0].version > NEWEST_RUNTIME_OPSET:
+        if any(defs.get_schema(node.op_type).since_version > NEWEST_RUNTIME_OPSET for node in _nodes(model.graph)):
+            return None
+        model = copy.deepcopy(model)
+        model.opset_import[0].version = NEWEST_RUNTIME_OPSET
     try:
         return run(model, feeds)
     except runtime_errors.NotImplemented:
         return None
+
+
+def _nodes(graph):
+    for node in graph.node:
+        yield node
+        for attribute in node.attribute:
+            yield from _nodes(attribute.g)
 
 
 def assert_close(actual, expected, label, rtol=None, atol=None):

@@ -36,8 +36,8 @@ _registry = cache(_Registry)
 
 
 def generation() -> int:
-    """A number that changes whenever the registry does, for those who memoise look-ups."""
-    return _registry().changes
+    """A number that changes whenever the registry does, for those who memoise look-ups. It starts at 0."""
+    return _registry().changes if _registry.cache_info().currsize else 0
 
 
 def find_schema(op_type: str, opset: int = _NEWEST, domain: str = ONNX_DOMAIN) -> OpSchema | None:

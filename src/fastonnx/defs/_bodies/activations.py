@@ -100,10 +100,11 @@ def gelu(op: Writer, x: Value, *, approximate: bytes) -> Value:
     require(approximate in (b"none", b"tanh"))
     wide = widened(op, x)
     if approximate == b"tanh":
-        curve = op.Tanh((wide + wide * wide * wide * 0.044715) * math.sqrt(2 / math.pi))
+        # (1 + tanh(u)) / 2 is 1 / (1 + exp(-2u)), which keeps its precision where tanh is close to -1.
+        y = wide / (op.Exp((wide + wide * wide * wide * 0.044715) * (-2 * math.sqrt(2 / math.pi))) + 1)
     else:
-        curve = op.Erf(wide / math.sqrt(2))
-    return narrowed(op, wide * 0.5 * (curve + 1), x)
+        y = wide * 0.5 * (op.Erf(wide / math.sqrt(2)) + 1)
+    return narrowed(op, y, x)
 
 
 @defines("GeGLU")
