@@ -81,10 +81,8 @@ def test_decimals_round_once_to_the_nearest_float32():
 
 def test_decimals_round_to_the_nearest_double():
     generator = random.Random(0)
-    texts = [
-        f"{generator.randrange(10 ** generator.randrange(1, 12))}.{generator.randrange(10**6)}e{generator.randint(-30, 30)}"
-        for _ in range(3000)
-    ]
+    pick = generator.randrange
+    texts = [f"{pick(10 ** pick(1, 12))}.{pick(10**6)}e{pick(-30, 30)}" for _ in range(3000)]
     assert values_of(f"double[3000] w = {{{','.join(texts)}}}") == list(map(float, texts))
 
 

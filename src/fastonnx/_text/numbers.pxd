@@ -17,11 +17,11 @@ cpdef double untied(bytes literal) except? -1
 @cython.locals(nearest=double, opposite=double)
 cdef bint _is_tie(double value) noexcept
 @cython.locals(out=Writer, low=int64_t, high=int64_t, end=Py_ssize_t)
-cpdef bytes read_run(Scanner text, within, int width, bytes separator)
+cpdef bytes read_run(Scanner text, within, int width, bytes separator, bytes tag)
 @cython.locals(is_negative=bint, is_octal=bint, first=Py_ssize_t, at=Py_ssize_t, code=int, value=int64_t)
-cdef bint _put_integer(Scanner text, Writer out, int64_t low, int64_t high) except -1
+cdef bint _put_integer(Scanner text, Writer out, bytes tag, int64_t low, int64_t high) except -1
 @cython.locals(
     is_negative=bint, is_exact=bint, has_point=bint, at=Py_ssize_t, first=Py_ssize_t, code=int, sign=int, power=int,
     digits=int64_t, exponent=int64_t, scale=double, value=double,
 )
-cdef bint _put_float(Scanner text, Writer out, int width) except -1
+cdef bint _put_float(Scanner text, Writer out, bytes tag, int width) except -1

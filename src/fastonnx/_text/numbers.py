@@ -80,8 +80,8 @@ def _is_tie(value: float) -> bool:
     return nearest != value and primitives.float_from_bits(primitives.float_bits(opposite)) == opposite
 
 
-def read_run(text: Scanner, within: IntegerType | None, width: int, separator: bytes) -> bytes:
-    """Read numbers with `separator` between them (just one if it is empty), and return them packed.
+def read_run(text: Scanner, within: IntegerType | None, width: int, separator: bytes, tag: bytes) -> bytes:
+    """Read numbers with `separator` between them (just one if it is empty), and encode each after `tag`.
 
     They are integers if `within` is given, else floats of `width` bytes. This is the quick way for the usual spelling:
     it stops before any number that needs a closer look, and returns b"" if that is the first.
@@ -91,7 +91,7 @@ def read_run(text: Scanner, within: IntegerType | None, width: int, separator: b
     end = text.position
     while True:
         text.peek()
-        if not (_put_float(text, out, width) if within is None else _put_integer(text, out, low, high)):
+        if not (_put_float(text, out, tag, width) if within is None else _put_integer(text, out, tag, low, high)):
             break
         end = text.position
         if not separator or not text.take_text(separator):
@@ -100,7 +100,7 @@ def read_run(text: Scanner, within: IntegerType | None, width: int, separator: b
     return out.joined()
 
 
-def _put_integer(text: Scanner, out: Writer, low: int, high: int) -> bool:
+def _put_integer(text: Scanner, out: Writer, tag: bytes, low: int, high: int) -> bool:
     is_negative = text.code_at(text.position) == _MINUS
     first = at = text.position + is_negative
     value = 0
@@ -112,12 +112,14 @@ def _put_integer(text: Scanner, out: Writer, low: int, high: int) -> bool:
     is_octal = at - first > 1 and text.code_at(first) == _ZERO
     if at == first or is_octal or scanner.continues_literal(text.code_at(at)) or not low <= value <= high:
         return False
+    if tag:
+        out.put_raw(tag)
     out.put_varint(primitives.to_unsigned(value))
     text.position = at
     return True
 
 
-def _put_float(text: Scanner, out: Writer, width: int) -> bool:
+def _put_float(text: Scanner, out: Writer, tag: bytes, width: int) -> bool:
     is_negative = text.code_at(text.position) == _MINUS
     at = text.position + is_negative
     code = text.code_at(at)
@@ -155,6 +157,8 @@ def _put_float(text: Scanner, out: Writer, width: int) -> bool:
         value = float(text.data[text.position : at])
     if abs(value) > _LARGEST_FLOAT32 or (width == 4 and _is_tie(value)):
         return False
+    if tag:
+        out.put_raw(tag)
     if width == 4:
         out.put_fixed(primitives.float_bits(value), 4)
     else:

@@ -299,7 +299,7 @@ class _SyntaxReader(ValueReader):
             is_list = True
             for _ in self.items(CLOSE_BRACKET):
                 kind = kind or self._kind_of_next()
-                fields.setdefault(kind.list_field_number, []).append(self._value(kind, kind.list_field_number))
+                fields.setdefault(kind.list_field_number, []).append(self._list_values(kind))
         elif is_list:
             raise text.unexpected("'[' and a list of values")
         else:
@@ -340,6 +340,15 @@ class _SyntaxReader(ValueReader):
             kind = kinds.GRAPH
         text.rewind(start)
         return kind
+
+    def _list_values(self, kind: AttributeKind) -> bytes:
+        """As many of a list's values as can be read in one step, and at least one."""
+        number, run = kind.list_field_number, b""
+        if kind is kinds.INT:
+            run = numbers.read_run(self.text, numbers.INT64, 8, b",", bytes([number << 3]))
+        elif kind is kinds.FLOAT:
+            run = numbers.read_run(self.text, None, 4, b",", bytes([number << 3 | _FIXED32]))
+        return run or self._value(kind, number)
 
     def _value(self, kind: AttributeKind, number: int) -> bytes:
         if kind is kinds.INT:

@@ -225,7 +225,7 @@ class ValueReader:
         """As many of a tensor's values as can be converted in one step, and at least one."""
         within = _INTEGER_TYPES.get(element.field)
         width = 8 if element.field == "double_data" else 4
-        if packed := numbers.read_run(self.text, within, width, b","):
+        if packed := numbers.read_run(self.text, within, width, b",", b""):
             return packed
         if within is None:
             return self.real(width)

@@ -52,12 +52,11 @@ def _message(text: Scanner, descriptor: Descriptor, close: int, depth: int) -> b
             raise text.unexpected(f"':' after '{field.name}'")
         values = encoded.setdefault(field.number, [])
         if not (field.is_repeated and text.take(_OPEN_BRACKET)):
-            run = field.is_packed and numbers.read_run(text, field.within, field.width, name + b":")
-            values.append(run or _value(text, field, depth))
+            values.append(_values(text, field, name + b":" if field.is_repeated else b"", depth))
         elif not text.take(_CLOSE_BRACKET):
-            values.append(_value(text, field, depth))
+            values.append(_values(text, field, b",", depth))
             while text.take(_COMMA):
-                values.append(_value(text, field, depth))
+                values.append(_values(text, field, b",", depth))
             text.expect(_CLOSE_BRACKET, "',' or ']'")
         if field.is_packed and values:
             packed.add(field.number)
@@ -72,7 +71,8 @@ def _message(text: Scanner, descriptor: Descriptor, close: int, depth: int) -> b
     return b"".join(parts)
 
 
-def _value(text: Scanner, field: Field, depth: int) -> bytes:
+def _values(text: Scanner, field: Field, separator: bytes, depth: int) -> bytes:
+    """One value, or as many numbers with `separator` between them as can be read in one step."""
     kind = field.type
     if kind in (STRING, BYTES):
         return bytes_field(field.number, _string(text))
@@ -84,8 +84,8 @@ def _value(text: Scanner, field: Field, depth: int) -> bytes:
             raise text.error(TOO_DEEP)
         text.advance(1)
         return bytes_field(field.number, _message(text, field.message, close, depth + 1))
-    if kind != ENUM and (packed := numbers.read_run(text, field.within, field.width, b"")):
-        return field.tag + packed
+    if kind != ENUM and (run := numbers.read_run(text, field.within, field.width, separator, field.tag)):
+        return run
     start = text.position
     literal = text.literal()
     try:
