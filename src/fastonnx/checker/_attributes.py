@@ -50,7 +50,7 @@ def value_problems(attribute: AttributeProto, filled: list[str]) -> Iterator[Pro
     elif len(filled) > 1:
         yield error("attribute-value-invalid", f"it must hold one value, but has {' and '.join(filled)}")
     elif field is None:
-        yield error("attribute-value-invalid", "its type is UNDEFINED", retype)
+        yield error("node-schema-mismatch", "its type is UNDEFINED", retype)
     elif filled and filled != [field]:
         message = f"its type is {kind_name(attribute.type)}, but its value is in {filled[0]}, not {field}"
         yield error("attribute-value-invalid", message)

@@ -175,7 +175,9 @@ class Scope:
             return place.child("sparse_initializer", position - dense)
 
         for position in [position for position, name in enumerate(names) if not name]:
-            run.report(at(position), error("required-field-empty", "the initializer has no name"))
+            tensor = at(position).message if position < dense else at(position).message.values
+            code = "required-field-empty" if tensor.HasField("name") else "required-field-missing"
+            run.report(at(position), error(code, "the initializer has no name"))
         for position in repeats(names):
             run.report(at(position), error("not-ssa", "an earlier initializer has the same name"))
         if not inputs.issuperset(names[:dense]):

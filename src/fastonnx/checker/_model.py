@@ -8,7 +8,7 @@ from fastonnx._graph import FunctionTable, initializer_names, opset_versions, ou
 from fastonnx._proto import IR_VERSION, ModelProto
 from fastonnx.checker._bodies import Scope, Walk
 from fastonnx.checker._functions import check_functions, import_problems
-from fastonnx.checker._problems import Place, Problem, error, repeats
+from fastonnx.checker._problems import Place, Problem, error, repeats, warning
 from fastonnx.checker._run import Run
 
 _IR_VERSION_WITH_OPSETS = 3
@@ -76,8 +76,8 @@ def _check_training(run: Run, place: Place, main: Walk) -> None:
             results = set(output_names(getattr(info, field)))
             for binding in bindings:
                 if binding.key not in weights and binding.key not in own_weights:
-                    run.report(at, error("training-binding-invalid", f"{quote(binding.key)} is not an initializer"))
+                    run.report(at, warning("training-binding-invalid", f"{quote(binding.key)} is not an initializer"))
                 if binding.value not in results and binding.value not in walk.visible:
                     message = f"{quote(binding.value)} is not an output of the {field}"
-                    run.report(at, error("training-binding-invalid", message))
+                    run.report(at, warning("training-binding-invalid", message))
     run.tolerant = False

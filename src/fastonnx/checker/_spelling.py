@@ -7,7 +7,10 @@ from operator import ne
 
 from fastonnx._graph import quote
 
-_NEIGHBOURS = 2
+# How many names to try on each side: many for the first few mistakes, and few once there is a flood of them.
+_WIDE_SEARCHES = 50
+_WIDE_REACH = 100
+_NARROW_REACH = 2
 _LEAST_SHARED = 0.6
 
 
@@ -19,6 +22,7 @@ class Speller:
         self._names = {name.casefold(): name for name in self._known if isinstance(name, str)}
         self._forwards = sorted(self._names)
         self._backwards = sorted(name[::-1] for name in self._names)
+        self._searches = 0
 
     def __contains__(self, name: str) -> bool:
         return name in self._known
@@ -28,7 +32,10 @@ class Speller:
         if not isinstance(name, str):
             return None
         folded = name.casefold()
-        candidates = _around(self._forwards, folded) + [near[::-1] for near in _around(self._backwards, folded[::-1])]
+        self._searches += 1
+        reach = _WIDE_REACH if self._searches <= _WIDE_SEARCHES else _NARROW_REACH
+        candidates = _around(self._forwards, folded, reach)
+        candidates += [near[::-1] for near in _around(self._backwards, folded[::-1], reach)]
         best, most_shared = None, _LEAST_SHARED
         for candidate in dict.fromkeys(candidates):
             total = len(folded) + len(candidate)
@@ -49,9 +56,9 @@ def did_you_mean(name: str | None) -> str | None:
     return None if name is None else f"Did you mean {quote(name)}?"
 
 
-def _around(names: list[str], name: str) -> list[str]:
+def _around(names: list[str], name: str, reach: int) -> list[str]:
     position = bisect_left(names, name)
-    return names[max(position - _NEIGHBOURS, 0) : position + _NEIGHBOURS]
+    return names[max(position - reach, 0) : position + reach]
 
 
 def _differing_parts(first: str, second: str) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from fastonnx._element_types import ELEMENT_TYPES
-from fastonnx._proto import Projection, TypeProto, ValueInfoProto
+from fastonnx._proto import Projection, TensorProto, TypeProto, ValueInfoProto
 from fastonnx.checker._problems import Place, Problem, error
 from fastonnx.checker._run import Run
 
@@ -68,11 +68,11 @@ def _missing_parts(value: ValueInfoProto) -> Iterator[Problem]:
         yield error("type-invalid", "its type is empty: not a tensor, a sequence, a map or any other kind")
         return
     declared = getattr(value.type, kind)
-    for field in _REQUIRED_FIELDS[kind]:
-        if not declared.HasField(field):
-            yield error("required-field-missing", f"it has no {field}", _UNKNOWN_SIZES if field == "shape" else None)
-        elif getattr(declared, field) == 0:
-            yield error("data-type-invalid", f"its {field} is UNDEFINED")
+    missing = [field for field in _REQUIRED_FIELDS[kind] if not declared.HasField(field)]
+    for field in missing:
+        yield error("required-field-missing", f"it has no {field}", _UNKNOWN_SIZES if field == "shape" else None)
+    if not missing and TensorProto.UNDEFINED in _element_types(value.type):
+        yield error("data-type-invalid", "its element type is UNDEFINED")
     if kind == "opaque_type" and not declared.name:
         yield error("required-field-empty", "its opaque type has no name")
 

@@ -1,0 +1,46 @@
+import json
+
+import fastonnx
+from support.checking import NESTED, model_from
+from support.cli import run_command
+
+
+def saved(path, text=NESTED):
+    fastonnx.save(model_from(text), path)
+    return path
+
+
+def test_a_sound_model_is_valid(tmp_path):
+    path = saved(tmp_path / "model.onnx")
+    assert run_command("check", path, "--full") == (0, f"{path}: valid\n", "")
+
+
+def test_every_model_is_checked_and_any_error_gives_status_1(tmp_path):
+    broken = saved(tmp_path / "broken.onnx", NESTED.replace("Mul(", "mul(").replace("axis", "axes"))
+    status, out, _ = run_command("check", broken, tmp_path / "absent.onnx", saved(tmp_path / "sound.onnx"))
+    lines = out.replace(f"{tmp_path}/", "").splitlines()
+    assert status == 1
+    assert lines[0].startswith('broken.onnx: error: node "scale" (mul): there is no operator "mul"')
+    assert [lines[2], *lines[4:]] == ["broken.onnx: 2 errors", "absent.onnx: 1 error", "sound.onnx: valid"]
+
+
+def test_shapes_are_checked_only_with_full(tmp_path):
+    path = saved(tmp_path / "model.onnx", NESTED.replace("axis = 0", "axis = 3"))
+    assert run_command("check", path).status == 0
+    status, out, _ = run_command("check", path, "--full", "--json")
+    [report] = json.loads(out)
+    [problem] = report["problems"]
+    assert (status, report["model"], report["valid"]) == (1, str(path), False)
+    assert (problem["code"], problem["severity"], problem["path"]) == ("axis-range", "error", ['node "last" (Softmax)'])
+
+
+def test_a_flood_of_one_warning_is_cut_short_except_in_json(tmp_path):
+    dead = " ".join(f"spare{number} = Relu(x)" for number in range(25))
+    path = saved(tmp_path / "model.onnx", NESTED.replace("[scale]", dead))
+    status, out, _ = run_command("check", path)
+    assert status == 0
+    assert out.splitlines()[10:] == [
+        f"{path}: warning: 15 more, which --json lists [dead-node]",
+        f"{path}: valid, 25 warnings",
+    ]
+    assert len(json.loads(run_command("check", path, "--json").out)[0]["problems"]) == 25
