@@ -61,7 +61,7 @@ class Scanner:
         """Move to the next token and return the code of its first character, or `END`."""
         at = self.position
         while at < self.stop:
-            code = self._codes[at]
+            code: int = self._codes[at]
             if code == 32 or 9 <= code <= 13:
                 at += 1
             elif code == 35 and not (self._notes and self.data.startswith(NOTE, at)):
