@@ -49,10 +49,10 @@ _LISTS = frozenset(("tuple", "Sequence", "Iterable", "Collection", "list"))
 @cache
 def _accepted(annotation: str) -> frozenset[int]:
     """The attribute types that an annotation such as `tuple[int, ...] | None` allows; all, if it names none."""
-    accepted = set()
+    accepted: set[int] = set()
     for choice in annotation.split("|"):
         words = ["int" if word == "bool" else word for word in re.findall(r"\w+", choice)]
-        accepted |= {_KINDS[word][0 if _LISTS.isdisjoint(words) else 2] for word in words if word in _KINDS}
+        accepted |= {kind[0] if _LISTS.isdisjoint(words) else kind[2] for word, kind in _KINDS.items() if word in words}
     return frozenset(accepted or _READERS)
 
 

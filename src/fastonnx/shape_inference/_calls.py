@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from fastonnx._graph import Body, bound_function, canonical_domain, describe_function, function_key, opset_versions, quote
+from fastonnx._graph import (
+    Body,
+    bound_function,
+    canonical_domain,
+    describe_function,
+    function_key,
+    opset_versions,
+    quote,
+)
 from fastonnx._limits import MAX_CALL_DEPTH, MAX_NESTED_CALL_NODES
 from fastonnx._proto import FunctionProto, SparseTensorProto, TensorProto
 from fastonnx.shape_inference._algebra import Dim, substitute
@@ -70,19 +78,21 @@ def infer_call(engine: Engine, operation: Operation, scope: Scope, position: int
 
 
 def _bound_body(memo: CallMemo, operation: Operation, inputs: Inputs) -> FunctionProto | None:
-    if operation.method is Method.SCHEMA_BODY:
+    if operation.definition.method is Method.SCHEMA_BODY:
         return _schema_body(operation, inputs)
     if operation not in memo.bound:
-        assert operation.function is not None
-        memo.bound[operation] = bound_function(operation.function, operation.node)
+        assert operation.definition.function is not None
+        memo.bound[operation] = bound_function(operation.definition.function, operation.node)
     return memo.bound[operation]
 
 
 def _schema_body(operation: Operation, inputs: Inputs) -> FunctionProto | None:
-    schema = operation.schema
+    schema = operation.definition.schema
     assert schema is not None
     types = [type_proto(known or UNTYPED) for known in inputs]
-    body = schema._fixed_body(operation.opset) or schema._context_body(operation.opset, operation.node, types)
+    body = schema._fixed_body(operation.definition.opset) or schema._context_body(
+        operation.definition.opset, operation.node, types
+    )
     if body is None:
         return None
     defaults = [attribute.default_value for attribute in schema.attributes.values()]
@@ -123,8 +133,8 @@ def run_schema_function(engine: Engine, operation: Operation, scope: Scope, posi
             engine.calls.stored[scope] = _stored_tensors(scope.body)
         return engine.calls.stored[scope].get(name)
 
-    assert operation.schema is not None
-    return tuple(run_inference_function(operation.schema, node, inputs, infer_subgraph, stored))
+    assert operation.definition.schema is not None
+    return tuple(run_inference_function(operation.definition.schema, node, inputs, infer_subgraph, stored))
 
 
 def _stored_tensors(body: Body) -> dict[str, TensorProto | SparseTensorProto]:

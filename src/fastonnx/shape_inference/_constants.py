@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable
 from math import prod
 
 from fastonnx import _element_types as elements
-from fastonnx._limits import MAX_FLOAT_VALUE_ELEMENTS, MAX_RANK, MAX_VALUE_ELEMENTS
-from fastonnx._proto import GraphProto, Projection, SparseTensorProto, TensorProto
+from fastonnx._limits import MAX_FLOAT_VALUE_ELEMENTS, MAX_VALUE_ELEMENTS
+from fastonnx._proto import GraphProto, Projection, SparseTensorProto, TensorProto, field_length
 from fastonnx.shape_inference._algebra import UNKNOWN
 from fastonnx.shape_inference._types import Element, SparseTensor, Tensor
 
@@ -30,6 +30,8 @@ STRUCT_CODES = {
 }
 """The element types whose contents are followed."""
 
+_WIDEST = 8  # Bytes in an element.
+_STORED_AS_IS = {each.number for each in (elements.INT32, elements.INT64, elements.FLOAT, elements.DOUBLE)}
 _CAPACITY = {
     number: MAX_FLOAT_VALUE_ELEMENTS if code in "efd" else MAX_VALUE_ELEMENTS for number, code in STRUCT_CODES.items()
 }
@@ -55,8 +57,10 @@ def constant_type(tensor: TensorProto, *, read_external: bool = True) -> Tensor:
     """Data that is missing or malformed leaves the contents unknown: to report it is the checker's job."""
     _, elem_type, dims, raw, location = _STORED(tensor)
     known = _shaped(elem_type, dims)
-    if not is_followed(known) or (location and not raw and not read_external):
+    if not is_followed(known) or (location and raw == b"" and not read_external):
         return known
+    if raw is None and field_length(tensor, "raw_data") <= _WIDEST * prod(dims):
+        raw = tensor.raw_data
     return known.with_value(_unpack(elem_type, dims, raw) if raw and not location else _read(tensor))
 
 
@@ -68,6 +72,11 @@ def _unpack(elem_type: int, dims: tuple[int, ...], raw: bytes) -> list[Element] 
 
 
 def _read(tensor: TensorProto) -> list[Element] | None:
+    # To import numpy takes longer than to infer most models.
+    if tensor.data_type in _STORED_AS_IS and not tensor.data_location and not tensor.HasField("raw_data"):
+        field = elements.ELEMENT_TYPES[tensor.data_type].field
+        return _plain(getattr(tensor, field)) if field_length(tensor, field) == prod(tensor.dims) else None
+
     from fastonnx._storage.errors import ExternalDataError
     from fastonnx._values.reading import TensorReader
 
@@ -78,7 +87,7 @@ def _read(tensor: TensorProto) -> list[Element] | None:
         return None
 
 
-def _plain(numbers: tuple[float, ...]) -> list[Element]:
+def _plain(numbers: Iterable[float]) -> list[Element]:
     return [number + 0 if number == number else UNKNOWN for number in numbers]  # No bools, and no NaN.
 
 
@@ -86,18 +95,26 @@ def sparse_constant_type(sparse: SparseTensorProto) -> SparseTensor:
     return SparseTensor(sparse.values.data_type, _shaped(sparse.values.data_type, tuple(sparse.dims)).dims)
 
 
-def initializer_types(graph: GraphProto, *, read_external: bool) -> Iterator[tuple[str, Tensor]]:
+def initializer_types(graph: GraphProto, read_external: bool) -> dict[str, Tensor]:
     """A sparse initializer is a way to store a dense tensor, and nodes read it as one."""
-    seen: dict[tuple[object, ...], Tensor] = {}
-    for position, (name, elem_type, dims, raw, location) in enumerate(_STORED.rows(graph, "initializer")):
-        small = len(dims) <= MAX_RANK and prod(dims) <= _CAPACITY.get(elem_type, 0)
-        key = (elem_type, dims, raw if small else None)
-        if small and (location or not raw):
-            yield name, constant_type(graph.initializer[position], read_external=read_external)
-            continue
-        if key not in seen:
+    types = {}
+    shapes: dict[tuple[object, ...], tuple[Tensor, bool]] = {}
+    contents: dict[tuple[object, ...], Tensor] = {}
+    rows = _STORED.rows(graph, "initializer")
+    for position in range(len(rows)):
+        name, elem_type, dims, raw, location = rows[position]
+        if (elem_type, dims) not in shapes:
             known = _shaped(elem_type, dims)
-            seen[key] = known.with_value(_unpack(elem_type, dims, raw)) if small and is_followed(known) else known
-        yield name, seen[key]
+            shapes[elem_type, dims] = known, is_followed(known)
+        known, followed = shapes[elem_type, dims]
+        if followed and (location or not raw):
+            known = constant_type(graph.initializer[position], read_external=read_external)
+        elif followed:
+            if (known, raw) not in contents:
+                contents[known, raw] = known.with_value(_unpack(elem_type, dims, raw))
+            known = contents[known, raw]
+        types[name] = known
     for sparse in graph.sparse_initializer:
-        yield sparse.values.name, _shaped(sparse.values.data_type, tuple(sparse.dims))
+        types[sparse.values.name] = _shaped(sparse.values.data_type, tuple(sparse.dims))
+    types.pop("", None)
+    return types

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import reduce
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fastonnx._element_types import BOOL, INT64
@@ -21,7 +20,7 @@ from fastonnx.shape_inference._operations import Operation
 from fastonnx.shape_inference._registry import Rule
 from fastonnx.shape_inference._scope import Inputs, Outputs, Scope
 from fastonnx.shape_inference._toolkit import normalize_axis, same_dim
-from fastonnx.shape_inference._types import UNTYPED, SequenceOf, Tensor, Type
+from fastonnx.shape_inference._types import UNTYPED, OptionalOf, SequenceOf, Tensor, Type
 
 if TYPE_CHECKING:
     from fastonnx.shape_inference._engine import Engine, Task
@@ -118,13 +117,20 @@ def _iterate(
         scope = enter(states)
         scope.loops += 1
         yield scope
+        results = map(_rewrapped, scope.outputs[skipped:], states)
         widened = [
             _either(state, site.outside(result), f"the start and the next value of carried value number {index}")
-            for index, (state, result) in enumerate(zip(states, scope.outputs[skipped:], strict=False))
+            for index, (state, result) in enumerate(zip(states, results, strict=False))
         ]
         if widened == states or passes == 0:
             return scope, widened
         states, passes = widened, passes - 1
+
+
+def _rewrapped(result: Type, state: Type) -> Type:
+    """A body may return a plain value for one that is carried as an optional."""
+    plain = isinstance(state, OptionalOf) and result is not UNTYPED and not isinstance(result, OptionalOf)
+    return OptionalOf(result, True) if plain else result
 
 
 def _completed(known: Type, declared: Type) -> Type:
@@ -184,6 +190,8 @@ def _grown(site: _Site, state: Type, start: Type, before: Type, after: Type, tri
             return common
         return UNKNOWN if site.engine.symbols.made_since(site.mark, new - old) else first + trips * (new - old)
 
+    if isinstance(state, OptionalOf) and after is not UNTYPED and not isinstance(after, OptionalOf):
+        return state.element
     types = (state, start, before, after)
     tensors = [known.dims for known in types if isinstance(known, Tensor) and known.dims is not None]
     if isinstance(state, Tensor) and state._unnamed and len(tensors) == len(types):
@@ -211,7 +219,10 @@ def _unstacked(tensor: Tensor, axis: int) -> tuple[Dim, Tensor]:
 
 def _common_length(lengths: Sequence[Dim], what: str) -> Dim:
     cause = f"its {what} have the lengths {{a}} and {{b}}, which must be equal"
-    return reduce(lambda a, b: same_dim(a, b, "scan-length", cause), lengths, UNKNOWN)
+    common: Dim = UNKNOWN
+    for length in lengths:
+        common = same_dim(common, length, "scan-length", cause)
+    return common
 
 
 def _scan(
@@ -275,9 +286,11 @@ _RULES = {op_type: Rule(function, 1, None, None) for op_type, function in _OPERA
 
 
 def infer(engine: Engine, operation: Operation, scope: Scope, position: int, inputs: Inputs) -> Task[Outputs]:
-    rule = _RULES[operation.op_type]
+    rule = _RULES[operation.definition.op_type]
     # The graphs must be this node's own, which results are written into, and not those of an equal node.
-    attributes = keyword_arguments(rule.signature, scope.body.node[position], operation.opset, read_external=False)
+    attributes = keyword_arguments(
+        rule.signature, scope.body.node[position], operation.definition.opset, read_external=False
+    )
     site = _Site(engine, scope, position, inputs, operation.output_count, engine.symbols.count)
     outputs: Outputs = yield from rule.function(site, **attributes)
     return outputs

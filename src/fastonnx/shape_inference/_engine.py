@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import TypeAlias, TypeVar
 
 from fastonnx._errors import InferenceError
@@ -12,11 +13,18 @@ from fastonnx._limits import MAX_NESTING
 from fastonnx._proto import FunctionProto, GraphProto
 from fastonnx.shape_inference import _calls, _control_flow
 from fastonnx.shape_inference._constants import initializer_types
-from fastonnx.shape_inference._declared import declared_in, placeholder_sizes, reconcile, without_names
+from fastonnx.shape_inference._declared import (
+    declared_in,
+    decode_type,
+    encoded_types,
+    placeholder_sizes,
+    reconcile,
+    without_names,
+)
 from fastonnx.shape_inference._failures import Contradiction
 from fastonnx.shape_inference._fresh import FreshSymbols, Source
 from fastonnx.shape_inference._lattice import merge, without_shapes
-from fastonnx.shape_inference._operations import Method, Operation, Operators, Options, Outcome
+from fastonnx.shape_inference._operations import Method, Operation, Operators, Options
 from fastonnx.shape_inference._scope import Finding, Inputs, Outputs, Scope
 from fastonnx.shape_inference._sweep import sweep
 from fastonnx.shape_inference._types import UNTYPED, Type
@@ -55,9 +63,10 @@ class Engine:
         return scope
 
     def enter_main_graph(self, scope: Scope, *, constant_defaults: bool) -> None:
-        """Sets the inputs as declared. An initializer that is also an input is only its default, unless told otherwise."""
+        """Sets the inputs as declared. An initializer that is also an input is only a default, unless told so."""
         stored = self._read_graph(scope)
         for name, declared in declared_in(scope.body, "input"):
+            self.symbols.reserve(declared)
             known = declared
             if name in stored:
                 default = self._merged(scope, None, name, stored[name], declared, "its initializer is")
@@ -86,32 +95,34 @@ class Engine:
         scope.types.update((name, known) for name, known in zip(names, inputs, strict=False) if name)
         self._declare(scope, "value_info")
 
-    def _read_graph(self, scope: Scope) -> dict[str, Type]:
+    def _read_graph(self, scope: Scope) -> Mapping[str, Type]:
         assert isinstance(scope.body, GraphProto)
         self._declare(scope, "value_info")
         self._declare(scope, "output")
-        stored: dict[str, Type] = dict(initializer_types(scope.body, read_external=self._options.read_external))
-        stored.pop("", None)
+        stored = initializer_types(scope.body, self._options.read_external)
         scope.types.update(stored)
-        for name in [name for name in stored if name in scope.declared]:
-            self._merged(scope, None, name, stored[name], scope.declared[name], "its initializer is")
+        for name in filter(scope.declared.__contains__, stored):
+            if scope.declared[name] is not stored[name].without_value():
+                self._merged(scope, None, name, stored[name], scope.declared[name], "its initializer is")
         return stored
 
     def _declare(self, scope: Scope, field: str) -> None:
-        for name, declared in declared_in(scope.body, field):
-            if declared is UNTYPED or not name:
-                continue
-            if scope.calls:  # A name in a function cannot stand for one size in all its calls.
-                declared = without_names(declared)
-            if name in scope.declared and _fits(declared, scope.declared[name]):
-                declared = merge(scope.declared[name], declared)
-            scope.declared[name] = declared
+        encodings = dict(encoded_types(scope.body, field))
+        decoded = {encoded: decode_type(encoded) for encoded in set(encodings.values())}
+        if scope.calls:  # A name in a function cannot stand for one size in all its calls.
+            decoded = {encoded: without_names(declared) for encoded, declared in decoded.items()}
+        found = dict(zip(encodings, map(decoded.__getitem__, encodings.values()), strict=True))
+        for name in found.keys() & scope.declared.keys():
+            with suppress(Contradiction):
+                found[name] = merge(scope.declared[name], found[name])
+        scope.declared.update(found)
 
     def _define_input(self, scope: Scope, name: str, known: Type) -> None:
         if name:
             scope.types[name] = self.symbols.name_sizes(known, Source(scope, None, name), {})
 
     def _walk(self, scope: Scope) -> Task[None]:
+        scope.given = len(scope.types)
         position = sweep(self, scope, 0)
         while position < len(scope.rows):
             operation, inputs = scope.operators.operation(scope, position), scope.inputs_of(position)
@@ -119,27 +130,16 @@ class Engine:
                 outcome = operation.finish(inputs, (yield from self._nested(operation, scope, position, inputs)))
             except InferenceError as failure:
                 outcome = operation.failed(inputs, failure)
-            self.settle(scope, position, *outcome)
+            self.settle(scope, position, outcome.outputs, outcome.failure)
             position = sweep(self, scope, position + 1)
         scope.outputs = tuple([scope.lookup(name) or UNTYPED for name in output_names(scope.body)])
 
     def _nested(self, operation: Operation, scope: Scope, position: int, inputs: Inputs) -> Task[Outputs]:
-        if operation.method is Method.CONTROL_FLOW:
+        if operation.definition.method is Method.CONTROL_FLOW:
             return (yield from _control_flow.infer(self, operation, scope, position, inputs))
-        if operation.method is Method.SCHEMA_FUNCTION:
+        if operation.definition.method is Method.SCHEMA_FUNCTION:
             return _calls.run_schema_function(self, operation, scope, position, inputs)
         return (yield from _calls.infer_call(self, operation, scope, position, inputs))
-
-    def apply_rule(self, scope: Scope, position: int, inputs: Inputs) -> Outputs | Outcome | None:
-        """A plain tuple if the outputs can be stored as they are. None if a rule is not enough for this node."""
-        operation = scope.operators.operation(scope, position)
-        if operation.method is not Method.RULE and operation.method is not Method.NONE:
-            return None
-        outcome = operation.apply(inputs)
-        for known in outcome.outputs:
-            if known._unnamed:
-                return outcome
-        return outcome if outcome.failure else outcome.outputs
 
     def settle(self, scope: Scope, position: int, outputs: Outputs, failure: Contradiction | None) -> None:
         """Stores a node's outputs, completed by what the model declares and then by fresh symbols."""
@@ -150,7 +150,8 @@ class Engine:
             merged[name] = known
             if name in scope.declared:
                 merged[name] = self._merged(scope, position, name, known, scope.declared[name], "the node makes")
-                if known._unnamed:
+                if merged[name] is not known:
+                    self.symbols.adopt(merged[name], Source(scope, position, name))
                     chosen.update(placeholder_sizes(known, merged[name]))
         for name, known in merged.items():
             if name:
@@ -163,16 +164,9 @@ class Engine:
             # What a function declares may describe another of its calls.
             if not scope.calls:
                 cause = f"{quote(name)} is declared as {declared}, but {verb} {known}"
-                scope.findings.append(Finding(position, failure.code, cause))
+                code = "declared-type" if failure.code == "type-mismatch" else "declared-shape"
+                scope.findings.append(Finding(position, code, cause))
             return known
-
-
-def _fits(first: Type, second: Type) -> bool:
-    try:
-        merge(first, second)
-    except Contradiction:
-        return False
-    return True
 
 
 def _with_names(cause: str, inputs: Sequence[str]) -> str:

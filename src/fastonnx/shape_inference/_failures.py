@@ -12,6 +12,8 @@ class Contradiction(InferenceError):
     quoted names of the node's inputs. The engine adds which node it is.
     """
 
+    code: str
+
     def __init__(self, code: str, cause: str) -> None:
         super().__init__(code, cause)
         self.code, self.cause = code, cause

@@ -12,8 +12,20 @@ from fastonnx._proto import FunctionProto, NodeProto
 from fastonnx.shape_inference._scope import Finding, Visit, visits
 
 # A runtime checks these when it loads a model, and all else only in the branch that it takes.
-_FOUND_AT_LOAD = ("type-", "attribute-type", "attribute-missing", "input-missing", "subgraph-", "opset-", "function-")
+_FOUND_AT_LOAD = (
+    "declared-type",
+    "type-",
+    "attribute-type",
+    "attribute-missing",
+    "input-missing",
+    "subgraph-",
+    "opset-",
+    "function-",
+)
 _MOST_REPORTED = 10
+
+DECLARED_CODES = ("declared-type", "declared-shape")
+"""Faults in what a model says of itself, which inference can mend."""
 
 
 class Fault(NamedTuple):

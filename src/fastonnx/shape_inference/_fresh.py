@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import count
 from typing import NamedTuple
 
 from fastonnx._graph import Body, walk_bodies
@@ -32,6 +33,7 @@ class FreshSymbols:
         self._numbers: dict[str, int] = {}
         self.sources: dict[str, Source] = {}
         self.count = 0
+        self._suffixes = count()
 
     @cached_property
     def _declared(self) -> set[str]:
@@ -44,20 +46,30 @@ class FreshSymbols:
         }
         return {name.decode() for name in re.findall(rb"unk__\d+", b" ".join(encodings))}
 
-    def reserve(self, names: Iterable[str]) -> None:
-        self._reserved.update(names)
+    def reserve(self, given: Type) -> None:
+        """Notes the names in the type of an input."""
+        self._reserved |= symbols_in(given)
 
     def unused_name(self) -> str:
         while True:
-            name = f"{PREFIX}{self.count}"
-            self.count += 1
+            name = f"{PREFIX}{next(self._suffixes)}"
             if name not in self._declared and name not in self._reserved:
                 return name
 
     def new(self, source: Source) -> Formula:
         name = self.unused_name()
-        self._numbers[name], self.sources[name] = self.count, source
+        self._record(name, source)
         return symbol(name)
+
+    def adopt(self, declared: Type, source: Source) -> None:
+        """Notes the names that a declared type brings in for sizes that inference could not find."""
+        for name in sorted(symbols_in(declared) - self._reserved):
+            if name not in self.sources:
+                self._record(name, source)
+
+    def _record(self, name: str, source: Source) -> None:
+        self.count += 1
+        self._numbers[name], self.sources[name] = self.count, source
 
     def arose_at_node(self, dim: Dim) -> bool:
         """Whether the size is just a symbol that a node was given for lack of anything better."""
@@ -85,6 +97,11 @@ class FreshSymbols:
             return substitute(dim, chosen)
 
         return _name_unknowns(known.map_dims(fill), lambda: self.new(source)) if known._unnamed else known
+
+
+def symbols_in(known: Type) -> set[str]:
+    names = {name for dim in known.all_dims() if isinstance(dim, Formula) for name in dim.symbols}
+    return {name for name in names if not is_placeholder(name)}
 
 
 def _name_unknowns(known: Type, new: Callable[[], Dim]) -> Type:

@@ -72,10 +72,7 @@ def infer_shapes(
     """
     if isinstance(model, str | os.PathLike):
         raise TypeError("infer_shapes takes a ModelProto or its bytes; for a path, use infer_shapes_path")
-    if isinstance(model, bytes):
-        result = ModelProto.FromString(model)
-    else:
-        result = copy_of(expect(model, "model", ModelProto))
+    result = ModelProto.FromString(model) if isinstance(model, bytes) else copy_of(expect(model, "model", ModelProto))
     engine, scope = _run(result, Options(check_type), constant_defaults=not data_prop)
     if strict_mode or check_type:
         raise_faults([fault for fault in faults_in(Visit(scope)) if strict_mode or fault.code == "type-constraint"])

@@ -34,7 +34,7 @@ _SCHEMA_FAULTS = ("type-constraint", "attribute-missing", "attribute-type", "inp
 
 
 class NodeInferencer:
-    """Infers nodes one at a time, as a graph is being built. Results are remembered, and fresh symbols stay distinct."""
+    """Infers nodes one at a time, as a graph is being built. It remembers results, and keeps symbols distinct."""
 
     def __init__(
         self, opsets: Mapping[str, int], functions: Iterable[FunctionProto] = (), *, check_type: bool = True
@@ -56,14 +56,8 @@ class NodeInferencer:
     def _run(self, node: NodeProto, types: Mapping[str, Type]) -> Scope:
         scope = Scope(GraphProto(node=[node]), self._operators, (types,))
         for name in scope.rows[0][0]:
-            _reserve(self._engine, types.get(name))
+            self._engine.symbols.reserve(types.get(name, UNTYPED))
         return self._engine.run(scope)
-
-
-def _reserve(engine: Engine, known: Type | None) -> None:
-    for dim in known.all_dims() if known is not None else ():
-        if isinstance(dim, Formula):
-            engine.symbols.reserve(dim.symbols)
 
 
 def _as_protos(engine: Engine, outputs: Iterable[Type], given: Iterable[TypeProto]) -> list[TypeProto]:
@@ -139,7 +133,7 @@ def infer_function_output_types(
     scope = Scope(body, engine.operators(opset_versions(body)))
     inputs = [read_type(proto) for proto in input_types]
     for known in inputs:
-        _reserve(engine, known)
+        engine.symbols.reserve(known)
     engine.enter_function(scope, tuple([None if known is UNTYPED else known for known in inputs]))
     raise_faults(faults_in(Visit(engine.run(scope))))
     return _as_protos(engine, scope.outputs, input_types)

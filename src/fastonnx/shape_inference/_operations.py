@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from fastonnx._errors import InferenceError
-from fastonnx._graph import FunctionTable, canonical_domain, quote
+from fastonnx._graph import Body, FunctionTable, canonical_domain, quote
 from fastonnx._proto import NodeProto
 from fastonnx.defs import OpSchema
-from fastonnx.defs._registry import find_schema
+from fastonnx.defs._registry import find_schema, generation
 from fastonnx.shape_inference._attributes import keyword_arguments
 from fastonnx.shape_inference._constants import is_followed
 from fastonnx.shape_inference._constraints import check_constraints, implied_outputs
@@ -42,9 +42,9 @@ class Options(NamedTuple):
     read_external: bool = True
 
 
-class Outcome(NamedTuple):
-    outputs: Outputs
-    failure: Contradiction | None = None
+class Outcome:
+    def __init__(self, outputs: Outputs, failure: Contradiction | None) -> None:
+        self.outputs, self.failure = outputs, failure
 
 
 class Operators:
@@ -54,6 +54,7 @@ class Operators:
         self.opsets, self.functions, self.options = opsets, functions, options
         self.schemas: dict[tuple[str, str], OpSchema] = {}  # These win over the registry.
         self.memo: dict[tuple[Any, ...], Outputs | Outcome] = {}
+        self._definitions: dict[tuple[str, str, str], Definition] = {}
         self._operations: dict[tuple[Any, ...], Operation] = {}
 
     def operation(self, scope: Scope, position: int) -> Operation:
@@ -61,59 +62,96 @@ class Operators:
         key = (op_type, attributes, domain, overload, len(outputs))
         operation = self._operations.get(key)
         if operation is None:
-            operation = Operation(self, scope.body.node[position], canonical_domain(domain), op_type, len(outputs))
+            name = (canonical_domain(domain), op_type, overload)
+            definition = self._definitions.get(name)
+            if definition is None:
+                definition = self._definitions[name] = Definition(self, *name)
+            operation = Operation(definition, scope.body, position, len(outputs))
             if attributes is not None:
                 self._operations[key] = operation
         return operation
 
 
-class Operation:
-    def __init__(self, operators: Operators, node: NodeProto, domain: str, op_type: str, output_count: int) -> None:
-        self.node, self.domain, self.op_type, self.output_count = node, domain, op_type, output_count
-        self.options = operators.options
-        self.function = operators.functions.called_by(node)
+class Definition:
+    """What an operator's name stands for."""
+
+    def __init__(self, operators: Operators, domain: str, op_type: str, overload: str) -> None:
+        self.domain, self.op_type, self.options = domain, op_type, operators.options
+        self.function = operators.functions.get((domain, op_type, overload))
         self.imported = domain in operators.opsets
-        self.opset = opset = operators.opsets.get(domain, 0)
-        self.schema = operators.schemas.get((domain, op_type)) or find_schema(op_type, opset, domain)
-        self.rule = find_rule(domain, op_type, opset)
-        self.value_rule = find_value_rule(domain, op_type, opset)
+        self.opset = operators.opsets.get(domain, 0)
+        self.rule = find_rule(domain, op_type, self.opset)
+        self.value_rule = find_value_rule(domain, op_type, self.opset)
+        self._given_schema = operators.schemas.get((domain, op_type))
         self.method = self._method()
+        self.stands_alone = self.method in (Method.RULE, Method.NONE)
+
+    @cached_property
+    def schema(self) -> OpSchema | None:
+        return self._given_schema or find_schema(self.op_type, self.opset, self.domain)
 
     def _method(self) -> Method:
-        schema, rule = self.schema, self.rule
+        rule = self.rule
         if rule is not None and not rule.built_in:
             return Method.RULE
+        is_control_flow = not self.domain and self.op_type in _CONTROL_FLOW and self.imported
+        built_in = Method.RULE if rule is not None else Method.CONTROL_FLOW if is_control_flow else None
+        # To read the schemas takes longer than to infer a small model, and only a user's can change the answer.
+        if built_in and self.function is None and self._given_schema is None and not generation():
+            return built_in
+        schema = self.schema
         if schema is None and self.function is not None:
             return Method.LOCAL_FUNCTION
         if schema is not None and schema._inference_function is not None:
             return Method.SCHEMA_FUNCTION
-        if rule is not None:
-            return Method.RULE
-        if schema is not None and not self.domain and self.op_type in _CONTROL_FLOW:
-            return Method.CONTROL_FLOW
-        if self.function is not None:
-            return Method.LOCAL_FUNCTION
+        if built_in or self.function is not None:
+            return built_in or Method.LOCAL_FUNCTION
         return Method.SCHEMA_BODY if schema is not None and schema.all_function_opset_versions else Method.NONE
 
-    @cached_property
-    def _keywords(self) -> dict[str, Any]:
-        assert self.rule is not None
-        return keyword_arguments(self.rule.signature, self.node, self.opset, read_external=self.options.read_external)
 
-    @cached_property
-    def _value_keywords(self) -> dict[str, Any]:
-        assert self.value_rule is not None
-        return keyword_arguments(
-            self.value_rule.signature, self.node, self.opset, read_external=self.options.read_external
-        )
+class Operation:
+    """An operator with its attributes and number of outputs, as the first node that has them gives them."""
+
+    def __init__(self, definition: Definition, body: Body, position: int, output_count: int) -> None:
+        self.definition, self.output_count = definition, output_count
+        self._body, self._position = body, position
+        self._keywords: dict[Rule, dict[str, Any]] = {}
+
+    @property
+    def node(self) -> NodeProto:
+        return self._body.node[self._position]
+
+    def _call(self, rule: Rule, inputs: Inputs) -> Any:
+        """What the rule returns, with an iterable run to its end. None if it read a shape of unknown rank."""
+        signature = rule.signature
+        keywords = self._keywords.get(rule)
+        if keywords is None:
+            keywords = self._keywords[rule] = self._read_attributes(signature)
+        arguments = _arguments(signature, inputs)
+        try:
+            result = rule.function(*arguments, **keywords)
+            return result if result is None or isinstance(result, Type) else tuple(result)
+        except UnknownRank:
+            return None
+        except _MALFORMED as error:
+            if not rule.built_in:
+                raise
+            raise Contradiction("malformed-node", f"its inputs and attributes do not fit together ({error})") from error
+
+    def _read_attributes(self, signature: Signature) -> dict[str, Any]:
+        if not signature.attributes:
+            return {}
+        definition = self.definition
+        return keyword_arguments(signature, self.node, definition.opset, read_external=definition.options.read_external)
 
     def apply(self, inputs: Inputs) -> Outcome:
         """The outputs of a node whose method is `RULE` or `NONE`."""
-        if not self.imported:
-            domain = quote(self.domain or "ai.onnx")
+        definition = self.definition
+        if not definition.imported:
+            domain = quote(definition.domain or "ai.onnx")
             return self.failed(inputs, Contradiction("opset-import", f"there is no opset import for domain {domain}"))
         try:
-            result = None if self.rule is None else _call(self.rule, inputs, self._keywords)
+            result = None if definition.rule is None else self._call(definition.rule, inputs)
             if result is None:
                 return self.finish(inputs, self._element_types(inputs))
             return self.finish(inputs, (result,) if isinstance(result, Type) else result)
@@ -125,10 +163,13 @@ class Operation:
         count = self.output_count
         if len(outputs) != count:
             outputs = outputs[:count] if len(outputs) > count else outputs + self._element_types(inputs)[len(outputs) :]
-        if self.value_rule is not None and count:
+        rule = self.definition.value_rule
+        if rule is not None and count:
             first = outputs[0]
             if isinstance(first, Tensor) and first.value is None and is_followed(first):
-                outputs = (_with_contents(first, self.value_rule, inputs, self._value_keywords), *outputs[1:])
+                contents = self._call(rule, inputs)
+                if contents is not None and (not rule.built_in or len(contents) == first.size):
+                    outputs = (first.with_value(contents), *outputs[1:])
         return Outcome(outputs, self._broken_constraint(inputs, outputs))
 
     def failed(self, inputs: Inputs, failure: InferenceError) -> Outcome:
@@ -139,42 +180,22 @@ class Operation:
         return Outcome(self._element_types(inputs), Contradiction(failure.code, failure.cause))
 
     def _broken_constraint(self, inputs: Inputs, outputs: Outputs) -> Contradiction | None:
-        if self.options.check_type and self.schema is not None:
+        if self.definition.options.check_type and (schema := self.definition.schema) is not None:
             try:
-                check_constraints(self.schema, inputs, outputs)
+                check_constraints(schema, inputs, outputs)
             except Contradiction as failure:
                 return Contradiction(failure.code, failure.cause)  # Without the traceback, which holds the model.
         return None
 
     def _element_types(self, inputs: Inputs) -> Outputs:
-        outputs = list(implied_outputs(self.schema, inputs, self.output_count))
-        sources = self.rule.elem_from if self.rule is not None and self.method is Method.RULE else None
+        definition = self.definition
+        outputs = list(implied_outputs(definition.schema, inputs, self.output_count))
+        sources = definition.rule.elem_from if definition.rule and definition.method is Method.RULE else None
         if sources is not None:
             for index, source in enumerate([sources] * len(outputs) if isinstance(sources, int) else sources):
                 if index < len(outputs) and source < len(inputs) and isinstance(known := inputs[source], Tensor):
                     outputs[index] = known.without_shape()
         return tuple(outputs)
-
-
-def _with_contents(output: Tensor, rule: Rule, inputs: Inputs, keywords: dict[str, Any]) -> Tensor:
-    contents = _call(rule, inputs, keywords)
-    if contents is None or (rule.built_in and len(contents) != output.size):
-        return output
-    return output.with_value(contents)
-
-
-def _call(rule: Rule, inputs: Inputs, keywords: dict[str, Any]) -> Any:
-    """What the rule returns, with an iterable run to its end. None if it read a shape of unknown rank."""
-    arguments = _arguments(rule.signature, inputs)
-    try:
-        result = rule.function(*arguments, **keywords)
-        return result if result is None or isinstance(result, Type) else tuple(result)
-    except UnknownRank:
-        return None
-    except _MALFORMED as error:
-        if not rule.built_in:
-            raise
-        raise Contradiction("malformed-node", f"its inputs and attributes do not fit together ({error})") from error
 
 
 def _arguments(signature: Signature, inputs: Inputs) -> list[Type | None]:

@@ -18,7 +18,7 @@ from fastonnx.shape_inference._why import Loss, Tracer
 class Shapes(Mapping[str, Type]):
     """The type of each value of a graph, by name, as `infer` returns it.
 
-    It lists the graph's own inputs, initializers and node outputs. In a subgraph, a captured value can be looked up too.
+    It lists the graph's own inputs, initializers and node outputs. In a subgraph, captured values can be looked up too.
     It describes the model as it was: infer again after a change.
     """
 

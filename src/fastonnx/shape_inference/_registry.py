@@ -163,4 +163,8 @@ def find_value_rule(domain: str, op_type: str, version: int) -> Rule | None:
 
 
 def _latest(rules: list[Rule], version: int) -> Rule | None:
-    return min((rule for rule in reversed(rules) if rule.covers(version)), key=lambda r: r.built_in, default=None)
+    best = None
+    for rule in rules:
+        if rule.covers(version) and (best is None or best.built_in or not rule.built_in):
+            best = rule
+    return best

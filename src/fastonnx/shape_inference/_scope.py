@@ -38,6 +38,7 @@ class Scope:
         self.outer = outer  # The types in each enclosing graph, innermost first.
         self.rows: list[Row] = _NODE_ROW.rows(body, "node")
         self.types: dict[str, Type | None] = {"": None}
+        self.given = 0  # How many of `types` were set before the first node.
         self.declared: dict[str, Type] = {}
         self.outputs: Outputs = ()
         self.findings: list[Finding] = []

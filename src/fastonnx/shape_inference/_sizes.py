@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from operator import index
 from typing import TypeAlias
 
@@ -37,12 +37,12 @@ def fix_input_sizes(model: ModelProto, sizes: Sizes) -> ModelProto:
     numbers: dict[str, int] = {}
     shapes = {}
     for name, size in sizes.items():
-        if hasattr(size, "__len__"):
+        if isinstance(size, Iterable):
             if name not in inputs:
                 raise ValueError(f"the model has no input {quote(name)}; it has {quote_all(list(inputs)) or 'none'}")
-            shapes[name] = [_checked(name, each) for each in size]  # type: ignore[union-attr]
+            shapes[name] = [_checked(name, each) for each in size]
         elif name in symbols or name in texts:
-            numbers[name] = _checked(name, size)  # type: ignore[arg-type]
+            numbers[name] = _checked(name, size)
         else:
             raise ValueError(f"no input has a dimension named {quote(name)}; they have {quote_all(symbols) or 'none'}")
     for name, shape in shapes.items():

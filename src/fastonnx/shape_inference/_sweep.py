@@ -1,16 +1,19 @@
-"""The hot loop: nodes whose operator, attributes and input types have been seen before cost one look-up."""
+"""The hot loops. Nodes whose operator, attributes and input types have been seen before cost one look-up."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from fastonnx.shape_inference._operations import Operation
+
 
 def sweep(engine: Any, scope: Any, position: int) -> int:
-    """Infers the nodes from `position` on, up to one that holds a graph or calls a function. Returns where it stopped."""
+    """Infers the nodes from `position` on, up to one that needs more than a rule. Returns where it stopped."""
     rows = scope.rows
     types = scope.types
     declared = scope.declared
-    memo = scope.operators.memo
+    operators = scope.operators
+    memo = operators.memo
     while position < len(rows):
         row = rows[position]
         outputs = row[1]
@@ -21,7 +24,7 @@ def sweep(engine: Any, scope: Any, position: int) -> int:
         key = tuple(parts)
         found = memo.get(key)
         if found is None:
-            found = engine.apply_rule(scope, position, key[5:])
+            found = _apply_rule(operators.operation(scope, position), key[5:])
             if found is None:
                 break
             if row[3] is not None:
@@ -32,6 +35,17 @@ def sweep(engine: Any, scope: Any, position: int) -> int:
             engine.settle(scope, position, found, None)
         position += 1
     return position
+
+
+def _apply_rule(operation: Operation, inputs: tuple[Any, ...]) -> Any:
+    """A plain tuple if the outputs can be stored as they are. None if a rule is not enough for this node."""
+    if not operation.definition.stands_alone:
+        return None
+    outcome = operation.apply(inputs)
+    for known in outcome.outputs:
+        if known._unnamed:
+            return outcome
+    return outcome.outputs if outcome.failure is None else outcome
 
 
 def _store(types: dict[str, Any], declared: dict[str, Any], names: tuple[str, ...], found: tuple[Any, ...]) -> bool:
@@ -46,19 +60,35 @@ def _store(types: dict[str, Any], declared: dict[str, Any], names: tuple[str, ..
     return True
 
 
-def undeclared_outputs(scope: Any, described: set[str], encoded: dict[Any, bytes], encode: Any) -> tuple[Any, Any]:
-    """The names and serialised types of the node outputs that are not in `described`, which gains them."""
+def stale_entries(scope: Any, entries: list[tuple[str, bytes]], update: Any) -> list[tuple[int, bytes]]:
+    """The position and new type of each named, serialised type that `update(old, inferred)` changes."""
     types = scope.types
-    rows = scope.rows
+    updated: dict[tuple[bytes, Any], bytes | None] = {}
+    stale = []
+    for position in range(len(entries)):
+        name, old = entries[position]
+        known = types.get(name) or scope.lookup(name)
+        if known is None:
+            continue
+        key = (old, known)
+        if key not in updated:
+            new = update(old, known)
+            updated[key] = None if new == old else new
+        if (new := updated[key]) is not None:
+            stale.append((position, new))
+    return stale
+
+
+def new_entries(scope: Any, described: set[str], encoded: dict[Any, bytes], encode: Any) -> tuple[Any, Any]:
+    """The names and serialised types of the node outputs that are not in `described`."""
+    types = scope.types
+    skipped = scope.given
     names = []
     payloads = []
-    for row in rows:
-        outputs = row[1]
-        for name in outputs:
-            if name in described:
-                continue
-            described.add(name)
-            known = types[name]
+    for name, known in types.items():
+        if skipped:
+            skipped -= 1
+        elif name not in described:
             payload = encoded.get(known)
             if payload is None:
                 payload = encoded[known] = encode(known)

@@ -101,7 +101,7 @@ def check_broadcasts_to(shape: Shape, target: Shape, what: str) -> None:
 
 
 def sizes_in(tensor: Tensor, what: str) -> Shape | None:
-    """The elements of a list of sizes, as `Tensor.sizes`. Raises Contradiction, starting with `what`, if it is no list."""
+    """`Tensor.sizes` of a list. Raises Contradiction, starting with `what`, if it has more than one axis."""
     if tensor.dims is not None and len(tensor.dims) > 1:
         raise Contradiction("rank", f"{what} has rank {len(tensor.dims)}, but must have rank 1")
     return tensor.sizes

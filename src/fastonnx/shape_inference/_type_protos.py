@@ -42,7 +42,7 @@ def read_type(proto: TypeProto) -> Type:
 
 
 def write_type(known: Type, proto: TypeProto, spell: Callable[[Formula], str] = str) -> None:
-    """Makes the message say `known`. Denotations stay, and so does the spelling of a dimension that is already right."""
+    """Makes the message say `known`. Denotations stay, as does the spelling of a size that is already right."""
     if isinstance(known, _Shaped):
         tensor = proto.tensor_type if isinstance(known, Tensor) else proto.sparse_tensor_type
         tensor.SetInParent()

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from _thread import allocate_lock
 from collections.abc import Callable, Iterable, Iterator
-from math import prod
 from operator import index
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
-from weakref import WeakValueDictionary
 
 from fastonnx._element_types import type_name
 from fastonnx._limits import MAX_RANK, MAX_VALUE_ELEMENTS
 from fastonnx.shape_inference._algebra import UNKNOWN, Dim, Formula, product, unmarked
+from fastonnx.shape_inference._algebra.interning import Interner
 from fastonnx.shape_inference._failures import Contradiction, UnknownRank
 
 Shape: TypeAlias = tuple[Dim, ...]
 _T = TypeVar("_T", bound="Type")
+_S = TypeVar("_S", bound="_Shaped")
 
-_types: WeakValueDictionary[object, Any] = WeakValueDictionary()
-_interning = allocate_lock()
+_SIZE_LIMIT = 1 << 63
+
+_types = Interner()
 
 
 class Ratio(NamedTuple):
@@ -69,14 +69,13 @@ def _intern(cls: type[_T], *fields: object, unnamed: bool = False) -> _T:
     for name, field in zip(cls._fields, fields, strict=True):
         setattr(new, name, field)
     new._unnamed = unnamed
-    with _interning:
-        known: _T = _types.setdefault((cls, *fields), new)
+    known: _T = _types.setdefault((cls, *fields), new)
     return known
 
 
 def _size(dim: Dim) -> Dim:
     size = unmarked(dim) if isinstance(dim, Formula) else index(dim)
-    if isinstance(size, int) and not 0 <= size < 1 << 63:
+    if isinstance(size, int) and not 0 <= size < _SIZE_LIMIT:
         raise Contradiction("size-range", f"an axis would have the size {size if size < 1 << 99 else 'over 2**99'}")
     return size
 
@@ -99,17 +98,7 @@ class _Shaped(Type):
         shape = None if dims is None else tuple(dims)
         elements = None if value is None else tuple(value)
         known: Self | None = _types.get((cls, elem_type, shape, elements))
-        if known is not None:
-            return known
-        if shape is None or len(shape) > MAX_RANK:
-            return _intern(cls, index(elem_type), None, None)
-        shape = tuple([_size(dim) for dim in shape])
-        formulas = [dim for dim in shape if isinstance(dim, Formula)]
-        if elements is not None and not formulas and len(elements) != prod(shape):  # type: ignore[arg-type]
-            raise ValueError(f"{len(elements)} elements do not fill the shape {list(shape)}")
-        if formulas or not elements or len(elements) > MAX_VALUE_ELEMENTS or all([e is UNKNOWN for e in elements]):
-            elements = () if shape and not formulas and 0 in shape else None
-        return _intern(cls, index(elem_type), shape, elements, unnamed=any([dim._unnamed for dim in formulas]))
+        return _new_shaped(cls, index(elem_type), shape, elements) if known is None else known
 
     @property
     def shape(self) -> Shape:
@@ -142,6 +131,33 @@ class _Shaped(Type):
         return type(self)(self.elem_type, map(change, self.dims), value)
 
 
+def _new_shaped(cls: type[_S], elem_type: int, dims: Shape | None, value: tuple[Element, ...] | None) -> _S:
+    count: int | None = 1
+    unnamed = False
+    if dims is None or len(dims) > MAX_RANK:
+        dims = count = None
+    else:
+        sizes = []
+        for dim in dims:
+            size = dim if type(dim) is int and 0 <= dim < _SIZE_LIMIT else _size(dim)
+            sizes.append(size)
+            if isinstance(size, Formula):
+                count, unnamed = None, unnamed or size._unnamed
+            elif count is not None:
+                count *= size
+        dims = tuple(sizes)
+    if count is None or value is None or count > MAX_VALUE_ELEMENTS:
+        value = () if count == 0 else None
+    elif len(value) != count:
+        raise ValueError(f"{len(value)} elements do not fill the shape {shape_text(dims or ())}")
+    elif count and value[0] is UNKNOWN and value.count(UNKNOWN) == count:
+        value = None
+    new = object.__new__(cls)
+    new.elem_type, new.dims, new.value, new._unnamed = elem_type, dims, value, unnamed
+    first: _S = _types.setdefault((cls, elem_type, dims, value), new)
+    return first
+
+
 def _map_element(element: Element, change: Callable[[Dim], Dim]) -> Element:
     if isinstance(element, Ratio):
         numerator, denominator = map(change, element)
@@ -167,7 +183,7 @@ class Tensor(_Shaped):
 
     def with_elem_type(self, elem_type: int) -> Tensor:
         """A tensor of the same shape and this element type."""
-        return Tensor(elem_type, self.dims)
+        return self if elem_type == self.elem_type and self.value is None else Tensor(elem_type, self.dims)
 
     def with_value(self, value: Iterable[Element] | None) -> Tensor:
         """The same tensor with these elements, in row-major order."""
@@ -237,7 +253,7 @@ class SequenceOf(Type):
             length = len(each)
             each = each if length <= MAX_VALUE_ELEMENTS else None
         own = [dim for dim in (length, *element.all_dims()) if isinstance(dim, Formula) and dim is not UNKNOWN]
-        unnamed = any([part._unnamed for part in own]) or any([member._unnamed for member in each or ()])
+        unnamed = any(part._unnamed for part in own) or any(member._unnamed for member in each or ())
         return _intern(cls, element, _size(length), each, unnamed=unnamed)
 
     def __str__(self) -> str:

@@ -107,7 +107,7 @@ class Tracer:
                 return None
             visit, position = visit.parent, visit.position
             candidates = [(visit, each) for each in visit.scope.rows[position][0]]
-        elif scope.operators.operation(scope, position).method is Method.NONE:
+        elif scope.operators.operation(scope, position).definition.method is Method.NONE:
             return None
         else:
             from_end = scope.rows[position][1].index(name) - len(scope.rows[position][1])
@@ -134,12 +134,16 @@ def _cause(visit: Visit, position: int | None, name: str) -> str:
         if finding.position == position:
             return f"{finding.cause} [{finding.code}]"
     operation = scope.operators.operation(scope, position)
-    if operation.method is Method.NONE:
+    if operation.definition.method is Method.NONE:
         return "the operator has no rule, and the model does not declare it"
-    if operation.method is Method.CONTROL_FLOW:
-        return "the branches differ in it" if operation.op_type == "If" else "it depends on the trips that are made"
+    if operation.definition.method is Method.CONTROL_FLOW:
+        return (
+            "the branches differ in it"
+            if operation.definition.op_type == "If"
+            else "it depends on the trips that are made"
+        )
     inputs = [each for each in scope.rows[position][0] if each]
-    if operation.op_type not in _READ_THEIR_DATA:
+    if operation.definition.op_type not in _READ_THEIR_DATA:
         inputs = [each for each in inputs[1:] or inputs if _lacks_contents(scope.lookup(each))] or (
             [each for each in inputs if _lacks_contents(scope.lookup(each))]
         )

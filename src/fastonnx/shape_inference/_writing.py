@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
+from operator import itemgetter
 
 from fastonnx._proto import GraphProto, Projection, TensorShapeProto, TypeProto, ValueInfoProto, find_messages
 from fastonnx._proto import _direct as direct
@@ -13,7 +15,7 @@ from fastonnx.shape_inference._failures import Contradiction
 from fastonnx.shape_inference._fresh import PREFIX, FreshSymbols
 from fastonnx.shape_inference._lattice import merge, merge_dims
 from fastonnx.shape_inference._scope import Scope
-from fastonnx.shape_inference._sweep import undeclared_outputs
+from fastonnx.shape_inference._sweep import new_entries, stale_entries
 from fastonnx.shape_inference._type_protos import read_dim, type_proto, write_type
 from fastonnx.shape_inference._types import Tensor, Type
 
@@ -40,8 +42,7 @@ class Writer:
         self._spellings = declared_spellings(map(TypeProto.FromString, sorted(inputs)))
         self._input_symbols = {name for dim in self._spellings if isinstance(dim, Formula) for name in dim.symbols}
         self._aliases: dict[Formula, str] = {}
-        self._encoded: dict[Type | None, bytes] = {None: b""}
-        self._updated: dict[tuple[bytes, Type, bool], bytes] = {}
+        self._encoded: dict[Type, bytes] = {}
 
     def write(self) -> None:
         """Function bodies are left alone: each call has other types."""
@@ -53,14 +54,14 @@ class Writer:
 
     def _write_graph(self, scope: Scope) -> None:
         graph, is_main = scope.body, scope is self._root
-        described = set()
+        described: set[str] = set()
         for field in ("value_info", "output") if is_main else ("input", "value_info", "output"):
-            for position, (name, old) in enumerate(encoded_types(graph, field)):
-                described.add(name)
-                known = scope.lookup(name)
-                if known is not None and (new := self._update(old, known, is_main and field == "output")) != old:
-                    getattr(graph, field)[position].type.CopyFrom(TypeProto.FromString(new))
-        names, payloads = undeclared_outputs(scope, described, self._encoded, self._encode)
+            entries = encoded_types(graph, field)
+            described.update(map(itemgetter(0), entries))
+            choose = self._interface_dim if is_main and field == "output" else self._inner_dim
+            for position, new in stale_entries(scope, entries, partial(self._update, choose)):
+                getattr(graph, field)[position].type.ParseFromString(new)
+        names, payloads = new_entries(scope, described, self._encoded, self._encode)
         if names:
             graph.MergeFromString(direct.entries(_VALUE_INFO, names, payloads))
 
@@ -83,21 +84,17 @@ class Writer:
                 return encoded
         return type_proto(known, self._spell).SerializeToString() if type_string(known) else b""
 
-    def _update(self, old: bytes, known: Type, is_interface: bool) -> bytes:
-        key = (old, known, is_interface)
-        if key not in self._updated:
-            declared = decode_type(old)
-            try:
-                final = merge(known, declared, self._interface_dim if is_interface else self._inner_dim)
-            except Contradiction:
-                final = known
-            new = old
-            if final is not declared and type_string(final):
-                proto = TypeProto.FromString(old)
-                write_type(final, proto, self._spell)
-                new = proto.SerializeToString()
-            self._updated[key] = new
-        return self._updated[key]
+    def _update(self, choose: Callable[[Dim, Dim], Dim], old: bytes, known: Type) -> bytes:
+        declared = decode_type(old)
+        try:
+            final = merge(known, declared, choose)
+        except Contradiction:
+            final = known
+        if final is declared or not type_string(final):
+            return old
+        proto = TypeProto.FromString(old)
+        write_type(final, proto, self._spell)
+        return proto.SerializeToString()
 
     def _inner_dim(self, found: Dim, said: Dim) -> Dim:
         """A declared name gives way, unless a made-up one would replace it."""

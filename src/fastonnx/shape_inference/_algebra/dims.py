@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from _thread import allocate_lock
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from itertools import count
 from typing import Any, TypeAlias
-from weakref import WeakValueDictionary
 
 from fastonnx._limits import MAX_EXPRESSION_SIZE
 from fastonnx.shape_inference._algebra import simplify
+from fastonnx.shape_inference._algebra.interning import Interner
 from fastonnx.shape_inference._algebra.printing import to_text
 from fastonnx.shape_inference._algebra.proof import never_negative
 from fastonnx.shape_inference._algebra.terms import (
@@ -35,8 +34,7 @@ from fastonnx.shape_inference._algebra.terms import (
 _PLACEHOLDER = "\0"  # Starts the name of a symbol from `fresh`, until the engine gives it a real one.
 _LARGEST_COEFFICIENT = 1 << 64
 
-_formulas: WeakValueDictionary[object, Formula] = WeakValueDictionary()
-_interning = allocate_lock()
+_formulas = Interner()
 _placeholders = count()
 _remembered = lru_cache(maxsize=4096)
 
@@ -130,7 +128,7 @@ def _dim(terms: Terms) -> Dim:
     if number is not None:
         return number
     key = frozenset(terms.items())
-    formula = _formulas.get(key)
+    formula: Formula | None = _formulas.get(key)
     if formula is not None:
         return formula
     if weight(terms) > MAX_EXPRESSION_SIZE or max(map(abs, terms.values())) > _LARGEST_COEFFICIENT:
@@ -139,10 +137,10 @@ def _dim(terms: Terms) -> Dim:
     formula = Formula()
     formula._terms, formula._text = terms, None
     formula.symbols = frozenset().union(*[atom.symbols for atom in atoms])
-    formula._marked = any([atom.marked for atom in atoms])
+    formula._marked = any(atom.marked for atom in atoms)
     formula._unnamed = any(map(is_placeholder, formula.symbols))
-    with _interning:
-        return _formulas.setdefault(key, formula)
+    first: Formula = _formulas.setdefault(key, formula)
+    return first
 
 
 @_remembered

@@ -129,5 +129,7 @@ def join_extremes(terms: Terms) -> Terms:
         for most in pairs:
             if least.kind == MIN and most.kind == MAX and least.operands == most.operands:
                 count = terms.get((least,), 0)
-                terms = add(add(terms, {(least,): 1, (most,): 1}, -count), add(*least.operands), count)
+                terms = add(
+                    add(terms, {(least,): 1, (most,): 1}, -count), add(least.operands[0], least.operands[1]), count
+                )
     return terms

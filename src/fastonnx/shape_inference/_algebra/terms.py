@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from _thread import allocate_lock
 from collections.abc import Iterable
 from math import gcd, inf
 from typing import Any, TypeAlias
-from weakref import WeakValueDictionary
+
+from fastonnx.shape_inference._algebra.interning import Interner
 
 # The kinds of atom. SIZE is its one operand, marked as non-negative because it is the length of an axis.
 SYMBOL, SIZE, FLOOR, MOD, MIN, MAX = range(6)
@@ -14,8 +14,7 @@ SYMBOL, SIZE, FLOOR, MOD, MIN, MAX = range(6)
 Monomial: TypeAlias = "tuple[Atom, ...]"  # Sorted, with repeats for powers. Empty for the constant term.
 Terms: TypeAlias = "dict[Monomial, int]"  # No coefficient is zero. Never changed once shared.
 
-_atoms: WeakValueDictionary[object, Atom] = WeakValueDictionary()
-_interning = allocate_lock()
+_atoms = Interner()
 
 
 class Atom:
@@ -38,14 +37,14 @@ class Atom:
 
 
 def symbol_atom(name: str) -> Atom:
-    atom = _atoms.get(name)
+    atom: Atom | None = _atoms.get(name)
     if atom is not None:
         return atom
     atom = Atom()
     atom.kind, atom.name, atom.operands, atom.order = SYMBOL, name, (), (SYMBOL, name)
     atom.low, atom.high, atom.weight, atom.symbols, atom.marked = 0, inf, 1, frozenset((name,)), False
-    with _interning:
-        return _atoms.setdefault(name, atom)
+    first: Atom = _atoms.setdefault(name, atom)
+    return first
 
 
 def operation(kind: int, *operands: Terms) -> Terms:
@@ -61,8 +60,7 @@ def operation(kind: int, *operands: Terms) -> Terms:
         atom.weight = 1 + sum(map(weight, operands))
         atom.symbols = frozenset().union(*[part.symbols for part in inner])
         atom.marked = kind == SIZE or any(part.marked for part in inner)
-        with _interning:
-            atom = _atoms.setdefault(key, atom)
+        atom = _atoms.setdefault(key, atom)
     return {(atom,): 1}
 
 

@@ -198,7 +198,7 @@ def cumulative_sum(x: Tensor, axis: Tensor, *, exclusive: int = 0, reverse: int 
     if not x.value or x.rank != 1 or elements.is_float(x.elem_type):
         return None
     way = -1 if reverse else 1
-    sums = list(accumulate(x.value[::way], elements.add, initial=0))
+    sums = list(accumulate((0, *x.value[::way]), elements.add))
     return [elements.as_stored(total, x.elem_type) for total in (sums[:-1] if exclusive else sums[1:])[::way]]
 
 

@@ -9,7 +9,7 @@ from fastonnx.shape_inference._toolkit import broadcast, check_broadcasts_to
 from fastonnx.shape_inference._types import Tensor
 
 _SIGNS = ("Abs", "Neg", "Sign", "Floor", "Ceil", "Round", "Not", "BitwiseNot")
-_MATHS = ("Reciprocal", "Sqrt", "Exp", "Log", "Erf")
+_MATHS = ("Reciprocal", "Sqrt", "Exp", "Expm1", "Log", "Log1p", "Erf")
 _TRIGONOMETRY = ("Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh", "Tanh", "Asinh", "Acosh", "Atanh")
 _RECTIFIERS = ("Relu", "LeakyRelu", "ThresholdedRelu", "Elu", "Selu", "Celu", "Gelu", "Shrink")
 _GATES = ("Sigmoid", "HardSigmoid", "Swish", "HardSwish", "Mish", "Softplus", "Softsign")

@@ -117,7 +117,7 @@ def squeeze_by_attribute(data: Tensor, *, axes: tuple[int, ...] | None = None) -
 @rule("Squeeze", since=13, elem_from=0)
 def squeeze(data: Tensor, axes: Tensor | None = None) -> Tensor:
     if axes is None or axes.ints is not None:
-        return squeeze_by_attribute(data, axes=axes and axes.ints)
+        return squeeze_by_attribute(data, axes=None if axes is None else axes.ints)
     if not isinstance(axes.size, int):
         return data.without_shape()
     if axes.size > data.rank:

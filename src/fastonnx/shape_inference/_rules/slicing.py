@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from math import prod
 
 from fastonnx.shape_inference._algebra import (
     UNKNOWN,
     Dim,
+    Formula,
     as_size,
     at_least,
     ceil_divide,
     differ,
     maximum,
     minimum,
+    substitute,
+    symbol,
 )
 from fastonnx.shape_inference._constants import is_followed
 from fastonnx.shape_inference._elements import less
@@ -49,13 +53,13 @@ def concat(first: Tensor, *others: Tensor, axis: int | None = None, opset: int) 
     if len(ranked) < len(parts):
         dims[at] = UNKNOWN
     result = Tensor(elem_type, dims)
-    if not any([part.value for part in parts]) or not is_followed(result):
+    if not any(part.value for part in parts) or not is_followed(result):
         return result
     return result.with_value(_joined(parts, fixed_shape(result), at))
 
 
 def _joined(parts: Sequence[Tensor], shape: tuple[int, ...], axis: int) -> list[Element] | None:
-    if any([part.elem_type != parts[0].elem_type or not isinstance(part.size, int) for part in parts]):
+    if any(part.elem_type != parts[0].elem_type or not isinstance(part.size, int) for part in parts):
         return None
     rows = prod(shape[:axis])
     blocks = [(elements, len(elements) // rows) for elements in map(elements_of, parts)]
@@ -156,9 +160,20 @@ def _slice(data: Tensor, starts: Shape, ends: Shape, axes: Sequence[int], steps:
             kept[axis] = range(size)[max(start, -size) : end : step]
             dims[axis] = len(kept[axis])
         else:
-            dims[axis] = 0 if size == 0 else _slice_length(as_size(size), start, end, step)
+            dims[axis] = 0 if size == 0 else _symbolic_length(size, start, end, step)
     result = data.with_shape(*dims)
     return result.with_value(take(data, {**kept})) if data.value and len(kept) == len(axes) else result
+
+
+def _symbolic_length(size: Dim, start: Dim, end: Dim, step: Dim) -> Dim:
+    """An axis of `2*n - 1` shows that `n` is at least 1, and so that an index `n - 1` counts from the front."""
+    if isinstance(size, Formula) and len(size.symbols) == 1 and not (isinstance(start, int) and isinstance(end, int)):
+        [name] = size.symbols
+        with suppress(ZeroDivisionError):
+            if at_least(-1, substitute(size, {name: 0})):
+                size, start, end, step = (substitute(dim, {name: symbol(name) + 1}) for dim in (size, start, end, step))
+                return substitute(_slice_length(as_size(size), start, end, step), {name: symbol(name) - 1})
+    return _slice_length(as_size(size), start, end, step)
 
 
 def _slice_length(size: Dim, start: Dim, end: Dim, step: Dim) -> Dim:

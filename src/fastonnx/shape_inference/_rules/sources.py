@@ -79,7 +79,7 @@ def range_(start: Tensor, limit: Tensor, delta: Tensor) -> Tensor:
     first, last, step = (_only_element(bound, index) for index, bound in enumerate((start, limit, delta)))
     if step == 0:
         raise Contradiction("range-step", "the step {2} is 0")
-    if any([bound is UNKNOWN for bound in (first, last, step)]):
+    if UNKNOWN in (first, last, step):
         return Tensor(elem_type, (UNKNOWN,))
     span = elements.subtract(last, first)
     count: Element

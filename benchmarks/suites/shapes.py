@@ -1,0 +1,88 @@
+"""Shape inference. Unless a row says otherwise, it times a process's first call, on a freshly loaded model.
+
+The rows for real models need onnxruntime, sympy and onnx-shape-inference, and what real_models.py needs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import models
+import real_models
+from harness import job, library
+
+SYMBOLIC_PEERS = ("onnxruntime", "onnx-shape-inference")
+
+
+def infer(file: Callable[[], Path], name: str, **options: bool) -> Callable[[], Any]:
+    onnx = library(name, "shape_inference")
+    return partial(onnx.shape_inference.infer_shapes, onnx.load(file()), **options)
+
+
+def infer_again(name: str) -> Callable[[], Any]:
+    onnx = library(name, "shape_inference")
+    return partial(onnx.shape_inference.infer_shapes, infer(models.graph_file, name)())
+
+
+def infer_symbolically(file: Callable[[], Path], name: str) -> Callable[[], Any]:
+    """Each tool starts from its own form of the model, so that no conversion is timed."""
+    if name == "onnxruntime":
+        from onnxruntime.tools.symbolic_shape_infer import SymbolicShapeInference
+
+        return partial(SymbolicShapeInference.infer_shapes, library("onnx").load(file()), auto_merge=True)
+    if name == "onnx-shape-inference":
+        return partial(library("onnx_shape_inference").infer_symbolic_shapes, library("onnx_ir").load(file()))
+    return infer(file, name, data_prop=True)
+
+
+def infer_symbolically_again(file: Callable[[], Path], name: str) -> Callable[[], Any]:
+    """With whatever a tool imports or caches on its first call already in place."""
+    infer_symbolically(file, name)()
+    return infer_symbolically(file, name)
+
+
+def irregular_file(nodes: int = 100_000) -> Path:
+    """A chain in which each layer has a width of its own, so that no operator meets the same types twice."""
+    onnx = library("fastonnx")
+    helper, real = onnx.helper, onnx.TensorProto.FLOAT
+
+    def write(path: Path) -> None:
+        made, x = [], "input"
+        for layer in range(nodes // 5):
+            a, b, c, d, y = (f"/layers.{layer}/{part}_output_0" for part in ("Concat", "Relu", "Mul", "Softmax", "Add"))
+            made += [
+                helper.make_node("Concat", [x, "column"], [a], axis=-1),
+                helper.make_node("Relu", [a], [b]),
+                helper.make_node("Mul", [b, "column"], [c]),
+                helper.make_node("Softmax", [c], [d], axis=-1),
+                helper.make_node("Add", [a, d], [y]),
+            ]
+            x = y
+        inputs = [helper.make_tensor_value_info(name, real, ["batch", "sequence", 1]) for name in ("input", "column")]
+        graph = helper.make_graph(made, "main_graph", inputs, [helper.make_tensor_value_info(x, real, None)])
+        onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10), path)
+
+    return models.cached(f"irregular-{nodes}.onnx", write)
+
+
+def add(title: str, file: Callable[[], Path], target: str = "", **options: bool) -> None:
+    job(title, target=target, needs=(file,))(partial(infer, file, **options))
+
+
+add("infer 100,000 nodes", models.graph_file, "2x")
+add("infer 100,000 nodes, strict, with types checked", models.graph_file, check_type=True, strict_mode=True)
+job("infer 100,000 nodes that have their shapes already", needs=(models.graph_file,))(infer_again)
+add("infer 10,000 nodes", partial(models.graph_file, 10_000))
+add("infer 100,000 nodes with no repeated layers", irregular_file)
+add("infer 1 GiB of weights", models.weights_file, "100x, under 16 MiB")
+
+for model in real_models.MAKERS:
+    bare = partial(real_models.bare_file, model)
+    job(f"formulas for {model}", target="10x", peers=SYMBOLIC_PEERS, needs=(bare,))(partial(infer_symbolically, bare))
+for model in ("MiniLM", "Llama-script", "ResNet-dynamo"):
+    bare = partial(real_models.bare_file, model)
+    job(f"{model} a second time", peers=SYMBOLIC_PEERS, needs=(bare,))(partial(infer_symbolically_again, bare))
+    add(f"{model}, beside onnx, which finds no formulas", bare, data_prop=True)

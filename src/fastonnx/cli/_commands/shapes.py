@@ -1,0 +1,96 @@
+"""`fastonnx shapes`: the type and shape of every value."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fastonnx.cli._arguments import DimOption, JsonOption, ModelArgument, open_model, parse_dims
+from fastonnx.cli._errors import warn
+from fastonnx.cli._output import show, show_json, show_table
+
+if TYPE_CHECKING:
+    from fastonnx.shape_inference._report import Report, ValueReport
+
+_SHAPE = re.compile(r"(.+)=\[?((?:\d{1,18}(?: *[,x] *\d{1,18})*)?)\]?", re.ASCII)
+_MOST_WARNINGS = 10
+
+
+def command(
+    model: ModelArgument,
+    dim: DimOption = None,
+    shape: Annotated[
+        list[str] | None,
+        typer.Option(metavar="INPUT=1,3,224,224", help="An input's whole shape, named or not. Repeatable."),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="OUT", help="Save the model with its shapes.", readable=False),
+    ] = None,
+    why: Annotated[str | None, typer.Option(metavar="VALUE", help="Say where this value's shape was lost.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Infer the type and shape of every value, with formulas for the sizes that vary.
+
+    With -o and --dim or --shape, those sizes are fixed in the saved model. If a node cannot run, the status is 1 and
+    nothing is saved.
+    """
+    from dataclasses import asdict
+
+    from fastonnx import _io, shape_inference
+    from fastonnx.shape_inference._report import report_shapes
+
+    loaded = open_model(model, weights=False)
+    sizes: dict[str, int | list[int]] = {**parse_dims(dim), **_parse_shapes(shape or [])}
+    if sizes:
+        loaded = shape_inference.fix_input_sizes(loaded, sizes)
+    report = report_shapes(loaded, why)
+    if output is not None and report.runs:
+        _io.save(shape_inference.infer_shapes(loaded, data_prop=True), output)
+    if as_json:
+        show_json(asdict(report))
+    else:
+        _show_report(report, why is not None, listing=output is None)
+        if output is not None:
+            show(f"Saved {output}" if report.runs else f"Did not save {output}: the model cannot run.")
+    if not report.runs:
+        raise typer.Exit(1)
+
+
+def _parse_shapes(options: list[str]) -> dict[str, list[int]]:
+    shapes: dict[str, list[int]] = {}
+    for option in options:
+        match = _SHAPE.fullmatch(option)
+        if match is None:
+            raise typer.BadParameter(f"{option!r} is not INPUT=SIZES, such as image=1,3,224,224", param_hint="--shape")
+        sizes = [int(size) for size in re.findall(r"\d+", match[2])]
+        if shapes.setdefault(match[1], sizes) != sizes:
+            raise typer.BadParameter(f"{match[1]!r} is given two shapes", param_hint="--shape")
+    return shapes
+
+
+def _show_report(report: "Report", explain: bool, *, listing: bool) -> None:
+    if explain:
+        for value in report.values:
+            show(f"{value.name}: {_described(value)}" + (f" in {value.graph}" if value.graph else ""), "bold")
+            for reason in value.why or ["Nothing was lost: the sizes of the inputs decide this shape."]:
+                show(f"  {reason}")
+    else:
+        if listing:
+            rows = (("  " * value.depth + value.name, value.made_by, _described(value)) for value in report.values)
+            show_table(rows, header=("value", "made by", "type"), indent=0)
+            show()
+        counts = ", ".join(f"{count:,} {grade}" for grade, count in report.counts.items() if count)
+        show(f"{len(report.values):,} values: {counts or 'none'}")
+    for fault in report.faults[:_MOST_WARNINGS]:
+        warn(fault.message)
+    if len(report.faults) > _MOST_WARNINGS:
+        warn(f"and {len(report.faults) - _MOST_WARNINGS:,} more; --json lists them all")
+
+
+def _described(value: "ValueReport") -> str:
+    contents = value.contents
+    if contents is None or len(contents) > 8:
+        return value.type
+    return f"{value.type} = {{{', '.join('?' if element is None else str(element) for element in contents)}}}"

@@ -1,0 +1,9 @@
+cimport cython
+
+@cython.final
+cdef class Interner:
+    cdef dict _references
+    cdef Py_ssize_t _purge_at
+    cdef object _lock
+
+    cpdef get(self, key)
