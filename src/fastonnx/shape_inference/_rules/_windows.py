@@ -32,6 +32,7 @@ class Window(NamedTuple):
         """`drop_padding_window` leaves out a last window that `ceil_mode` would start in the padding."""
         if self.same:
             return ceil_divide(size, self.stride)
+        size = _not_empty(size)
         room, stride = self._room(size), self.stride
         if at_least(-2 * stride, room):
             raise self._too_large(size)
@@ -59,6 +60,11 @@ class Window(NamedTuple):
     def _too_large(self, size: Dim) -> Contradiction:
         padded = size + self.before + self.after
         return Contradiction("window-size", f"the window spans {self.extent}, but the padded axis has only {padded}")
+
+
+def _not_empty(size: Dim) -> Dim:
+    """An empty axis cannot be pooled, so a formula need not cover that case, if it is shorter without."""
+    return size if isinstance(size, int) else min(size, maximum(size, 1), key=lambda dim: len(str(dim)))
 
 
 def windows(

@@ -90,14 +90,17 @@ def rotary_embedding(
     num_heads: int | None = None,
     rotary_embedding_dim: int = 0,
 ) -> Tensor:
-    *_, head_size = split_heads(x, num_heads, "num_heads", "input {0}")
+    batch, _, steps, head_size = split_heads(x, num_heads, "num_heads", "input {0}")
     if at_least(rotary_embedding_dim, head_size + 1):
         cause = f"rotary_embedding_dim is {rotary_embedding_dim}, but the heads of {{0}} have only {head_size} elements"
         raise Contradiction("attribute-value", cause)
     rotated: Dim = rotary_embedding_dim or head_size
     angles = (*unknown_dims(2 if positions is None else 1), rotated // 2)
-    expect_shape(cos, angles, "rotary-cache", "cosines {1}")
-    expect_shape(sin, angles, "rotary-cache", "sines {2}")
+    angles = expect_shape(sin, expect_shape(cos, angles, "rotary-cache", "cosines {1}"), "rotary-cache", "sines {2}")
+    if positions is None:
+        check_broadcasts_to(angles[:2], (batch, steps), "the batch and sequence of cosines {1}")
+    else:
+        check_broadcasts_to(shape_of_rank(positions, 2, "positions {3}"), (batch, steps), "positions {3}")
     return x.without_value()
 
 
@@ -126,8 +129,19 @@ def linear_attention(
     key_size = width // kv_num_heads if isinstance(width, int) else key_size
     batch, steps, width = expect_shape(v, (batch, steps, UNKNOWN), "attention-shape", "value {2}")
     value_size = divide_evenly(width, state_heads, "attention-heads", "the hidden size of value {2}")
-    expect_shape(decay, (batch, steps, UNKNOWN), "attention-shape", "decay {4}")
-    expect_shape(beta, (batch, steps, UNKNOWN), "attention-shape", "beta {5}")
+    for gate, kind, other, what in (
+        (decay, "gated", state_heads * key_size, "decay {4}"),
+        (beta, "delta", 1, "beta {5}"),
+    ):
+        if (gate is not None) != (kind in update_rule):
+            raise Contradiction(
+                "input-count", f"update_rule {update_rule!r} takes {'a' if gate is None else 'no'} {what.split()[0]}"
+            )
+        *_, width = expect_shape(gate, (batch, steps, UNKNOWN), "attention-shape", what)
+        if differ(width, state_heads) and differ(width, other):
+            raise Contradiction(
+                "attention-shape", f"the last axis of {what} is {width}, but must be {state_heads} or {other}"
+            )
     batch, *state = expect_shape(past, (batch, state_heads, key_size, value_size), "state-shape", "state {3}")
     like = q if past is None else past
     y = q.with_shape(batch, steps, output_heads * state[-1])

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from fastonnx._element_types import INT32
-from fastonnx.shape_inference._algebra import UNKNOWN, product
-from fastonnx.shape_inference._failures import UnknownRank
+from fastonnx.shape_inference._algebra import UNKNOWN, at_least, differ, product
+from fastonnx.shape_inference._failures import Contradiction, UnknownRank
 from fastonnx.shape_inference._registry import rule
 from fastonnx.shape_inference._rules._checks import (
     divide_evenly,
@@ -118,12 +118,13 @@ def quantized_conv(
     pads: Sequence[int] = (),
     strides: Sequence[int] = (),
 ) -> Tensor:
-    expect_count(x_scale, 1, "quantization-shape", "scale {1}")
-    expect_count(y_scale, 1, "quantization-shape", "scale {6}")
+    for position, parameter in ((1, x_scale), (2, x_zero_point), (6, y_scale), (7, y_zero_point)):
+        expect_count(parameter, 1, "quantization-shape", f"input {{{position}}}")
     attributes = auto_pad, dilations, group, kernel_shape, pads, strides
     shape = convolved(x, w, bias, *attributes, weight_at=3, bias_at=8, channels_last=channels_last)
-    if isinstance(w_scale.size, int) and w_scale.size != 1:
-        expect_count(w_scale, shape[-1 if channels_last else 1], "quantization-shape", "scale {4}")
+    for position, parameter in ((4, w_scale), (5, w_zero_point)):
+        if differ(parameter.size, 1):
+            expect_count(parameter, shape[-1 if channels_last else 1], "quantization-shape", f"input {{{position}}}")
     return y_zero_point.with_shape(*shape)
 
 
@@ -171,11 +172,18 @@ def conv_transpose(
     divide_evenly(channels, group, "conv-groups", "the number of channels of input {0}")
     [maps] = expect_shape(bias, (maps * group,), "conv-bias", "bias {2}")
     sliding = windows(kernel, strides, dilations, pads, auto_pad)
+    extra = per_axis("output_padding", output_padding, len(sizes), 0)
     if output_shape:
         # Some exporters list the batch and the channels too.
         spatial = output_shape[2:] if len(output_shape) == len(sizes) + 2 else output_shape
-        return x.with_shape(batch, maps, *per_axis("output_shape", spatial, len(sizes), 0))
-    extra = per_axis("output_padding", output_padding, len(sizes), 0)
+        per_axis("output_shape", spatial, len(sizes), 0)
+        for window, size, more, wanted in zip(sliding, sizes, extra, spatial, strict=True):
+            limit = window.stride * size + window.extent + more
+            if at_least(wanted, limit):
+                raise Contradiction(
+                    "window-size", f"output_shape has {wanted}, but an axis of {size} gives under {limit}"
+                )
+        return x.with_shape(batch, maps, *spatial)
     return x.with_shape(batch, maps, *[w.transposed(n, more) for w, n, more in zip(sliding, sizes, extra, strict=True)])
 
 

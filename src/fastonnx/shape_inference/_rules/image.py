@@ -13,6 +13,7 @@ from fastonnx.shape_inference._rules._checks import (
     divide_evenly,
     expect_at_least,
     expect_choice,
+    expect_count,
     expect_min_rank,
     expect_shape,
     first_rank,
@@ -43,6 +44,8 @@ def pad(
     expect_choice("mode", mode, ("constant", "reflect", "edge", "wrap"))
     shape = _shape_or_rank(x, pads.sizes if axes is None else None, 2)
     listed = range(len(shape)) if axes is None else axes.ints
+    if axes is not None:
+        expect_count(pads, 2 * axes.size, "pad-length", "pads {1}")
     if listed is None:
         return x.with_shape(*unknown_dims(len(shape)))
     padded = normalize_axes(listed, len(shape))

@@ -10,7 +10,7 @@ from fastonnx.shape_inference import _registry
 from fastonnx.shape_inference._algebra import UNKNOWN, Dim, at_least, differ
 from fastonnx.shape_inference._failures import Contradiction
 from fastonnx.shape_inference._rules._checks import expect_at_least, expect_choice, expect_min_rank
-from fastonnx.shape_inference._toolkit import shape_of_rank
+from fastonnx.shape_inference._toolkit import same_dim, shape_of_rank
 from fastonnx.shape_inference._types import MapOf, SequenceOf, Shape, Tensor
 
 rule = partial(_registry.rule, domain="ai.onnx.ml")
@@ -121,7 +121,11 @@ def feature_vectorizer(first: Tensor, *others: Tensor, inputdimensions: Sequence
     if inputdimensions and len(inputdimensions) != len(others) + 1:
         cause = f"inputdimensions has {len(inputdimensions)} values, but there are {len(others) + 1} inputs"
         raise Contradiction("attribute-length", cause)
-    samples = UNKNOWN if not first.dims else 1 if first.rank == 1 else first.dims[0]
+    samples: Dim = UNKNOWN
+    for position, x in enumerate((first, *others)):
+        if x.dims:
+            cause = f"input {{{position}}} has {{b}} samples, but an earlier one {{a}}"
+            samples = same_dim(samples, 1 if x.rank == 1 else x.dims[0], "shape-mismatch", cause)
     return Tensor(FLOAT.number, (samples, sum(inputdimensions) if inputdimensions else UNKNOWN))
 
 
@@ -166,12 +170,15 @@ def svm_classifier(
     classlabels_ints: Sequence[int] = (),
     classlabels_strings: Sequence[str] = (),
     prob_a: Sequence[float] = (),
+    support_vectors: Sequence[float] = (),
     vectors_per_class: Sequence[int] = (),
 ) -> tuple[Tensor, Tensor]:
     classes = len(classlabels_strings or classlabels_ints)
-    one_against_one = classes > 2 and sum(vectors_per_class) > 0 and not prob_a
+    vectors = sum(vectors_per_class)
+    one_against_one = classes > 2 and vectors > 0 and not prob_a
     scores = classes * (classes - 1) // 2 if one_against_one else classes if classes > 1 else UNKNOWN
-    return _classified(_samples(x), scores, classlabels_strings)
+    features = len(support_vectors) // vectors if vectors > 0 else UNKNOWN
+    return _classified(_samples(x, features), scores, classlabels_strings)
 
 
 @rule("SVMRegressor")
@@ -182,26 +189,43 @@ def svm_regressor(
     return Tensor(FLOAT.number, (_samples(x, features or UNKNOWN), 1))
 
 
-def _tree_samples(x: Tensor) -> Dim:
-    return x.shape[0] if x.dims and x.rank > 2 else _samples(x)
+def _tree_samples(x: Tensor, feature_ids: Sequence[int], modes: Sequence[str] = ()) -> Dim:
+    """`modes` is given by the operators that list their leaves among the nodes."""
+    if x.dims and x.rank > 2:
+        return x.dims[0]
+    samples, features = _table(x)
+    read = (
+        [feature for feature, mode in zip(feature_ids, modes, strict=False) if mode != "LEAF"] if modes else feature_ids
+    )
+    if read and at_least(max(read), features):
+        raise Contradiction("feature-count", f"a tree reads feature {max(read)}, but {{0}} has only {features}")
+    return samples
 
 
 @rule("TreeEnsemble")
-def tree_ensemble(x: Tensor, *, n_targets: int | None = None) -> Tensor:
-    return x.with_shape(_tree_samples(x), UNKNOWN if n_targets is None else n_targets)
+def tree_ensemble(x: Tensor, *, n_targets: int | None = None, nodes_featureids: Sequence[int] = ()) -> Tensor:
+    return x.with_shape(_tree_samples(x, nodes_featureids), UNKNOWN if n_targets is None else n_targets)
 
 
 @rule("TreeEnsembleRegressor")
-def tree_ensemble_regressor(x: Tensor, *, n_targets: int | None = None) -> Tensor:
-    return tree_ensemble(x, n_targets=n_targets).with_elem_type(FLOAT.number)
+def tree_ensemble_regressor(
+    x: Tensor, *, n_targets: int | None = None, nodes_featureids: Sequence[int] = (), nodes_modes: Sequence[str] = ()
+) -> Tensor:
+    samples = _tree_samples(x, nodes_featureids, nodes_modes)
+    return Tensor(FLOAT.number, (samples, UNKNOWN if n_targets is None else n_targets))
 
 
 @rule("TreeEnsembleClassifier")
 def tree_ensemble_classifier(
-    x: Tensor, *, classlabels_int64s: Sequence[int] = (), classlabels_strings: Sequence[str] = ()
+    x: Tensor,
+    *,
+    classlabels_int64s: Sequence[int] = (),
+    classlabels_strings: Sequence[str] = (),
+    nodes_featureids: Sequence[int] = (),
+    nodes_modes: Sequence[str] = (),
 ) -> tuple[Tensor, Tensor]:
     classes = len(classlabels_strings or classlabels_int64s)
-    return _classified(_tree_samples(x), classes or UNKNOWN, classlabels_strings)
+    return _classified(_tree_samples(x, nodes_featureids, nodes_modes), classes or UNKNOWN, classlabels_strings)
 
 
 @rule("ZipMap")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from fastonnx._element_types import BOOL, FLOAT
-from fastonnx.shape_inference._algebra import UNKNOWN
+from fastonnx.shape_inference._algebra import UNKNOWN, at_least, differ
 from fastonnx.shape_inference._failures import Contradiction
 from fastonnx.shape_inference._registry import rule
 from fastonnx.shape_inference._rules._checks import (
@@ -46,7 +46,7 @@ def batch_normalization(
         raise Contradiction("output-count", "the running mean and variance are outputs only with training_mode=1")
     expect_min_rank(x, 1, "input {0}")
     shape: Shape | None = (UNKNOWN,) if x.dims is None else x.dims[1:2] or (1,)
-    if not spatial:
+    if spatial != 1:
         shape = x.dims[1:] if x.dims and opset >= 7 else scale.dims
     if shape is not None:
         shape = _per_channel(shape, scale=scale, bias=bias, mean=mean, variance=variance)
@@ -66,7 +66,9 @@ def group_normalization(x: Tensor, scale: Tensor, bias: Tensor, *, opset: int, n
     expect_at_least(1, num_groups=num_groups)
     channels = x.dims[1] if x.dims else UNKNOWN
     divide_evenly(channels, num_groups, "norm-groups", "the number of channels of input {0}")
-    _per_channel((channels if opset >= 21 else num_groups,), scale=scale, bias=bias)
+    for parameter, what in ((scale, "scale {1}"), (bias, "bias {2}")):
+        if differ(parameter.size, 1):  # The operator's function body broadcasts a single number.
+            expect_count(parameter, channels if opset >= 21 else num_groups, "norm-channels", what)
     return x.without_value()
 
 
@@ -147,5 +149,7 @@ def loss(
     if scores.dims is not None:
         batch, classes, *rest = scores.dims
         samples = expect_shape(labels, (batch, *rest), "loss-labels", "for these scores, labels {1}")
-        expect_shape(weights, (classes,), "loss-weights", "weights {2}")
+        [weighted] = expect_shape(weights, (UNKNOWN,), "loss-weights", "weights {2}")
+        if at_least(classes, weighted + 1):
+            raise Contradiction("loss-weights", f"there are {classes} classes, but weights {{2}} has only {weighted}")
     return Tensor(scores.elem_type, samples if reduction == "none" else ()), scores.without_value()

@@ -36,7 +36,7 @@ def pooled(
     image = shape_of_rank(x, len(kernel) + 2, "for this kernel_shape, input {0}")
     batch, channels, *sizes = to_channels_first(image, channels_last)
     spatial = [
-        window.pooled(size, ceil_mode=bool(ceil_mode), drop_padding_window=drop_padding_window)
+        window.pooled(size, ceil_mode=ceil_mode == 1, drop_padding_window=drop_padding_window)
         for window, size in zip(windows(kernel, strides, dilations, pads, auto_pad), sizes, strict=True)
     ]
     return from_channels_first((batch, channels, *spatial), channels_last)
@@ -77,7 +77,10 @@ def max_unpool(
     shape = shape_of_rank(x, len(kernel_shape) + 2, "for this kernel_shape, input {0}")
     batch, channels, *sizes = expect_shape(indices, shape, "indices-shape", "indices {1}")
     if output_shape is not None:
-        return x.with_shape(*vector_of(output_shape, len(shape), "input-length", "output shape {2}"))
+        y = x.with_shape(*vector_of(output_shape, len(shape), "input-length", "output shape {2}"))
+        return x.with_shape(
+            *expect_shape(y, (batch, channels, *unknown_dims(len(sizes))), "shape-mismatch", "the output")
+        )
     sliding = windows(kernel_shape, strides, (), pads, "NOTSET")
     return x.with_shape(batch, channels, *[window.transposed(n) for window, n in zip(sliding, sizes, strict=True)])
 

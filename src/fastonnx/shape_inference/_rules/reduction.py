@@ -8,8 +8,14 @@ from fastonnx._element_types import INT64
 from fastonnx.shape_inference._algebra import UNKNOWN, Dim, at_least, fresh
 from fastonnx.shape_inference._failures import Contradiction
 from fastonnx.shape_inference._registry import rule
-from fastonnx.shape_inference._rules._checks import expect_at_least, expect_axis, scalar_of, unknown_dims
-from fastonnx.shape_inference._toolkit import normalize_axis, with_dim
+from fastonnx.shape_inference._rules._checks import (
+    expect_at_least,
+    expect_axis,
+    expect_min_rank,
+    scalar_of,
+    unknown_dims,
+)
+from fastonnx.shape_inference._toolkit import normalize_axis, sizes_in, with_dim
 from fastonnx.shape_inference._types import Tensor
 
 _REDUCTIONS = (
@@ -28,21 +34,24 @@ _REDUCTIONS = (
 @rule(*_REDUCTIONS, until=17, elem_from=0)
 @rule("ReduceSum", until=12, elem_from=0)
 def reduce_by_attribute(x: Tensor, *, axes: Sequence[int] = (), keepdims: int = 1) -> Tensor:
-    if not axes and not keepdims:
+    keep = keepdims == 1
+    if not axes and not keep:
         return x.with_shape()
     reduced = {normalize_axis(axis, x.rank) for axis in axes or range(x.rank)}  # Runtimes allow a repeated axis.
-    return x.with_shape(*[1 if i in reduced else dim for i, dim in enumerate(x.shape) if keepdims or i not in reduced])
+    return x.with_shape(*[1 if i in reduced else dim for i, dim in enumerate(x.shape) if keep or i not in reduced])
 
 
 @rule(*_REDUCTIONS, since=18, elem_from=0)
 @rule("ReduceSum", since=13, elem_from=0)
 def reduce(x: Tensor, axes: Tensor | None = None, *, keepdims: int = 1, noop_with_empty_axes: int = 0) -> Tensor:
+    if axes is not None:
+        sizes_in(axes, "axes {1}")
     known = () if axes is None else axes.ints
     if known is not None:
         if noop_with_empty_axes and not known:
             return x.without_value()
         return reduce_by_attribute(x, axes=known, keepdims=keepdims)
-    if keepdims:
+    if keepdims == 1:
         return x.with_shape(*[1 if dim == 1 else UNKNOWN for dim in x.shape])
     count = UNKNOWN if axes is None else axes.size
     if not isinstance(count, int) or count > x.rank:
@@ -60,6 +69,7 @@ def arg_extreme(x: Tensor, *, axis: int = 0, keepdims: int = 1) -> Tensor:
 
 @rule("CumProd", "CumSum")
 def running_total(x: Tensor, axis: Tensor) -> Tensor:
+    expect_min_rank(x, 1, "input {0}")
     expect_axis(x, scalar_of(axis, "axis {1}"))
     return x.without_value()
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from fastonnx._element_types import INT64
-from fastonnx.shape_inference._algebra import UNKNOWN, Dim, at_least, fresh
+from fastonnx.shape_inference._algebra import UNKNOWN, Dim, at_least, fresh, product
 from fastonnx.shape_inference._failures import Contradiction, UnknownRank
 from fastonnx.shape_inference._registry import rule
 from fastonnx.shape_inference._rules._checks import (
+    divide_evenly,
     expect_at_least,
     expect_count,
     expect_min_rank,
@@ -64,6 +65,8 @@ def _slices(data: Tensor, indices: Tensor, batch_dims: int) -> Shape | None:
     if batch_dims + depth > data.rank:
         cause = f"indices {{1}} address {depth} axes, but data {{0}} has only {data.rank - batch_dims} to address"
         raise Contradiction("indices-shape", cause)
+    batches = product(data.dims[:batch_dims])  # ONNX Runtime repeats the data's batches over the indices'.
+    divide_evenly(product(indices.dims[:batch_dims]), batches, "indices-shape", "the batch size of indices {1}")
     _expect_in_range(indices, data.dims[batch_dims : batch_dims + depth])
     return (*indices.dims[:-1], *data.dims[batch_dims + depth :])
 
@@ -135,7 +138,7 @@ def one_hot(indices: Tensor, depth: Tensor, values: Tensor, *, axis: int = -1) -
     if classes is UNKNOWN and depth.floats and abs(depth.floats[0]) < 2**63:
         classes = int(depth.floats[0])
     expect_at_least(1, depth=classes)
-    expect_count(values, 2, "input-length", "values {2}")
+    expect_shape(values, (2,), "input-length", "values {2}")
     axis = normalize_axis(axis, indices.rank + 1)
     return values.with_shape(*indices.shape[:axis], classes, *indices.shape[axis:])
 

@@ -40,7 +40,7 @@ def string_normalizer(x: Tensor, *, stopwords: Sequence[str] = ()) -> Tensor:
 
 @rule("TfIdfVectorizer")
 def tf_idf_vectorizer(x: Tensor, *, ngram_indexes: Sequence[int]) -> Tensor:
-    if x.rank > 2:
+    if x.rank not in (1, 2):
         raise Contradiction("rank", f"input {{0}} has rank {x.rank}, but must have rank 1 or 2")
     expect_at_least(0, **{"the least of ngram_indexes": min(ngram_indexes, default=0)})
     return Tensor(FLOAT.number, (*x.shape[:-1], max(ngram_indexes, default=-1) + 1))

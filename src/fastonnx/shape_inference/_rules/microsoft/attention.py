@@ -6,7 +6,13 @@ from collections.abc import Sequence
 
 from fastonnx._element_types import INT32
 from fastonnx.shape_inference._algebra import UNKNOWN, Dim, maximum
-from fastonnx.shape_inference._rules._checks import divide_evenly, expect_at_least, expect_shape, unknown_dims
+from fastonnx.shape_inference._rules._checks import (
+    divide_evenly,
+    expect_at_least,
+    expect_min_rank,
+    expect_shape,
+    unknown_dims,
+)
 from fastonnx.shape_inference._rules._windows import per_axis
 from fastonnx.shape_inference._rules.attention import appended, expect_compatible, split_heads
 from fastonnx.shape_inference._rules.linear_algebra import multiplied
@@ -59,6 +65,7 @@ def quantized_attention(
     x: Tensor, weights: Tensor, bias: Tensor, *rest: Tensor | None, num_heads: int, past_present_share_buffer: int = 0
 ) -> tuple[Tensor, Tensor]:
     values = _projected(shape_of_rank(x, 3, "input {0}"), weights, num_heads)
+    expect_shape(bias, (3 * values[-1],), "matmul-bias", "bias {2}")
     return _self_attention(bias, values, rest[5] if len(rest) > 5 else None, num_heads, past_present_share_buffer)
 
 
@@ -159,7 +166,8 @@ def group_query_attention(
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     batch, steps, width = shape_of_rank(q, 3, "query {0}")
     size = _grouped_head_size(width, k, num_heads, kv_num_heads)
-    expect_shape(k, (batch, UNKNOWN, kv_num_heads * size), "attention-shape", "key {1}")
+    _, new, _ = expect_shape(k, (batch, UNKNOWN, kv_num_heads * size), "attention-shape", "key {1}")
+    expect_shape(v, (batch, new, UNKNOWN), "attention-shape", "value {2}")
     total = total_length.scalar
 
     def present(past: Tensor | None, what: str) -> Tensor:
@@ -212,6 +220,13 @@ def decoder_attention(q: Tensor, *rest: Tensor | None, num_heads: int) -> tuple[
     steps, batch, hidden = shape_of_rank(q, 3, "query {0}")
     cache = q.with_shape(batch, num_heads, UNKNOWN, hidden // num_heads)
     return q.with_shape(steps, batch, hidden), cache, cache
+
+
+@rule("RotaryEmbedding")
+def rotary_embedding(x: Tensor, positions: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+    expect_min_rank(x, 3, "input {0}")
+    expect_shape(sin, shape_of_rank(cos, 2, "cosines {2}"), "rotary-cache", "sines {3}")
+    return x.without_value()
 
 
 @rule("GemmaRotaryEmbedding")

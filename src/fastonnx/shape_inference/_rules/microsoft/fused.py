@@ -13,7 +13,7 @@ from fastonnx.shape_inference._rules.convolution import convolved
 from fastonnx.shape_inference._rules.linear_algebra import multiplied, transposed
 from fastonnx.shape_inference._rules.microsoft._domain import rule
 from fastonnx.shape_inference._rules.pooling import pooled
-from fastonnx.shape_inference._toolkit import same_dim, shape_of_rank
+from fastonnx.shape_inference._toolkit import check_broadcasts_to, shape_of_rank
 from fastonnx.shape_inference._types import Shape, Tensor
 
 rule("FusedGemm")(linear_algebra.gemm_of_matrices)
@@ -37,7 +37,6 @@ rule("Trilu")(selection.trilu)
     "QLinearSoftmax",
     "QMoE",
     "QuickGelu",
-    "RotaryEmbedding",
     "ScaledSiLU",
 )
 def like_first_input(x: Tensor, *rest: Tensor | None) -> Tensor:
@@ -83,7 +82,7 @@ def skip_layer_normalization(x: Tensor, skip: Tensor, scale: Tensor, *biases: Te
     for position, bias in enumerate(biases, 3):
         _expect_hidden(x, bias, f"bias {{{position}}}")
     if x.dims and skip.dims:
-        same_dim(x.dims[-1], skip.dims[-1], "shape-mismatch", "the hidden size is {a} in {0}, but {b} in skip {1}")
+        check_broadcasts_to(skip.dims, x.dims, "skip {1}")
     statistics = Tensor(FLOAT.number, None if x.dims is None else (*x.dims[:-1], 1))
     return [x.without_value(), statistics, statistics, x.without_value()]
 
@@ -93,7 +92,10 @@ def embed_layer_normalization(
     ids: Tensor, segments: Tensor | None, words: Tensor, *rest: Tensor | None
 ) -> list[Tensor]:
     batch, steps = expect_shape(segments, shape_of_rank(ids, 2, "ids {0}"), "shape-mismatch", "segment ids {1}")
-    y = words.with_shape(batch, steps, shape_of_rank(words, 2, "word table {2}")[1])
+    _, hidden = shape_of_rank(words, 2, "word table {2}")
+    for position, table in enumerate(rest[:2], 3):
+        expect_shape(table, (UNKNOWN, hidden), "shape-mismatch", f"table {{{position}}}")
+    y = words.with_shape(batch, steps, hidden)
     return [y, Tensor(INT32.number, (batch,)), y]
 
 
@@ -173,4 +175,4 @@ def grid_sample(x: Tensor, grid: Tensor) -> Tensor:
 
 @rule("MurmurHash3")
 def murmur_hash(x: Tensor, *, positive: int = 1) -> Tensor:
-    return x.with_elem_type((UINT32 if positive else INT32).number)
+    return x.with_elem_type((UINT32 if positive == 1 else INT32).number)

@@ -14,7 +14,7 @@ from fastonnx.shape_inference._rules.microsoft._domain import rule
 from fastonnx.shape_inference._rules.microsoft.fused import embed_layer_normalization
 from fastonnx.shape_inference._rules.pooling import global_pool, pooled
 from fastonnx.shape_inference._rules.recurrent import recurrence
-from fastonnx.shape_inference._toolkit import broadcast, normalize_axis, shape_of_rank, with_dim
+from fastonnx.shape_inference._toolkit import broadcast, check_broadcasts_to, normalize_axis, shape_of_rank, with_dim
 from fastonnx.shape_inference._types import Tensor
 
 rule("QuantizeLinear")(quantization.quantize)
@@ -76,8 +76,10 @@ def quantized_gemm(
     a: Tensor, a_scale: Tensor, a_zero: Tensor, b: Tensor, *rest: Tensor | None, transA: int = 0, transB: int = 0
 ) -> Tensor:
     left, right = shape_of_rank(a, 2, "input {0}"), shape_of_rank(b, 2, "input {3}")
-    y_zero = rest[4] if len(rest) > 4 else None
+    _, _, bias, _, y_zero = [*rest, *[None] * 5][:5]
     shape = multiplied(transposed(left, transA), transposed(right, transB), 3)
+    if bias is not None and bias.dims is not None:
+        check_broadcasts_to(bias.dims, shape, "bias {6}")
     return Tensor(FLOAT.number if y_zero is None else y_zero.elem_type, shape)
 
 
@@ -96,6 +98,8 @@ def matmul_integer16(a: Tensor, b: Tensor) -> Tensor:
 @rule("MatMulNBits", "MatMulBnb4", elem_from=0)
 def matmul_packed(a: Tensor, b: Tensor, *rest: Tensor | None, K: int, N: int, transB: int = 1) -> Tensor:
     expect_at_least(0, K=K, N=N)
+    if b.dims and b.rank == 3:
+        expect_shape(b, (N, UNKNOWN, UNKNOWN), "packed-size", "weight {1}")
     return a.with_shape(*multiplied(a.shape, (K, N) if transB else (N, K)))
 
 
@@ -104,6 +108,7 @@ def gather_block_quantized(
     data: Tensor, indices: Tensor, scales: Tensor, *rest: Tensor | None, bits: int = 4, gather_axis: int = 0
 ) -> Tensor:
     axis, shape = normalize_axis(gather_axis, data.rank), data.shape
+    shape_of_rank(scales, len(shape), "scales {2}")
     if data.elem_type == UINT8.number:  # Bytes hold several values along the last axis.
         expect_choice("bits", bits, (2, 4, 8))
         shape = (*shape[:-1], shape[-1] * (8 // bits))
