@@ -4,7 +4,9 @@ import numpy as np
 
 from fastonnx import numpy_helper, parser
 
-HEADER = '<ir_version: 10, opset_import: ["" : {}, "com.microsoft" : 1, "ai.onnx.ml" : 3, "local" : 1]>\n'
+HEADER = """<ir_version: 10, opset_import: [
+    "" : {}, "com.microsoft" : 1, "ai.onnx.ml" : 3, "ai.onnx.preview" : 1, "local" : 1
+]>"""
 
 
 def floats(*shape):

@@ -1,17 +1,35 @@
 """What a model costs, what will fuse, what to quantise, and what its weights hold. See docs/analysis.md."""
 
+from fastonnx.analysis._figures import Figure
+from fastonnx.analysis._fusion import Region, fusion_regions
+from fastonnx.analysis._profile import Profile, Totals, profile
 from fastonnx.analysis._quantization import Decision, PlannedWeight, QuantizationPlan, WeightUse, quantization_plan
+from fastonnx.analysis._report import html_report
 from fastonnx.analysis._statistics import TensorStats, WeightStats, weight_stats
+from fastonnx.analysis._steps import NodeCost
+from fastonnx.analysis._summary import Summary, ValueSummary, WeightTotal, summarize
 from fastonnx.analysis._weights import Weight
 
 __all__ = [
     "Decision",
+    "Figure",
+    "NodeCost",
     "PlannedWeight",
+    "Profile",
     "QuantizationPlan",
+    "Region",
+    "Summary",
     "TensorStats",
+    "Totals",
+    "ValueSummary",
     "Weight",
     "WeightStats",
+    "WeightTotal",
     "WeightUse",
+    "fusion_regions",
+    "html_report",
+    "profile",
     "quantization_plan",
+    "summarize",
     "weight_stats",
 ]

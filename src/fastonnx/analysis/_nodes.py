@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from fastonnx._proto import AttributeProto, NodeProto
@@ -25,3 +26,27 @@ def attributes_of(node: NodeProto) -> dict[str, Any]:
         elif attribute.type == AttributeProto.STRING:
             values[attribute.name] = attribute.s.decode(errors="replace")
     return values
+
+
+def as_text(value: str | bytes) -> str:
+    """A string field that is not UTF-8 reads as bytes."""
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
+
+
+def operator_name(domain: str, op_type: str) -> str:
+    """`Conv`, or outside the default domain `com.microsoft.Attention`."""
+    return f"{as_text(domain)}.{as_text(op_type)}" if domain else as_text(op_type)
+
+
+def module_in_name(name: str) -> tuple[str, ...]:
+    """The path before the last slash of a name such as `/encoder/layer.0/attention/MatMul`."""
+    return tuple(filter(None, name.split("/")[:-1]))
+
+
+def module_in_metadata(node: NodeProto) -> tuple[str, ...]:
+    """The path that PyTorch's dynamo exporter records, in a list such as `['', 'net', 'net.layers.0', 'linear']`."""
+    for entry in node.metadata_props:
+        if entry.key == "pkg.torch.onnx.name_scopes":
+            innermost = re.findall(r"'([^']*)'", as_text(entry.value))[-2:-1]
+            return tuple(filter(None, re.split(r"\.(?!\d)", "".join(innermost))))
+    return ()

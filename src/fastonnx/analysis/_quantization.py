@@ -36,7 +36,7 @@ _REASONS = {
     "element-type": "its weight is not a dense float, float16 or bfloat16 tensor",
     "recurrent": "rounding errors would build up from step to step",
     "normalization": "normalisation is sensitive to rounding, and its weights are small",
-    "other-operator": "its constants are no matrix, kernel or embedding table",
+    "other-operator": "its constants are not a matrix, a kernel or a table",
     "activations": "it multiplies activations, which would need calibration",
     "no-weight": "it has no weights",
 }

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from fastonnx._element_types import ElementType
-from fastonnx._graph import expect
+from fastonnx._graph import expect, quote
 from fastonnx._proto import ModelProto
+from fastonnx.analysis._nodes import as_text
 from fastonnx.analysis._weights import Weight, model_weights
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 _BLOCK_ELEMENTS = 1 << 17  # Small enough that the several passes over a block find it in the processor's cache.
 _FLOAT16_MAX = 65504.0
 _FLOAT16_ROUNDS_TO_ZERO = 2.0**-25
+
+_FEWEST_LISTED_ELEMENTS = 9  # Smaller tensors are mostly shapes, axes and pads.
 
 
 @dataclass(slots=True)
@@ -53,6 +56,17 @@ class TensorStats:
     def zero_share(self) -> float:
         return self.zeros / self.elements if self.elements else 0.0
 
+    @property
+    def remarks(self) -> list[str]:
+        """What a reader should know of it, in a few words each. Tiny duplicates, such as axes, go unremarked."""
+        counts = {"NaN": self.nans, "infinite": self.infinities, "beyond float16": self.float16_overflows}
+        remarks = [f"{count:,} {what}" for what, count in counts.items() if count]
+        if self.float16_underflows * 100 > self.elements:  # A few are in any large matrix.
+            remarks.append(f"{self.float16_underflows:,} zero in float16")
+        if self.duplicate_of is not None and self.elements >= _FEWEST_LISTED_ELEMENTS:
+            remarks.append(f"same as {quote(self.duplicate_of)}")
+        return [self.error] if self.error else remarks
+
 
 @dataclass
 class WeightStats:
@@ -66,6 +80,11 @@ class WeightStats:
     def duplicate_bytes(self) -> int:
         """What storing each group once would save."""
         return sum(tensor.nbytes for group in self.duplicates for tensor in group[1:])
+
+    @property
+    def notable(self) -> list[TensorStats]:
+        """The tensors without the tiny constants that have no remarks."""
+        return [tensor for tensor in self.tensors if tensor.elements >= _FEWEST_LISTED_ELEMENTS or tensor.remarks]
 
 
 def weight_stats(model: ModelProto, base_dir: BaseDir = None) -> WeightStats:
@@ -102,7 +121,7 @@ def _reader(weight: Weight, base_dir: BaseDir) -> TensorReader:
 
 
 def _measure(weight: Weight, base_dir: BaseDir) -> TensorStats:
-    header = (weight.name, weight.elem_type, weight.shape, weight.elements, weight.nbytes)
+    header = (as_text(weight.name), weight.elem_type, weight.shape, weight.elements, weight.nbytes)
     stats = TensorStats(*header)
     try:
         reader = _reader(weight, base_dir)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from fastonnx._element_types import type_name
 from fastonnx._graph import call_keys, model_bodies, opset_versions
 from fastonnx._proto import ModelProto, TypeProto, ValueInfoProto
+from fastonnx.analysis._nodes import as_text, operator_name
 from fastonnx.analysis._weights import model_weights
 
 _DEFAULT_DOMAIN = "ai.onnx"
@@ -22,6 +23,11 @@ class ValueSummary:
     """`float` for a tensor of floats; otherwise as in `seq(map(int64, float))`."""
     shape: tuple[int | str | None, ...] | None
     """None if it is not declared, or for what is not a tensor. An axis of unknown size is None."""
+
+    @property
+    def shape_text(self) -> str:
+        """As in `[batch, ?, 3]`; empty if there is no shape."""
+        return "" if self.shape is None else f"[{', '.join('?' if dim is None else str(dim) for dim in self.shape)}]"
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +67,7 @@ def summarize(model: ModelProto) -> Summary:
     operators: Counter[str] = Counter()
     for body in model_bodies(model):
         for (domain, op_type, _), count in Counter(call_keys(body)).items():
-            operators[f"{_text(domain)}.{_text(op_type)}" if domain else _text(op_type)] += count
+            operators[operator_name(domain, op_type)] += count
     totals = {}
     for elem_type in {weight.elem_type for weight in weights}:
         alike = [weight for weight in weights if weight.elem_type == elem_type]
@@ -69,10 +75,10 @@ def summarize(model: ModelProto) -> Summary:
             len(alike), sum(weight.elements for weight in alike), sum(weight.nbytes for weight in alike)
         )
     return Summary(
-        producer_name=_text(model.producer_name),
-        producer_version=_text(model.producer_version),
+        producer_name=as_text(model.producer_name),
+        producer_version=as_text(model.producer_version),
         ir_version=model.ir_version,
-        opsets={_text(domain) or _DEFAULT_DOMAIN: version for domain, version in opset_versions(model).items()},
+        opsets={as_text(domain) or _DEFAULT_DOMAIN: version for domain, version in opset_versions(model).items()},
         inputs=[_value(info) for info in graph.input if info.name not in stored],
         outputs=[_value(info) for info in graph.output],
         nodes=operators.total(),
@@ -84,20 +90,15 @@ def summarize(model: ModelProto) -> Summary:
 
 def _value(info: ValueInfoProto) -> ValueSummary:
     if not info.type.HasField("tensor_type"):
-        return ValueSummary(_text(info.name), _type_text(info.type), None)
+        return ValueSummary(as_text(info.name), _type_text(info.type), None)
     tensor = info.type.tensor_type
     dims = tuple(
-        dim.dim_value if dim.HasField("dim_value") else _text(dim.dim_param) or None for dim in tensor.shape.dim
+        dim.dim_value if dim.HasField("dim_value") else as_text(dim.dim_param) or None for dim in tensor.shape.dim
     )
-    return ValueSummary(_text(info.name), type_name(tensor.elem_type), dims if tensor.HasField("shape") else None)
+    return ValueSummary(as_text(info.name), type_name(tensor.elem_type), dims if tensor.HasField("shape") else None)
 
 
 def _type_text(type: TypeProto) -> str:
     from fastonnx._text.value_writer import ValueWriter
 
     return ValueWriter(documentation=False).type(type)[0] or "?"
-
-
-def _text(value: str | bytes) -> str:
-    """A string field that is not UTF-8 reads as bytes."""
-    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else value

@@ -130,7 +130,8 @@ def _sparse(name: str, sparse: SparseTensorProto, body: Body, position: int | No
 
 def _count(shape: tuple[int, ...]) -> int:
     """0 for a shape that no tensor can have; the checker reports those."""
-    return prod(shape) if len(shape) <= MAX_RANK and min(shape, default=0) >= 0 else 0
+    count = prod(shape) if len(shape) <= MAX_RANK and min(shape, default=0) >= 0 else 0
+    return count if count < 2**63 else 0
 
 
 def _nbytes(tensor: TensorProto) -> int:

@@ -1,58 +1,82 @@
-"""`fastonnx inspect`: what a model is."""
+"""`fastonnx inspect`: what a model is and what it costs."""
 
-from typing import TYPE_CHECKING
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from fastonnx.cli._arguments import JsonOption, ModelArgument, open_model
-from fastonnx.cli._output import format_size, show, show_heading, show_json, show_table
+import typer
+
+from fastonnx.cli._arguments import DimOption, JsonOption, ModelArgument, open_model, parse_dims
+from fastonnx.cli._output import show, show_json
 
 if TYPE_CHECKING:
-    from fastonnx.analysis._summary import Summary, ValueSummary
+    from fastonnx._proto import ModelProto
 
 
-def command(model: ModelArgument, as_json: JsonOption = False) -> None:
-    """Summarise a model: its producer, opsets, inputs, outputs, operators and weights."""
+class Grouping(StrEnum):
+    OP = "op"
+    CATEGORY = "category"
+    MODULE = "module"
+    NODE = "node"
+
+
+def command(
+    model: ModelArgument,
+    dim: DimOption = None,
+    by: Annotated[Grouping | None, typer.Option("--by", help="Break the cost down.")] = None,
+    weights: Annotated[bool, typer.Option("--weights", help="Read the weights and describe their values.")] = False,
+    html: Annotated[
+        Path | None, typer.Option("--html", metavar="FILE", help="Also write a report for the browser.", readable=False)
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Summarise a model: its interface, operators and weights, and what a run of it costs."""
     from dataclasses import asdict
 
-    from fastonnx.analysis._summary import summarize
+    from fastonnx import analysis
+    from fastonnx.analysis._profile import UnknownDimensionError
+    from fastonnx.cli import _inspection
 
-    summary = summarize(open_model(model, weights=False))
+    sizes = parse_dims(dim)
+    loaded = open_model(model, weights=False)
+    try:
+        costs = analysis.profile(loaded, sizes)
+    except UnknownDimensionError as error:
+        raise typer.BadParameter(str(error), param_hint="--dim") from None
+    summary = analysis.summarize(loaded)
+    stats = analysis.weight_stats(loaded) if weights else None
+    if html is not None:
+        _refuse_own_files(html, model, loaded)
+        _write(html, analysis.html_report(loaded, sizes, title=model.name, weights=stats))
+
     if as_json:
-        show_json(asdict(summary))
-    else:
-        show(model, "bold")
-        _show_summary(summary)
+        result = asdict(summary) | _inspection.costs_as_json(costs, by)
+        show_json(result if stats is None else result | {"weight_stats": _inspection.weight_stats_as_json(stats)})
+        return
+    show(model, "bold")
+    _inspection.show_summary(summary)
+    _inspection.show_costs(costs)
+    if by is not None:
+        _inspection.show_breakdown(costs, by)
+    if stats is not None:
+        _inspection.show_weight_stats(stats)
+    if html is not None:
+        show()
+        show(f"Wrote {html}")
 
 
-def _show_summary(summary: "Summary") -> None:
-    facts = {
-        "producer": f"{summary.producer_name} {summary.producer_version}".strip() or "unknown",
-        "IR version": summary.ir_version,
-        "opsets": ", ".join(f"{domain} {version}" for domain, version in summary.opsets.items()) or "none",
-        "nodes": f"{summary.nodes:,}",
-    }
-    if summary.functions:
-        facts["functions"] = f"{summary.functions:,}"
-    show_table(facts.items())
-    for title, values in (("Inputs", summary.inputs), ("Outputs", summary.outputs)):
-        if values:
-            show_heading(title)
-            show_table((value.name, value.type, _shape(value)) for value in values)
-    if summary.operators:
-        show_heading("Operators")
-        show_table(((name, f"{count:,}") for name, count in summary.operators.items()), right={1})
-    if summary.weights:
-        show_heading("Weights")
-        rows = [(name, total.tensors, total.elements, total.bytes) for name, total in summary.weights.items()]
-        if len(rows) > 1:
-            rows.append(
-                ("total", sum(row[1] for row in rows), sum(row[2] for row in rows), sum(row[3] for row in rows))
-            )
-        show_table(
-            ((name, f"{tensors:,}", f"{elements:,}", format_size(size)) for name, tensors, elements, size in rows),
-            header=("type", "tensors", "elements", "size"),
-            right={1, 2, 3},
-        )
+def _refuse_own_files(target: Path, path: Path, model: "ModelProto") -> None:
+    from fastonnx._storage.external import external_tensors, location_of
+
+    if target.is_file():
+        own = {path, *(path.parent / location_of(tensor) for tensor in external_tensors(model))}
+        if any(os.path.exists(file) and target.samefile(file) for file in own):
+            raise typer.BadParameter(f"{target} is a file of the model", param_hint="--html")
 
 
-def _shape(value: "ValueSummary") -> str:
-    return "" if value.shape is None else f"[{', '.join('?' if dim is None else str(dim) for dim in value.shape)}]"
+def _write(path: Path, page: str) -> None:
+    from fastonnx._proto import Blob
+    from fastonnx._storage.commit import write_file
+
+    write_file(str(path), [Blob.of(page.encode())])

@@ -1,0 +1,157 @@
+"""What a model costs, for each node and in total."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from operator import index
+
+from fastonnx._graph import expect, quote, quote_all
+from fastonnx._proto import ModelProto
+from fastonnx.analysis._figures import Amount, total
+from fastonnx.analysis._memory import live_memory
+from fastonnx.analysis._steps import NodeCost
+from fastonnx.analysis._tracing import Trace
+from fastonnx.shape_inference._models import infer
+from fastonnx.shape_inference._sizes import input_symbols
+
+_UNREAD = "(no node)"
+
+
+class UnknownDimensionError(ValueError):
+    """A size is given for a name that the model lacks."""
+
+
+@dataclass(frozen=True, slots=True)
+class Totals:
+    """The sums over a group of nodes. If any is `uncosted`, they are of what could be counted."""
+
+    nodes: int
+    parameters: int
+    weight_bytes: int
+    macs: Amount
+    flops: Amount
+    bytes_read: Amount
+    bytes_written: Amount
+    uncosted: int
+
+    @classmethod
+    def of(cls, nodes: list[NodeCost]) -> Totals:
+        return cls(
+            len(nodes),
+            sum([node.parameters for node in nodes]),
+            sum([node.weight_bytes for node in nodes]),
+            total([node.macs for node in nodes]),
+            total([node.flops for node in nodes]),
+            total([node.bytes_read for node in nodes]),
+            total([node.bytes_written for node in nodes]),
+            sum([node.problem is not None for node in nodes]),
+        )
+
+
+class Profile:
+    """The result of `profile`. A figure is an `int`, or a `Figure` while it depends on a dimension."""
+
+    nodes: list[NodeCost]
+    """In the order in which they run. A call is replaced by its function's nodes; a subgraph precedes its node."""
+    parameters: int
+    weight_bytes: int
+    macs: Amount
+    flops: Amount
+    bytes_read: Amount
+    bytes_written: Amount
+    peak_activation_bytes: Amount
+    uncosted: list[NodeCost]
+    """The nodes that lack a figure, each with its `problem`. The totals leave out what these lack."""
+    assumptions: list[str]
+    """Where a figure is the most that a run can cost, because data decides."""
+    dimensions: dict[str, str]
+    """The symbols that are not bound, each with where it comes from."""
+
+    def __init__(self, trace: Trace, dims: Mapping[str, int]) -> None:
+        self._trace = trace
+        self.nodes = [step.node for step in trace.steps]
+        self.parameters = trace.unread_parameters + sum([node.parameters for node in self.nodes])
+        self.weight_bytes = trace.unread_bytes + sum([node.weight_bytes for node in self.nodes])
+        self.macs, self.flops, self.bytes_read, self.bytes_written = trace.totals
+        self.uncosted = [node for node in self.nodes if node.problem is not None]
+        self.assumptions = list(trace.trips.assumptions)
+        self.dimensions = {name: origin for name, origin in trace.dimensions.items() if name not in dims}
+        memory = live_memory(trace.activations, len(self.nodes))
+        self.peak_activation_bytes = memory.peak
+        if not memory.is_exact:
+            self.assumptions.append("the peak of memory is an upper bound until more dimensions are bound")
+        for node, live in zip(self.nodes, memory.live, strict=True):
+            node.live_bytes = live
+
+    def __repr__(self) -> str:
+        return f"<Profile: {self.parameters:,} parameters, {self.macs} MACs, {len(self.uncosted):,} nodes uncosted>"
+
+    def by_op(self) -> dict[str, Totals]:
+        """Totals by `NodeCost.operator`, in order of first use. Weights that no node reads are under `(no node)`."""
+        return self._grouped(lambda node: node.operator)
+
+    def by_category(self) -> dict[str, Totals]:
+        """Totals by `NodeCost.category`."""
+        return self._grouped(lambda node: node.category)
+
+    def by_module(self, depth: int | None = None) -> dict[str, Totals]:
+        """Totals by module, such as `/encoder/layer.0`; each node is in one. `depth` cuts the paths short."""
+        return self._grouped(lambda node: "/" + "/".join(node.module[:depth]))
+
+    def _grouped(self, key: Callable[[NodeCost], str]) -> dict[str, Totals]:
+        members = defaultdict(list)
+        for node in self.nodes:
+            members[key(node)].append(node)
+        groups = {name: Totals.of(nodes) for name, nodes in members.items()}
+        if self._trace.unread_parameters:
+            groups[_UNREAD] = Totals(0, self._trace.unread_parameters, self._trace.unread_bytes, 0, 0, 0, 0, 0)
+        return groups
+
+
+def profile(model: ModelProto, dims: Mapping[str, int] | None = None) -> Profile:
+    """Count a model's parameters, arithmetic, memory traffic and peak memory, by the rules in docs/analysis.md.
+
+    The figures are formulas over the model's dimensions, and numbers once `dims` gives those. No weights are read. A
+    node that cannot be costed raises nothing: it is listed in `uncosted`.
+
+    Raises:
+        ValueError: `dims` has a name that the model lacks, or a negative size.
+    """
+    expect(model, "model", ModelProto)
+    sizes = checked_sizes(dims)
+    # Sizes go into the formulas afterwards, so that a symbol such as unk__3 means the same with and without them.
+    result = _profile(model, {}, sizes)
+    check_names(sizes, result._trace.dimensions)
+    if sizes and result.dimensions and sizes.keys() == result._trace.input_symbols == set(input_symbols(model)):
+        # A size that has no formula may still follow from numbers.
+        concrete = _profile(model, sizes, {})
+        if not concrete.dimensions and len(concrete.uncosted) <= len(result.uncosted):
+            return concrete
+    return result
+
+
+def _profile(model: ModelProto, before: Mapping[str, int], after: Mapping[str, int]) -> Profile:
+    shapes = infer(model, before, constant_defaults=True)
+    result = Profile(Trace(model, shapes, after), after)
+    causes = {fault.path: fault.cause for fault in shapes.faults} if result.uncosted else {}
+    for node in result.uncosted:
+        if node.path in causes:
+            node.problem = f"it cannot run: {causes[node.path]}"
+    return result
+
+
+def checked_sizes(dims: Mapping[str, int] | None) -> dict[str, int]:
+    sizes = {name: index(size) for name, size in (dims or {}).items()}
+    for name, size in sizes.items():
+        if not 0 <= size < 2**63:
+            raise ValueError(f"the size of {quote(name)} must be a non-negative 64-bit integer, not {size}")
+    return sizes
+
+
+def check_names(sizes: Mapping[str, int], known: Mapping[str, str]) -> None:
+    for name in sizes:
+        if name not in known:
+            others = quote_all(list(known)) or "none"
+            raise UnknownDimensionError(f"the model has no dimension {quote(name)}; it has {others}")

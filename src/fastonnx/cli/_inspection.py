@@ -1,0 +1,207 @@
+"""How `fastonnx inspect` shows the analyses, as text and as JSON."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import asdict, fields
+from typing import Any
+
+from fastonnx._element_types import type_name
+from fastonnx._graph import quote_all
+from fastonnx.analysis import Figure, NodeCost, Profile, Summary, Totals, WeightStats
+from fastonnx.cli._output import format_size, show, show_heading, show_table
+
+_FIGURES = ("parameters", "weight_bytes", "macs", "flops", "bytes_read", "bytes_written")
+_LONGEST_FORMULA = 240
+_NOMINAL_SIZE = 64  # Only for putting formulas in order.
+
+
+def show_summary(summary: Summary) -> None:
+    facts = {
+        "producer": f"{summary.producer_name} {summary.producer_version}".strip() or "unknown",
+        "IR version": summary.ir_version,
+        "opsets": ", ".join(f"{domain} {version}" for domain, version in summary.opsets.items()) or "none",
+        "nodes": f"{summary.nodes:,}",
+    }
+    if summary.functions:
+        facts["functions"] = f"{summary.functions:,}"
+    show_table(facts.items())
+    for title, values in (("Inputs", summary.inputs), ("Outputs", summary.outputs)):
+        if values:
+            show_heading(title)
+            show_table((value.name, value.type, value.shape_text) for value in values)
+    if summary.operators:
+        show_heading("Operators")
+        show_table(((name, f"{count:,}") for name, count in summary.operators.items()), right={1})
+    if summary.weights:
+        show_heading("Weights")
+        rows = [(name, total.tensors, total.elements, total.bytes) for name, total in summary.weights.items()]
+        if len(rows) > 1:
+            rows.append(
+                ("total", sum(row[1] for row in rows), sum(row[2] for row in rows), sum(row[3] for row in rows))
+            )
+        show_table(
+            ((name, f"{tensors:,}", f"{elements:,}", format_size(size)) for name, tensors, elements, size in rows),
+            header=("type", "tensors", "elements", "size"),
+            right={1, 2, 3},
+        )
+
+
+def show_costs(costs: Profile) -> None:
+    show_heading("Cost" + (" (lower bounds: see below)" if costs.uncosted else ""))
+    facts = {
+        "parameters": (costs.parameters, _count),
+        "MACs": (costs.macs, _count),
+        "FLOPs": (costs.flops, _count),
+        "bytes read": (costs.bytes_read, _size),
+        "bytes written": (costs.bytes_written, _size),
+        "peak activations": (costs.peak_activation_bytes, _size),
+    }
+    for label, (figure, short) in facts.items():
+        is_large = isinstance(figure, int) and figure >= 10_000
+        show(f"  {label:<16}  {f'{figure:,} ({short(figure)})' if is_large else short(figure)}")
+    for assumption in costs.assumptions[:10]:
+        show(f"  Assumed: {assumption}.", "dim")
+    if len(costs.assumptions) > 10:
+        show(f"  --json has {len(costs.assumptions) - 10:,} more assumptions.", "dim")
+    used = frozenset().union(*[figure.symbols for figure, _ in facts.values() if isinstance(figure, Figure)])
+    if used:
+        show_heading("Dimensions (give numbers with --dim NAME=SIZE)")
+        show_table((name, origin) for name, origin in costs.dimensions.items() if name in used)
+    if costs.uncosted:
+        show_heading("Not costed")
+        names = defaultdict(list)
+        for node in costs.uncosted:
+            names[node.operator, node.problem].append(node.name)
+        for (operator, problem), alike in names.items():
+            show(f"  {operator} {quote_all(alike)}: {problem}", "yellow")
+
+
+def show_breakdown(costs: Profile, by: str) -> None:
+    """While figures are formulas, a line has room for the MACs alone."""
+    rows: list[tuple[str, str, Totals | NodeCost]]
+    if by == "node":
+        rows = [(node.name, node.operator, node) for node in costs.nodes]
+    else:
+        groups = _module_tree(costs) if by == "module" else sorted(_groups(costs, by).items(), key=_by_cost)
+        rows = [(name, f"{totals.nodes:,}", totals) for name, totals in groups]
+    bound = not any(isinstance(getattr(row, name), Figure) for _, _, row in rows for name in _FIGURES)
+    whole = Totals.of(costs.nodes).macs
+
+    def cells(row: Totals | NodeCost) -> list[str]:
+        stored = [f"{row.parameters:,}", _size(row.weight_bytes)]
+        if not bound:
+            return [*stored, _count(row.macs, row)]
+        share = f"{row.macs / whole:.1%}" if isinstance(row.macs, int) and isinstance(whole, int) and row.macs else ""
+        traffic = [_size(row.bytes_read, row), _size(row.bytes_written, row)]
+        return [*stored, _count(row.macs, row), share, _count(row.flops, row), *traffic]
+
+    header = [by, "operator" if by == "node" else "nodes", "parameters", "weights", "MACs"]
+    show_heading(f"By {by}")
+    show_table(
+        ([name, second, *cells(row)] for name, second, row in rows),
+        header=[*header, "share", "FLOPs", "read", "written"] if bound else header,
+        right=range(2 if by == "node" else 1, 9 if bound else 4),
+    )
+
+
+def _groups(costs: Profile, by: str) -> dict[str, Totals]:
+    return costs.by_op() if by == "op" else costs.by_category() if by == "category" else costs.by_module()
+
+
+def _by_cost(group: tuple[str, Totals]) -> list[int]:
+    def nominal(figure: int | Figure) -> int:
+        return figure if isinstance(figure, int) else figure.evaluate(dict.fromkeys(figure.symbols, _NOMINAL_SIZE))
+
+    totals = group[1]
+    try:
+        return [-nominal(figure) for figure in (totals.macs, totals.flops, totals.parameters, totals.nodes)]
+    except ValueError:
+        return [0]
+
+
+def _module_tree(costs: Profile) -> list[tuple[str, Totals]]:
+    """Each module with all that is in it, indented under its parent."""
+
+    def below(nodes: list[NodeCost], depth: int) -> list[tuple[str, Totals]]:
+        children = defaultdict(list)
+        for node in nodes:
+            if len(node.module) > depth:
+                children[node.module[depth]].append(node)
+        rows = []
+        for name, members in children.items():
+            rows += [("  " * (depth + 1) + name, Totals.of(members)), *below(members, depth + 1)]
+        return rows
+
+    top = list(costs.by_module(depth=0).items())  # The whole, then any weights that no node reads.
+    return [*top[:1], *below(costs.nodes, 0), *top[1:]]
+
+
+def show_weight_stats(stats: WeightStats) -> None:
+    show_heading("Weight values")
+    notable = stats.notable
+    show_table(
+        (
+            (
+                tensor.name,
+                f"{type_name(tensor.elem_type)}{list(tensor.shape)}",
+                *("" if value is None else f"{value:.4g}" for value in (tensor.minimum, tensor.maximum, tensor.mean)),
+                "" if tensor.error else f"{tensor.zero_share:.1%}",
+                "; ".join(tensor.remarks),
+            )
+            for tensor in notable
+        ),
+        header=("tensor", "type", "minimum", "maximum", "mean", "zeros", ""),
+        right={2, 3, 4, 5},
+    )
+    if len(notable) < len(stats.tensors):
+        show(f"  and {len(stats.tensors) - len(notable):,} tiny constants, which --json lists", "dim")
+    if stats.duplicates:
+        show(f"  Storing identical tensors once would save {format_size(stats.duplicate_bytes)}.")
+
+
+def costs_as_json(costs: Profile, by: str | None) -> dict[str, Any]:
+    result = {name: _plain(getattr(costs, name)) for name in (*_FIGURES, "peak_activation_bytes")}
+    result["dimensions"] = costs.dimensions
+    result["assumptions"] = costs.assumptions
+    result["uncosted"] = [{"name": node.name, "op": node.operator, "problem": node.problem} for node in costs.uncosted]
+    if by == "node":
+        result["by_node"] = [
+            {"name": node.name, "op": node.operator, "module": "/" + "/".join(node.module)}
+            | {"outputs": list(map(str, node.outputs))}
+            | {name: _plain(getattr(node, name)) for name in ("runs", *_FIGURES, "live_bytes", "problem")}
+            for node in costs.nodes
+        ]
+    elif by:
+        result[f"by_{by}"] = {
+            name: {field.name: _plain(getattr(totals, field.name)) for field in fields(totals)}
+            for name, totals in _groups(costs, by).items()
+        }
+    return result
+
+
+def weight_stats_as_json(stats: WeightStats) -> dict[str, Any]:
+    tensors = [
+        asdict(tensor) | {"elem_type": type_name(tensor.elem_type), "zero_share": tensor.zero_share}
+        for tensor in stats.tensors
+    ]
+    duplicates = [[tensor.name for tensor in group] for group in stats.duplicates]
+    return {"tensors": tensors, "duplicates": duplicates, "duplicate_bytes": stats.duplicate_bytes}
+
+
+def _plain(value: object) -> object:
+    return str(value) if isinstance(value, Figure) else value
+
+
+def _count(figure: int | Figure | None, row: Totals | NodeCost | None = None) -> str:
+    text = _size(figure, row)
+    return text.removesuffix("B").rstrip() if isinstance(figure, int) else text
+
+
+def _size(figure: int | Figure | None, row: Totals | NodeCost | None = None) -> str:
+    if figure is None:
+        return "?"
+    text = format_size(figure) if isinstance(figure, int) and figure < 10**15 else str(figure)
+    if len(text) > _LONGEST_FORMULA:
+        text = f"a formula of {len(text):,} characters, which --json gives"
+    return f">= {text}" if isinstance(row, Totals) and row.uncosted else text
