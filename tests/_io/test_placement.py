@@ -58,6 +58,23 @@ def test_another_file_of_the_same_name_is_not_replaced(source, target):
     assert weights(target) == WEIGHTS
 
 
+@pytest.mark.parametrize("location", ["conftest.py", ".profile", "sub/w.bin"])
+def test_a_model_cannot_choose_what_kind_of_file_appears_in_another_folder(source, target, location):
+    fastonnx.save(unloaded(save_external(MODEL, source, location=location)), target)
+    assert listing(target.parent) == ["copy.onnx", "copy.onnx.data"]
+    assert weights(target) == WEIGHTS
+
+
+def test_a_mark_that_was_read_from_a_file_replaces_nothing(source, target):
+    marked = holding(w=floats(2 * KIB))
+    external_data_helper.set_external_data(marked.graph.initializer[0], "notes.txt")
+    source.write_bytes(marked.SerializeToString())
+    (target.parent / "notes.txt").write_text("mine")
+    fastonnx.save(unloaded(source), target)
+    assert (target.parent / "notes.txt").read_text() == "mine"
+    assert weights(target) == weights(marked)
+
+
 def test_tensors_from_two_folders_with_one_file_name_keep_their_own_data(tmp_path, source, target):
     other = save_external(holding(c=floats(32 * KIB, 7)), tmp_path / "other.onnx", location="w.bin")
     model = unloaded(source)

@@ -21,10 +21,10 @@ from fastonnx._storage.external import (
     location_of,
     refer,
 )
-from fastonnx._storage.layout import DataFile, FileNames, is_placeholder, shard_location
+from fastonnx._storage.layout import DataFile, FileNames, is_placeholder, is_plain_data_name, shard_location
 from fastonnx._storage.locations import Folder
 from fastonnx._storage.mapping import map_data_file
-from fastonnx._storage.origin import file_origin
+from fastonnx._storage.origin import file_origin, reference_origin
 from fastonnx._storage.staging import is_staged
 from fastonnx.external_data_helper import _get_all_tensors, _get_initializer_tensors
 
@@ -131,7 +131,8 @@ class Placement:
         for tensor in external_tensors(self._model):
             if not tensor.HasField("raw_data"):
                 unloaded.append(tensor)
-            elif is_placeholder((reference := Reference.of(tensor)).location):
+            # Only the caller may name a file to replace, not a model that was read.
+            elif reference_origin(tensor) or is_placeholder((reference := Reference.of(tensor)).location):
                 self._move(tensor, field_blob(tensor, "raw_data"))
             else:
                 self._move(tensor, field_blob(tensor, "raw_data"), reference.location, reference.offset)
@@ -166,6 +167,8 @@ class Placement:
             return contents.same_as(self._copies[path].parts[0][1])
         if os.path.exists(path):
             return contents.same_as(map_data_file(path))
+        if not is_plain_data_name(location):
+            return False
         self._copies[path] = DataFile(location, path)
         self._copies[path].append(contents)
         return True

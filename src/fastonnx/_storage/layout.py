@@ -90,6 +90,11 @@ class FileNames:
                 return name
 
 
+def is_plain_data_name(location: str) -> bool:
+    """Whether a file of this name is surely inert. A model must not choose to put a `conftest.py` in another folder."""
+    return re.fullmatch(r"\w[\w .-]*[._](data|bin|weights?)(_\d+)?", location) is not None
+
+
 def placeholder_location() -> str:
     """A unique location for tensors marked before the model has a file name. A save puts its own in its place."""
     return f"unnamed-{os.urandom(8).hex()}.data"

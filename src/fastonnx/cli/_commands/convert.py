@@ -19,7 +19,7 @@ def command(
         typer.Option(metavar="SIZE", parser=parse_size, help="Put them in data files of at most SIZE, such as 2GB."),
     ] = None,
 ) -> None:
-    """Write a model in another format, or store its weights another way.
+    """Change a model's format, or where its weights are stored.
 
     The extensions choose the formats: .onnx, .onnxtxt, .textproto or .json. Without an option, the weights are
     external in OUT if they are in IN. OUT may be IN.
