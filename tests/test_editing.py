@@ -150,6 +150,14 @@ class TestReplacingUses:
         editing.replace_uses(model.graph, "r", "x")
         np.testing.assert_array_equal(run(model, {"x": X})[0], X * 4)
 
+    def test_a_wide_node_follows_a_series_of_edits(self):
+        graph = GraphProto(node=[helper.make_node("Sum", [f"v{n}" for n in range(50)], ["y"])])
+        index = editing.ValueIndex(graph)
+        for n in range(49):
+            index.replace_uses(f"v{n}", f"v{n + 1}")
+        assert graph.node[0].input == ["v49"] * 50
+        assert_current(index, graph)
+
     def test_a_copy_of_a_node_is_not_taken_for_it(self):
         graph = parse(BRANCHING).graph
         with pytest.raises(editing.GraphError, match="not one of the graph's own nodes"):

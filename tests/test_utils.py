@@ -25,6 +25,7 @@ from support.surgery import (
     random_model,
     saved_externally,
     weighted,
+    with_invalid_utf8,
 )
 
 CHAIN = """g (float[2] x) => (float[2] y) <float j = {1}, float k = {2}, float[2] a, float[2] b, float[2] d> {
@@ -101,6 +102,12 @@ class TestExtractor:
         assert [value.tolist() for value in run(part, {"a": X})] == [[3, -4], 1]
         assert run(part, {"a": X, "k": np.array(4, np.float32)})[0].tolist() == [6, -8]
 
+    def test_names_of_invalid_utf8_are_kept(self):
+        model = with_invalid_utf8(
+            parse("odd (float[2] x) => (float[2] y) <float odd = {1}> { y = Add(x, odd) }"), "odd"
+        )
+        assert names(Extractor(model).extract_model(["x"], ["y", b"\xffdd"]).graph.output) == ["y", b"\xffdd"]
+
     def test_old_models_list_their_initializers_as_inputs(self):
         model = parse(CHAIN.replace("(float[2] x)", "(float[2] x, float j, float k)"), opset=8, ir_version=3)
         part = Extractor(model).extract_model(["a"], ["b"])
@@ -166,6 +173,15 @@ class TestFiles:
             extract_model(*arguments)
         extract_model(*arguments, check_model=False)
         np.testing.assert_array_equal(run(tmp_path / "part.onnx", {"x": X}), [X + 1])
+
+    def test_a_boundary_of_unknown_rank_needs_the_check_off(self, tmp_path):
+        text = "g (float[2] x, int64[N] s) => (float y) { a = Reshape(x, s)  y = ReduceSum<keepdims = 0>(a) }"
+        fastonnx.save(parse(text), tmp_path / "model.onnx")
+        arguments = (tmp_path / "model.onnx", tmp_path / "part.onnx", ["a"], ["y"])
+        with pytest.raises(ValidationError, match='rank of "a" cannot be inferred'):
+            extract_model(*arguments)
+        extract_model(*arguments, check_model=False)
+        assert run(tmp_path / "part.onnx", {"a": X}) == [X.sum()]
 
     @pytest.mark.large
     def test_a_part_past_2_gib_gets_a_data_file(self, tmp_path):

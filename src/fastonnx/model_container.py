@@ -1,6 +1,7 @@
 """A model whose large tensors are kept beside it as arrays."""
 
 import os
+import re
 from collections.abc import Iterable
 from math import prod
 from typing import Any
@@ -95,7 +96,7 @@ class ModelContainer:
         for tensor in self._in_memory_tensors(model):
             location = location_of(tensor)
             embed(tensor, _raw_data(self[location], tensor))
-            own_file = f"{os.path.splitext(file_name)[0]}-{location.replace('/', '')}.weight"
+            own_file = f"{os.path.splitext(file_name)[0]}-{re.sub('[/:]', '', location)}.weight"
             refer(tensor, location=f"{file_name}.weight" if all_tensors_to_one_file else names.for_tensor(own_file))
         save_model(model, file_path)
         return load_model(file_path, load_external_data=False, mmap=True)

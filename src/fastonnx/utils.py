@@ -149,6 +149,11 @@ def extract_model(
         model = shape_inference.infer_shapes(model)
     part = Extractor(model).extract_model(input_names, output_names)
     if check_model:
+        if unranked := [info.name for info in (*part.graph.input, *part.graph.output) if _is_incomplete(info)]:
+            raise checker.ValidationError(
+                f"the rank of {quote_all(unranked)} cannot be inferred. The checker needs it, though runtimes do not: "
+                "declare it in graph.value_info, or turn the check off"
+            )
         checker.check_model(part)
     _io.save_model(part, output_path, save_as_external_data=part.ByteSize() > MAX_PROTOBUF_BYTES)
 

@@ -46,9 +46,10 @@ def test_the_node_cases_of_function_operators_keep_their_results():
             continue
         onnx.checker.check_model(theirs(result))
         try:
-            outputs = run(result, case.feeds)
+            run(case.model, case.feeds)
         except Exception:  # ONNX Runtime lacks the newest opsets and some element types
             continue
+        outputs = run(result, case.feeds)
         for output, expected in zip(outputs, case.outputs, strict=True):
             if not isinstance(expected, list):
                 np.testing.assert_allclose(output, expected, rtol=case.rtol, atol=1e-5, err_msg=case.name)

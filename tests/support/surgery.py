@@ -126,7 +126,7 @@ def random_model(seed):
 
     def body(visible, first, depth, callees, slope):
         visible, lines, numbers = list(visible), [], count(first)
-        for _ in range(rng.randint(2, 5)):
+        for _ in range(rng.randint(3, 5) if depth == 0 else rng.randint(1, 3)):
             a, b, out = rng.choice(visible[-3:]), rng.choice(visible), f"v{next(numbers)}"
             kind = rng.choice(["plain", "leak", *["call"] * bool(callees), *["if", "loop"] * (depth < 3)])
             inner = first + 10

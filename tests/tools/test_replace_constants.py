@@ -43,6 +43,11 @@ def test_a_second_pass_changes_the_fill():
     assert_equivalent(replace(replace(weighted()), use_range=True), replace(weighted(), use_range=True))
 
 
+def test_integer_fills_stay_because_shapes_are_computed_from_them():
+    model = parse("g (int64[1] n) => (int64[N] y) { y = ConstantOfShape<value = int64[1] {1}>(n) }")
+    assert replace(model) == model
+
+
 def test_sparse_tensors_are_replaced_and_strings_and_scales_stay():
     model = parse('g (float[2] x) => (float[2] y) <string[1] words = {"a"}> { y = Add(x, s) }')
     add_sparse(model.graph, "s")

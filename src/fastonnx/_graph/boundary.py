@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from fastonnx._graph.names import declared_names, initializer_names
+from fastonnx._graph.rewriting import replace_strings
 from fastonnx._graph.walk import Body
 from fastonnx._proto import GraphProto, ValueInfoProto
 
@@ -32,7 +33,9 @@ def declared_types(body: Body, names: Collection[str] | None = None) -> dict[str
 
 
 def tensor_info(name: str, element_type: int, dims: Sequence[int]) -> ValueInfoProto:
-    info = ValueInfoProto(name=name)
+    """The description of a stored tensor."""
+    info = ValueInfoProto(name="?")
+    replace_strings([info], {"name": {"?": name}})  # unlike assignment, this takes a name of invalid UTF-8
     info.type.tensor_type.elem_type = element_type
     shape = info.type.tensor_type.shape
     shape.SetInParent()

@@ -14,6 +14,8 @@ from fastonnx._graph.prune import Dependencies
 from fastonnx._graph.rewriting import replace_strings
 from fastonnx._proto import GraphProto, NodeProto, ValueInfoProto
 
+_DIVIDED = ("node", "input", "output", "value_info", "initializer", "sparse_initializer", "quantization_annotation")
+
 
 class Cutter:
     """Reads a graph once. Each part then costs only its own size, and shares the graph's weights."""
@@ -56,13 +58,14 @@ class Cutter:
             raise GraphError(f"the outputs also depend on {listing}, which must be among the inputs")
 
         graph, values = self._graph, needed.made.union(needed.sources)
-        part = GraphProto(name=graph.name, doc_string=graph.doc_string or None, input=inputs, output=outputs)
+        part = copy_of(self._shell)
+        part.input.extend(inputs)
+        part.output.extend(outputs)
         part.node.extend(map(graph.node.__getitem__, needed.positions))
         part.initializer.extend(self._dense.among(needed.sources))
         part.sparse_initializer.extend(self._sparse.among(needed.sources))
         part.value_info.extend(self._described.among(values.difference(given, wanted)))
         part.quantization_annotation.extend(self._annotations.among(values))
-        part.metadata_props.extend(graph.metadata_props)
         if not given.isdisjoint(needed.made):
             for node, position in zip(part.node, needed.positions, strict=True):
                 if not given.isdisjoint(self.dependencies.flow[position][1]):
@@ -77,6 +80,14 @@ class Cutter:
         renamed = {name: self._names.fresh(name) for name in node.output if name in inputs}
         replace_strings([node], {"output": renamed})
         replace_strings(sharding_specs(node), {"tensor_name": renamed})
+
+    @cached_property
+    def _shell(self) -> GraphProto:
+        """What every part has: the graph's name, documentation and metadata."""
+        shell = copy_of(self._graph)
+        for field in _DIVIDED:
+            shell.ClearField(field)
+        return GraphProto.FromString(shell.SerializeToString())
 
     @cached_property
     def _names(self) -> NameSource:

@@ -8,11 +8,15 @@ from fastonnx._graph.arguments import expect, expect_body
 from fastonnx._graph.describe import describe_node, quote
 from fastonnx._graph.errors import GraphError
 from fastonnx._graph.mentions import Mentions, declarations, outer_mentions, write
-from fastonnx._graph.names import NameSource, all_names, defined_names
+from fastonnx._graph.names import NODE_VALUES, NameSource, all_names, defined_names
 from fastonnx._graph.rename import rename_in_node
+from fastonnx._graph.rewriting import replace_strings
 from fastonnx._graph.scopes import data_flow, node_reads, producer_positions
 from fastonnx._graph.walk import Body, subgraphs, subgraphs_by_position, walk_bodies
 from fastonnx._proto import GraphProto, NodeProto
+
+# A node with more values than this, or with subgraphs, is searched only once, and the places of its names remembered.
+_FEW = 16
 
 
 class ValueIndex:
@@ -187,7 +191,7 @@ class ValueIndex:
                 raise GraphError(f"{quote(name)} is already made by {describe_node(self._nodes[other])}")
 
     def _forget(self, number: int) -> None:
-        # Edits leave `_flow` behind, but then the node's mentions have its names.
+        # A node that has mentions is edited through those, which leaves its `_flow` behind.
         reads, writes = self._flow[number]
         for name in (*reads, *writes, *self._mentions.pop(number, ())):
             self._consumers.get(name, {}).pop(number, None)
@@ -196,9 +200,15 @@ class ValueIndex:
                 self._vacated.add(name)
 
     def _rewrite(self, number: int, old: str, new: str) -> None:
-        """Write `new` for `old` in one node. The places are remembered, because a node may hold most of the model."""
+        """Write `new` for `old` in one node."""
+        node = self._nodes[number]
         if number not in self._mentions:
-            self._mentions[number] = outer_mentions(self._nodes[number])
+            reads, writes = self._flow[number]
+            if len(reads) + len(writes) <= _FEW and not subgraphs(node) and not node.device_configurations:
+                replace_strings([node], {"input": {old: new}, "output": {old: new}})
+                self._flow[number] = NODE_VALUES(node)
+                return
+            self._mentions[number] = outer_mentions(node)
         _move(self._mentions[number], old, new)
 
     def _unhide(self, number: int, name: str) -> None:

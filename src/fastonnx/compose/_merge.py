@@ -212,7 +212,7 @@ def _connect(first: GraphProto, second: GraphProto, source_of: dict[str, str]) -
     for name in returned:
         second.node.add(op_type="Identity", input=[source_of[name]], output=[name])
     for value, name in zip(second.output, results, strict=True):
-        if name not in taken:
+        if name in source_of and name not in taken:
             value.name = name
     annotations = second.quantization_annotation
     keep_only(annotations, [i for i, annotation in enumerate(annotations) if annotation.tensor_name not in annotated])
