@@ -36,11 +36,12 @@ class Transformer(nn.Module):
 
 
 def exported(network, example, axes, dynamo):
+    """Unoptimised, because folding would store a tied weight a second time, transposed."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         if dynamo:
             pytest.importorskip("onnxscript")
-            program = torch.onnx.export(network, (example,), dynamic_shapes=(axes,), dynamo=True, verbose=False)
+            program = torch.onnx.export(network, (example,), dynamic_shapes=(axes,), dynamo=True, optimize=False)
             return fastonnx.load_from_string(program.model_proto.SerializeToString())
         file = io.BytesIO()
         options = {"input_names": ["x"], "dynamic_axes": {"x": axes}, "do_constant_folding": False}

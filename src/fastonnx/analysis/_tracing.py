@@ -266,8 +266,8 @@ class Trace:
         if op_type != "If":  # What a loop reads from outside, and what it builds up, stays in memory for every trip.
             for value in step.writes:
                 value.born = start
-            read = {value for earlier in self.steps[start:] for value in earlier.reads}
-            for value in read.difference(self.activations[first_inner:]):
+            used = {value for earlier in self.steps[start:] for value in earlier.reads}
+            for value in used.difference(self.activations[first_inner:]):
                 value.dies = len(self.steps) - 1
 
     def _runs(self, frame: _Frame, node: _Node, attribute: str, shapes: Shapes) -> Amount:
