@@ -40,6 +40,13 @@ def test_floats_are_spelled_as_in_onnx(dtype):
     assert printer.to_text(graph).split(",") == onnx.printer.to_text(theirs(graph)).split(",")
 
 
+def test_large_tensors_keep_their_places():
+    first, second, third = (numpy_helper.from_array(np.arange(start, 40_000), "w") for start in range(3))
+    node = helper.make_node("Constant", [], ["y"], value=third, many=np.arange(20_000.0).tolist())
+    graph = GraphProto(name="g", node=[node, node], initializer=[first, second])
+    assert printer.to_text(graph).split(",") == onnx.printer.to_text(theirs(graph)).split(",")
+
+
 def test_documentation_is_left_out():
     node = helper.make_node("Relu", ["x"], ["y"], doc_string="a stack trace")
     assert printer.to_text(node).strip() == "y = Relu (x)"

@@ -6,7 +6,7 @@ The built-in ones are `protobuf`, `textproto`, `json` and `onnxtxt`. docs/text.m
 from __future__ import annotations
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, Protocol, TypeVar
 
 from fastonnx._proto import FunctionProto, GraphProto, Message, ModelProto, NodeProto
@@ -73,11 +73,9 @@ class _TextProtoSerializer:
     file_extensions: Collection[str] = frozenset({".txtpb", ".textproto", ".prototxt", ".pbtxt"})
 
     def serialize_proto(self, proto: Message) -> bytes:
-        from fastonnx._text.textproto_writer import TextprotoWriter
+        from fastonnx._text.textproto_writer import write_textproto
 
-        writer = TextprotoWriter()
-        writer.message(_checked_for_text(proto, self), 0)
-        return writer.text().encode()
+        return _as_text(proto, write_textproto, self)
 
     def deserialize_proto(self, serialized: bytes | str, proto: _Proto) -> _Proto:
         from fastonnx._text.source import merge_into, utf8
@@ -93,7 +91,7 @@ class _JsonSerializer:
     def serialize_proto(self, proto: Message) -> bytes:
         from fastonnx._text.json_writer import write_json
 
-        return write_json(_checked_for_text(proto, self)).encode()
+        return _as_text(proto, write_json, self)
 
     def deserialize_proto(self, serialized: bytes | str, proto: _Proto) -> _Proto:
         from fastonnx._text.json_reader import read_json
@@ -109,7 +107,7 @@ class _TextualSerializer:
     def serialize_proto(self, proto: Message) -> bytes:
         from fastonnx._text.syntax_writer import SyntaxWriter
 
-        return SyntaxWriter(documentation=True).write(_checked_for_text(proto, self)).encode()
+        return _as_text(proto, SyntaxWriter(documentation=True).write, self)
 
     def deserialize_proto(self, serialized: bytes | str, proto: _Proto) -> _Proto:
         from fastonnx._text.source import utf8
@@ -124,16 +122,17 @@ class _TextualSerializer:
         return read_syntax(data, type(proto))
 
 
-def _checked_for_text(proto: Message, serializer: ProtoSerializer) -> Message:
+def _as_text(proto: Message, write: Callable[[Message], str], serializer: ProtoSerializer) -> bytes:
     if not isinstance(proto, Message):
         raise TypeError(f"expected a message, got {type(proto).__name__}")
+    text = write(proto)
     if _has_unknown_fields(proto):
         warnings.warn(
             f"{serializer.supported_format} cannot hold the fields of this {type(proto).__name__} that come from "
             "a newer ONNX than fastonnx knows, so they are left out; the protobuf format keeps them",
             stacklevel=3,
         )
-    return proto
+    return text.encode()
 
 
 def _has_unknown_fields(proto: Message) -> bool:

@@ -66,15 +66,15 @@ def spelled(value: float) -> str:
     return "-nan" if value != value and math.copysign(1, value) < 0 else repr(value)
 
 
-def listed(data: Any, code: str) -> str:
-    """The little-endian numbers in a buffer with commas between them, as onnx prints them.
+def listed(data: Any, code: str) -> list[str]:
+    """The little-endian numbers in a buffer as onnx prints them, in pieces. Join those with commas.
 
     `code` is their type as in numpy: `f4`, `f8`, or `i` or `u` and a width. A float has an exponent if that is shorter.
     """
     view = memoryview(data).cast("B")
     width = int(code[1])
     step = width * _VALUES_PER_STEP
-    return ",".join([_listed(view[start : start + step], code[0], width) for start in range(0, len(view), step)])
+    return [_listed(view[start : start + step], code[0], width) for start in range(0, len(view), step)]
 
 
 def _listed(view: Any, kind: str, width: int) -> str:

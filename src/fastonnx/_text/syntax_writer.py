@@ -47,6 +47,9 @@ class SyntaxWriter(ValueWriter):
         self._operators: dict[tuple[str, str, str], str] = {}
 
     def write(self, proto: object) -> str:
+        return self.completed(self._message(proto))
+
+    def _message(self, proto: object) -> str:
         if isinstance(proto, ModelProto):
             return self.model(proto)
         if isinstance(proto, GraphProto):
@@ -218,7 +221,7 @@ class SyntaxWriter(ValueWriter):
         if kind is kinds.INT:
             texts = list(map(str, values))
         elif kind is kinds.FLOAT:
-            texts = [listed(array("f", values), "f4").replace(",", ", ")]
+            texts = [piece.replace(",", ", ") for piece in listed(array("f", values), "f4")]
         elif kind is kinds.STRING:
             texts = [self.quoted(value) for value in values]
             is_exact = not any(REPLACED in text for text in texts)

@@ -1,9 +1,16 @@
 """Writes protobuf's text format, with the shortest spelling of each float."""
 
 from fastonnx._errors import EncodeError
+from fastonnx._proto import Message
 from fastonnx._proto._text_format import TextFormatWriter
 from fastonnx._text.decimals import shortest, spelled
 from fastonnx._text.errors import TOO_DEEP
+
+
+def write_textproto(message: Message) -> str:
+    writer = TextprotoWriter()
+    writer.message(message, 0)
+    return writer.text()
 
 
 class TextprotoWriter(TextFormatWriter):

@@ -3,6 +3,7 @@ cimport cython
 cdef class ValueWriter:
     cdef readonly bint documentation
     cdef int _depth
+    cdef list _set_aside
     cdef bint _type_is_exact
 
     @cython.locals(text=str, character=Py_UCS4)

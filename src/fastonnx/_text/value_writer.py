@@ -17,6 +17,10 @@ from fastonnx._text.textproto_writer import TextprotoWriter
 REPLACED = "\ufffd"
 """Stands in the text for bytes that are not UTF-8. The field that held them goes into the element's note."""
 
+# The text of a weight would be copied again by each element around it. It is set aside instead, and its index stands
+# in for it between two of these, which no string field can hold.
+_SET_ASIDE = "\ud800"
+
 _DOCUMENTATION = ("doc_string", "metadata_props")
 _FIELD_DTYPES = dict(float_data="f4", double_data="f8", int32_data="i4", int64_data="i8", uint64_data="u8")  # noqa: C408
 
@@ -26,12 +30,31 @@ class ValueWriter:
         self.documentation = documentation
         self._depth = 0
         self._type_is_exact = True
+        self._set_aside: list[list[str]] = []
 
     def descend(self, levels: int) -> None:
         """Count messages inside messages; a negative number comes back up."""
         self._depth += levels
         if self._depth > MAX_NESTING:
             raise EncodeError(TOO_DEEP)
+
+    def completed(self, text: str) -> str:
+        """The text with the values that were set aside put in their places."""
+        if not self._set_aside:
+            return text
+        first, *rest = text.split(_SET_ASIDE)
+        parts = [first]
+        for index, following in zip(rest[::2], rest[1::2], strict=True):
+            for piece in self._set_aside[int(index)]:
+                parts += [piece, ","]
+            parts[-1] = following
+        return "".join(parts)
+
+    def _braced(self, pieces: list[str]) -> str:
+        if len(pieces) <= 1:
+            return f"{{{''.join(pieces)}}}"
+        self._set_aside.append(pieces)
+        return f"{{{_SET_ASIDE}{len(self._set_aside) - 1}{_SET_ASIDE}}}"
 
     def quoted(self, value: str | bytes) -> str:
         text = value if isinstance(value, str) else value.decode(errors="replace")
@@ -160,15 +183,16 @@ class ValueWriter:
             text = "{" + ", ".join([self.quoted(value) for value in tensor.string_data]) + "}"
             return text, "" if REPLACED in text or has_raw_data else element.field
         if not has_raw_data:
-            text = listed(field_blob(tensor, element.field).view(), _FIELD_DTYPES[element.field])
-            return f"{{{text}}}", element.field
+            pieces = listed(field_blob(tensor, element.field).view(), _FIELD_DTYPES[element.field])
+            return self._braced(pieces), element.field
         code = _raw_dtype(element)
         raw = _unpacked(tensor) if element.bits == 6 else field_blob(tensor, "raw_data").view()
         if raw is None or len(raw) % int(code[1]):
             return "{}", ""
-        text = listed(raw, code)
-        is_exact = not field_length(tensor, element.field) and not ("n" in text and _has_nan_payload(raw, code))
-        return f"{{{text}}}", "raw_data" if is_exact else ""
+        pieces = listed(raw, code)
+        has_nan = any("a" in piece for piece in pieces)  # one letter is the quickest to search for
+        loses_bits = has_nan and _has_nan_payload(raw, code)
+        return self._braced(pieces), "" if loses_bits or field_length(tensor, element.field) else "raw_data"
 
 
 def _is_word(text: str) -> bool:
