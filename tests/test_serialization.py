@@ -248,9 +248,9 @@ def test_nesting_that_protobuf_can_parse_round_trips(format):
 
 
 @each_format
-@pytest.mark.parametrize("levels", [34, 600])
+@pytest.mark.parametrize("levels", [34, 600, 1000])
 def test_deeper_nesting_is_not_written(format, levels):
-    with pytest.raises(EncodeError, match="nested too deeply"):
+    with pytest.raises(EncodeError, match="nested too deep"):
         write(nested_graphs(levels), format)
 
 

@@ -10,6 +10,7 @@ from array import array
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from fastonnx._errors import EncodeError
 from fastonnx._proto import (
     AttributeProto,
     FunctionProto,
@@ -23,6 +24,7 @@ from fastonnx._proto import (
 )
 from fastonnx._text import syntax_words as kinds
 from fastonnx._text.decimals import listed
+from fastonnx._text.errors import TOO_DEEP
 from fastonnx._text.syntax_words import TYPE_WORDS, AttributeKind
 from fastonnx._text.value_writer import REPLACED, ValueWriter
 
@@ -47,7 +49,10 @@ class SyntaxWriter(ValueWriter):
         self._operators: dict[tuple[str, str, str], str] = {}
 
     def write(self, proto: object) -> str:
-        return self.completed(self._message(proto))
+        try:
+            return self.completed(self._message(proto))
+        except RecursionError:  # a projection serialises a node's edited subgraphs before their depth is counted
+            raise EncodeError(TOO_DEEP) from None
 
     def _message(self, proto: object) -> str:
         if isinstance(proto, ModelProto):
