@@ -18,8 +18,8 @@ def on_message(make: Callable[[], Path], name: str, **options: bool) -> Callable
     return lambda: onnx.checker.check_model(model, **options)
 
 
-def on_path(make: Callable[[], Path], name: str) -> Callable[[], Any]:
-    onnx, path = library(name), make()
+def on_path(make: Callable[[], Path], name: str, imported: tuple[str, ...] = ("checker",)) -> Callable[[], Any]:
+    onnx, path = library(name, *imported), make()
     return lambda: onnx.checker.check_model(path)
 
 
@@ -37,6 +37,21 @@ def constants_file() -> Path:
     return models.cached("constants-100000.onnx", write)
 
 
+def branches_file() -> Path:
+    def write(path: Path) -> None:
+        onnx = library("fastonnx")
+        helper, model = onnx.helper, models.build_graph(onnx, 10)
+        model.graph.input.append(helper.make_tensor_value_info("flag", onnx.TensorProto.BOOL, []))
+        inner = helper.make_node("Relu", ["input"], ["inner"])
+        branch = helper.make_graph([inner], "branch", [], [helper.make_empty_tensor_value_info("inner")])
+        for number in range(5_000):
+            node = helper.make_node("If", ["flag"], [f"chosen_{number}"], then_branch=branch, else_branch=branch)
+            model.graph.node.append(node)
+        onnx.save(model, path)
+
+    return models.cached("branches-10000.onnx", write)
+
+
 def diagnose(nodes: int, misspelt: bool, name: str) -> Callable[[], Any]:
     onnx = library(name)
     model = onnx.load(models.graph_file(nodes))
@@ -51,10 +66,12 @@ for title, prepare, make, target in [
     ("check_model: 100,000 nodes", on_message, models.graph_file, "2x"),
     ("check_model: 1,000,000 nodes", on_message, partial(models.graph_file, 1_000_000), ""),
     ("check_model: 100,000 different constants", on_message, constants_file, ""),
+    ("check_model: 10,000 subgraphs of one node", on_message, branches_file, ""),
     ("check_model, full: 100,000 nodes", partial(on_message, full_check=True), models.graph_file, ""),
     ("check_model: 1 GiB", on_message, models.weights_file, "100x, under 16 MiB"),
     ("check_model, full: 1 GiB", partial(on_message, full_check=True), models.weights_file, ""),
     ("check_model by path: 1 GiB", on_path, models.weights_file, "100x, under 16 MiB"),
+    ("check_model by path, with the checker's import: 1 GiB", partial(on_path, imported=()), models.weights_file, ""),
     ("check_model by path: 1 GiB of external data", on_path, external_file, ""),
 ]:
     job(title, target=target, needs=(make,))(partial(prepare, make))

@@ -103,6 +103,7 @@ class Scope:
         self._walk, self._run, self._place = walk, walk.run, place
         self._outer_values = len(walk.visible)
         self._hidden: dict[str, Scope] = {}
+        self._described: dict[int, str] = {}
         self._node = -1, place
         self._errors_before = self._run.errors
         walk.scopes.append(self)
@@ -233,7 +234,10 @@ class Scope:
         return self._node[1]
 
     def _describe_producer(self, name: str) -> str:
-        return describe_node(self._place.message.node[self._producers[name]])
+        position = self._producers[name]
+        if position not in self._described:
+            self._described[position] = describe_node(self._place.message.node[position])
+        return self._described[position]
 
     def _respelled(self, name: str) -> str | None:
         for scope in reversed(self._walk.scopes):

@@ -32,7 +32,7 @@ def external_data_problems(
         except ExternalDataError as failure:
             cause = str(failure).removeprefix(str(data_error(tensor.name, "", "")))  # The path names the tensor.
             guessed = isinstance(failure, MissingDataError) and reference_origin(tensor) is None
-            yield error(failure.code, cause, _USE_THE_PATH if guessed else None)
+            yield error(str(failure.code), cause, _USE_THE_PATH if guessed else None)
 
 
 def is_in_container(run: Run, location: str) -> bool:

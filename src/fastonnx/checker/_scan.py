@@ -1,6 +1,6 @@
 """The loops that visit every node and every initializer. They pass on only what needs a closer look.
 
-A verdict is reused at two levels: for the same encoded attributes, which costs one look-up, and else for the same
+A verdict is reused at two levels: for the same encoded signature, which costs one look-up, and else for the same
 *form*, which is all that the checks look at: names, types, which fields are set, shapes and amounts of data.
 """
 
@@ -12,6 +12,8 @@ from fastonnx._proto import AttributeProto, NodeProto, TensorProto
 from fastonnx._proto import _records as records
 from fastonnx._proto._records import Record
 from fastonnx._proto._scanning import Projection
+from fastonnx._wire import buffer as buffers
+from fastonnx._wire import primitives
 from fastonnx._wire.layout import Field
 
 DATA_FIELDS = ("raw_data", "float_data", "int32_data", "string_data", "int64_data", "double_data", "uint64_data")
@@ -21,10 +23,14 @@ def _field(cls: Any, name: str) -> Any:
     return cls._LAYOUT.by_name[name]
 
 
-_NODE = Projection(NodeProto, "input", "output", "op_type", "domain", "overload", "attribute")
+_NODE = Projection(NodeProto, "input", "output", "op_type", "domain", "overload")
 _ATTRIBUTE = Projection(AttributeProto, "name", "type", "ref_attr_name")
 _TENSOR = Projection(TensorProto, "name", "dims", "data_type", "data_location")
 
+_INPUT: Field = _field(NodeProto, "input")
+_OUTPUT: Field = _field(NodeProto, "output")
+_SIGNATURE = sum([_field(NodeProto, name).bit for name in ("op_type", "attribute", "domain", "overload")])
+_NOT_PLAIN = None, None
 _NODE_ATTRIBUTES: Field = _field(NodeProto, "attribute")
 _ATTRIBUTE_TENSOR: Field = _field(AttributeProto, "t")
 _SEGMENT: Field = _field(TensorProto, "segment")
@@ -67,23 +73,59 @@ def scan_nodes(body: Any, visible: dict[str, Any], sound: set[tuple[Any, ...]], 
     nodes = _Elements(body, "node")
     position = 0
     while (node := nodes.take()) is not None:
-        inputs, outputs, op_type, domain, overload, attributes = _NODE._of_record(node)
-        for name in inputs:
-            if name not in visible and name:
-                scope.undefined_input(position, name)
-        key = (op_type, domain, overload, _arity(inputs), _arity(outputs), attributes)
-        if key not in sound:
-            form = (*key[:-1], _attribute_forms(node))
-            if form in sound or (scope.inspect_node(position, node) and form[-1] is not None):
-                sound.add(form)
-                if attributes is not None:
-                    sound.add(key)
-        for name in outputs:
-            if name in visible:
-                scope.redefined_output(position, name)
-            elif name:
-                visible[name] = scope
+        signature, output = _glance(node, visible)
+        if signature in sound and output not in visible:
+            visible[output] = scope
+        elif _study(node, position, visible, sound, scope) and signature is not None:
+            sound.add(signature)
         position += 1
+
+
+def _glance(node: Record, visible: dict[str, Any]) -> tuple[Any, Any]:
+    """The signature and the output of an unedited node that has one output, and all of whose inputs are defined.
+
+    The signature is the number of inputs, and the encoding of the operator and the attributes.
+    """
+    if node._changed:
+        return _NOT_PLAIN
+    cursor = records.open_span(node)
+    output = None
+    inputs = start = stop = 0
+    while cursor.advance():
+        if cursor.index == _INPUT.index:
+            if records.scalar(cursor, _INPUT) not in visible:
+                return _NOT_PLAIN
+            inputs += 1
+        elif cursor.index == _OUTPUT.index:
+            if output is not None:
+                return _NOT_PLAIN
+            output = records.scalar(cursor, _OUTPUT)
+        elif _SIGNATURE >> cursor.index & 1:
+            if not stop:
+                start = cursor.entry
+            stop = cursor.position
+    if not output or stop - start >= buffers.LARGE:
+        return _NOT_PLAIN
+    return (inputs, primitives.bytes_at(cursor.data, start, stop)), output
+
+
+def _study(node: Record, position: int, visible: dict[str, Any], sound: set[tuple[Any, ...]], scope: Any) -> bool:
+    """Take any node. Returns whether it is sound, and so is any other of its form."""
+    inputs, outputs, op_type, domain, overload = _NODE._of_record(node)
+    for name in inputs:
+        if name not in visible and name:
+            scope.undefined_input(position, name)
+    attributes = _attribute_forms(node)
+    form = (op_type, domain, overload, _arity(inputs), _arity(outputs), attributes)
+    is_sound = form in sound or (scope.inspect_node(position, node) and attributes is not None)
+    if is_sound:
+        sound.add(form)
+    for name in outputs:
+        if name in visible:
+            scope.redefined_output(position, name)
+        elif name:
+            visible[name] = scope
+    return is_sound
 
 
 def scan_initializers(graph: Any, sound: set[tuple[Any, ...]], inspect: Any) -> list[str]:
