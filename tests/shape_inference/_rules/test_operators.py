@@ -1,7 +1,11 @@
 """Operators, versions and forms that onnx's node test cases leave out, against ONNX Runtime."""
 
+import numpy as np
+import onnx
+import onnxruntime
 import pytest
 
+import fastonnx
 from support.rules import Call, problems_at_any_knowledge
 
 ML, MS = "ai.onnx.ml.", "com.microsoft."
@@ -144,6 +148,19 @@ def test_inferred_types_are_the_runtimes(calls):
     runs = [(call, call.run()) for call in calls]
     assert [str(call) for call, outputs in runs if outputs is None] == []
     assert [problem for call, outputs in runs for problem in problems_at_any_knowledge(call, outputs)] == []
+
+
+def test_a_model_optimised_for_this_processor_keeps_its_output_shape(tmp_path):
+    model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["": 18]> g (float[n,16,h,w] x) => (y) {
+        a = Conv<strides = [2,2]>(x, k)  b = Relu(a)  y = AveragePool<kernel_shape = [2,2]>(b) }""")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.ones((20, 16, 3, 3), np.float32), "k"))
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level, options.optimized_model_filepath = 3, str(tmp_path / "optimised.onnx")
+    onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    optimised = fastonnx.load(tmp_path / "optimised.onnx")
+    del optimised.graph.value_info[:]
+    optimised.graph.output[0].ClearField("type")
+    assert fastonnx.shape_inference.infer(optimised).shape("y", {"n": 2, "h": 9, "w": 12}) == (2, 20, 3, 4)
 
 
 @pytest.mark.parametrize(

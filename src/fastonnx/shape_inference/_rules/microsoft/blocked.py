@@ -10,6 +10,7 @@ from fastonnx.shape_inference._algebra import UNKNOWN
 from fastonnx.shape_inference._rules import pooling
 from fastonnx.shape_inference._rules._windows import from_channels_first, per_axis, to_channels_first
 from fastonnx.shape_inference._rules.convolution import convolved
+from fastonnx.shape_inference._rules.microsoft.fused import pool_rule
 from fastonnx.shape_inference._toolkit import shape_of_rank, with_dim
 from fastonnx.shape_inference._types import Tensor
 
@@ -17,6 +18,7 @@ _LARGEST_BLOCK = 16
 
 rule = partial(_registry.rule, domain="com.microsoft.nchwc")
 rule("GlobalAveragePool", "GlobalMaxPool", elem_from=0)(pooling.global_pool)
+rule("AveragePool", "MaxPool", elem_from=0)(pool_rule(nhwc=False))
 
 
 @rule("ReorderInput")
@@ -43,20 +45,6 @@ def conv(
 ) -> Tensor:
     any_channels = x.with_shape(*with_dim(shape_of_rank(x, 4, "input {0}"), 1, UNKNOWN))
     return x.with_shape(*convolved(any_channels, w, None, auto_pad, dilations, 1, kernel_shape, pads, strides))
-
-
-@rule("AveragePool", "MaxPool", elem_from=0)
-def pool(
-    x: Tensor,
-    *,
-    kernel_shape: Sequence[int],
-    auto_pad: str = "NOTSET",
-    ceil_mode: int = 0,
-    dilations: Sequence[int] = (),
-    pads: Sequence[int] = (),
-    strides: Sequence[int] = (),
-) -> Tensor:
-    return x.with_shape(*pooling.pooled(x, auto_pad, ceil_mode, dilations, kernel_shape, pads, strides))
 
 
 @rule("Upsample")

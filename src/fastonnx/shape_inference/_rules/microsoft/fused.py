@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from fastonnx._element_types import BOOL, FLOAT, INT32, UINT32
 from fastonnx.shape_inference._algebra import UNKNOWN
@@ -154,18 +154,29 @@ _register_conv("FusedConv", channels_last=0)
 _register_conv("NhwcConv", channels_last=1)
 
 
-@rule("NhwcMaxPool", elem_from=0)
-def channels_last_max_pool(
-    x: Tensor,
-    *,
-    kernel_shape: Sequence[int],
-    auto_pad: str = "NOTSET",
-    ceil_mode: int = 0,
-    dilations: Sequence[int] = (),
-    pads: Sequence[int] = (),
-    strides: Sequence[int] = (),
-) -> Tensor:
-    return x.with_shape(*pooled(x, auto_pad, ceil_mode, dilations, kernel_shape, pads, strides, channels_last=1))
+def pool_rule(*, nhwc: bool) -> Callable[..., Tensor]:
+    """Unlike the standard's, ONNX Runtime's own pools do not change with the opset."""
+
+    def pool(
+        x: Tensor,
+        *rest: Tensor | None,
+        kernel_shape: Sequence[int],
+        auto_pad: str = "NOTSET",
+        ceil_mode: int = 0,
+        channels_last: int = nhwc,
+        dilations: Sequence[int] = (),
+        pads: Sequence[int] = (),
+        strides: Sequence[int] = (),
+    ) -> Tensor:
+        return x.with_shape(
+            *pooled(x, auto_pad, ceil_mode, dilations, kernel_shape, pads, strides, channels_last=channels_last)
+        )
+
+    return pool
+
+
+rule("NhwcMaxPool", elem_from=0)(pool_rule(nhwc=True))
+rule("QLinearAveragePool", elem_from=0)(pool_rule(nhwc=False))
 
 
 @rule("GridSample")

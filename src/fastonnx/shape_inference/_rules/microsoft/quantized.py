@@ -12,7 +12,7 @@ from fastonnx.shape_inference._rules._windows import from_channels_first, to_cha
 from fastonnx.shape_inference._rules.linear_algebra import multiplied, transposed
 from fastonnx.shape_inference._rules.microsoft._domain import rule
 from fastonnx.shape_inference._rules.microsoft.fused import embed_layer_normalization
-from fastonnx.shape_inference._rules.pooling import global_pool, pooled
+from fastonnx.shape_inference._rules.pooling import global_pool
 from fastonnx.shape_inference._rules.recurrent import recurrence
 from fastonnx.shape_inference._toolkit import broadcast, check_broadcasts_to, normalize_axis, shape_of_rank, with_dim
 from fastonnx.shape_inference._types import Tensor
@@ -43,20 +43,6 @@ def quantized_concat(scale: Tensor, zero_point: Tensor, first: Tensor, *rest: Te
         shape = expect_shape(rest[position], with_dim(shape, axis, UNKNOWN), "concat-shapes", what)
         total += shape[axis]
     return zero_point.with_shape(*with_dim(shape, axis, total))
-
-
-@rule("QLinearAveragePool", elem_from=0)
-def quantized_average_pool(
-    x: Tensor,
-    *rest: Tensor | None,
-    kernel_shape: Sequence[int],
-    auto_pad: str = "NOTSET",
-    ceil_mode: int = 0,
-    channels_last: int = 0,
-    pads: Sequence[int] = (),
-    strides: Sequence[int] = (),
-) -> Tensor:
-    return x.with_shape(*pooled(x, auto_pad, ceil_mode, (), kernel_shape, pads, strides, channels_last=channels_last))
 
 
 @rule("QLinearGlobalAveragePool", elem_from=0)
