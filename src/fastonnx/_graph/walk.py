@@ -11,13 +11,10 @@ from fastonnx._proto import (
     GraphProto,
     ModelProto,
     NodeProto,
-    Projection,
     find_messages,
 )
 
 Body: TypeAlias = GraphProto | FunctionProto
-
-_ATTRIBUTES = Projection(NodeProto, "attribute")
 
 
 def attribute_graphs(attribute: AttributeProto) -> list[GraphProto]:
@@ -31,19 +28,10 @@ def subgraphs(node: NodeProto) -> list[GraphProto]:
 
 
 def subgraphs_by_position(body: Body) -> dict[int, list[GraphProto]]:
-    """The subgraphs of each node that has any, by the node's position. Most other nodes stay undecoded."""
+    """The subgraphs of each node that has any, by the node's position. The other nodes stay undecoded."""
     if not find_messages(body, GraphProto):
         return {}
-    found = {}
-    without_graphs = {b""}
-    for position, (attributes,) in enumerate(_ATTRIBUTES.rows(body, "node")):
-        if attributes in without_graphs:
-            continue
-        if graphs := subgraphs(body.node[position]):
-            found[position] = graphs
-        elif attributes is not None:
-            without_graphs.add(attributes)
-    return found
+    return {position: subgraphs(node) for position, node in enumerate(body.node) if find_messages(node, GraphProto)}
 
 
 def walk_bodies(body: Body) -> Iterator[Body]:
