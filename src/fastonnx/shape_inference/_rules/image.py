@@ -140,7 +140,8 @@ def resize(
         return _resized_by_scales(x, scales.value or scales.sizes, axes)
     shape = _shape_or_rank(x, None if axes else sizes.sizes)
     resized = normalize_axes(axes or range(len(shape)), len(shape))
-    wanted = vector_of(sizes, len(resized), "resize-length", "sizes {3}")
+    expect_count(sizes, len(resized), "resize-length", "sizes {3}")
+    wanted = sizes.sizes or unknown_dims(len(resized))
     if keep_aspect_ratio_policy != "stretch":
         wanted = _keeping_aspect([shape[axis] for axis in resized], wanted, keep_aspect_ratio_policy)
     return x.with_shape(*_replaced(shape, resized, wanted))

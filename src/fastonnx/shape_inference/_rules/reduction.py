@@ -48,7 +48,7 @@ def reduce(x: Tensor, axes: Tensor | None = None, *, keepdims: int = 1, noop_wit
         sizes_in(axes, "axes {1}")
     known = () if axes is None else axes.ints
     if known is not None:
-        if noop_with_empty_axes and not known:
+        if noop_with_empty_axes == 1 and not known:
             return x.without_value()
         return reduce_by_attribute(x, axes=known, keepdims=keepdims)
     if keepdims == 1:

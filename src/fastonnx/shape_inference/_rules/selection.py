@@ -65,8 +65,8 @@ def _slices(data: Tensor, indices: Tensor, batch_dims: int) -> Shape | None:
     if batch_dims + depth > data.rank:
         cause = f"indices {{1}} address {depth} axes, but data {{0}} has only {data.rank - batch_dims} to address"
         raise Contradiction("indices-shape", cause)
-    batches = product(data.dims[:batch_dims])  # ONNX Runtime repeats the data's batches over the indices'.
-    divide_evenly(product(indices.dims[:batch_dims]), batches, "indices-shape", "the batch size of indices {1}")
+    batches = product(data.dims[:batch_dims])  # ONNX Runtime only needs to share the tuples out evenly.
+    divide_evenly(product(indices.dims[:-1]), batches, "indices-shape", "the number of tuples in indices {1}")
     _expect_in_range(indices, data.dims[batch_dims : batch_dims + depth])
     return (*indices.dims[:-1], *data.dims[batch_dims + depth :])
 

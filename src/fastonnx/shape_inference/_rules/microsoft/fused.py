@@ -82,7 +82,7 @@ def skip_layer_normalization(x: Tensor, skip: Tensor, scale: Tensor, *biases: Te
     for position, bias in enumerate(biases, 3):
         _expect_hidden(x, bias, f"bias {{{position}}}")
     if x.dims and skip.dims:
-        check_broadcasts_to(skip.dims, x.dims, "skip {1}")
+        check_broadcasts_to(skip.dims[-2:], x.dims[-2:], "the end of skip {1}")
     statistics = Tensor(FLOAT.number, None if x.dims is None else (*x.dims[:-1], 1))
     return [x.without_value(), statistics, statistics, x.without_value()]
 
