@@ -5,6 +5,7 @@ import io
 import mmap
 import os
 import stat
+import time
 
 from fastonnx._wire import Buffer
 
@@ -12,6 +13,7 @@ from fastonnx._wire import Buffer
 _PARALLEL_BYTES = 16 * 2**20
 _PART_BYTES = 8 * 2**20
 _MOST_THREADS = 4
+_TRIAL_EVERY = 16  # parts
 
 
 def read_range(file: io.FileIO, start: int, stop: int) -> Buffer:
@@ -24,10 +26,8 @@ def read_range(file: io.FileIO, start: int, stop: int) -> Buffer:
             raise truncated(file.name)
         return Buffer(contents)
     memory = anonymous_memory(stop - start)
-    advise(memory, "MADV_HUGEPAGE", 0, len(memory))
-    view = memoryview(memory)
-    _read_in_parallel(file, view, start)
-    return Buffer(view)
+    _read_in_parallel(file, memory, start)
+    return Buffer(memoryview(memory))
 
 
 def read_whole(file: io.FileIO) -> Buffer:
@@ -65,9 +65,29 @@ def read_into(descriptor: int, target: memoryview, offset: int, name: object) ->
         done += count
 
 
-def _read_in_parallel(file: io.FileIO, target: memoryview, offset: int) -> None:
+class _PageSize:
+    """Chooses between huge and small pages for each part, by what the last part of either kind cost.
+
+    Huge pages are several times as fast if the system has them ready, and half as fast if it must first compact
+    memory, or get them back from a hypervisor.
+    """
+
+    def __init__(self) -> None:
+        self._seconds = {True: 0.0, False: 0.0}
+
+    def is_huge(self, part: int) -> bool:
+        is_cheaper = self._seconds[True] <= self._seconds[False]
+        return is_cheaper if (part + 1) % _TRIAL_EVERY else not is_cheaper
+
+    def record(self, huge: bool, seconds: float) -> None:
+        self._seconds[huge] = seconds
+
+
+def _read_in_parallel(file: io.FileIO, memory: mmap.mmap, offset: int) -> None:
     import threading
 
+    advise(memory, "MADV_HUGEPAGE", 0, len(memory))
+    target, pages = memoryview(memory), _PageSize()
     starts = iter(range(0, len(target), _PART_BYTES))
     errors: list[BaseException] = []
 
@@ -76,7 +96,11 @@ def _read_in_parallel(file: io.FileIO, target: memoryview, offset: int) -> None:
             for start in starts:
                 if errors:
                     return
+                huge, began = pages.is_huge(start // _PART_BYTES), time.thread_time()
+                if not huge:
+                    advise(memory, "MADV_NOHUGEPAGE", start, _PART_BYTES)
                 read_into(file.fileno(), target[start : start + _PART_BYTES], offset + start, file.name)
+                pages.record(huge, time.thread_time() - began)
         except BaseException as error:
             errors.append(error)
 
