@@ -34,19 +34,20 @@ def output() -> Path:
 
 def load(source: Callable[[], Path], name: str, **ours: Any) -> Callable[[], Any]:
     """onnx has no `mmap`, so it loads in the only way that it can."""
-    return partial(library(name).load, source(), **(ours if name == "fastonnx" else {}))
+    onnx, path, options = library(name), source(), ours if name == "fastonnx" else {}
+    return lambda: onnx.load(path, **options)  # The first use of `load` imports its module, which is timed too.
 
 
 def edit(source: Callable[[], Path], name: str, replace: bool = False, **options: Any) -> Callable[[], Any]:
     onnx = library(name)
-    read, write, path, target = onnx.load, onnx.save, source(), output()
+    path, target = source(), output()
     if replace:
         shutil.copyfile(path, target)
 
     def run() -> None:
-        model = read(path)
+        model = onnx.load(path)
         model.graph.node[2].op_type = "Tanh"
-        write(model, target, **options)
+        onnx.save(model, target, **options)
 
     return run
 
