@@ -2,7 +2,7 @@ cimport cython
 
 cimport fastonnx._proto._assigning as assigning
 cimport fastonnx._proto._records as records
-from fastonnx._proto._records cimport Record
+from fastonnx._proto._state cimport Record
 from fastonnx._wire.buffer cimport Buffer
 from fastonnx._wire.layout cimport Field, Layout
 from fastonnx._wire.reader cimport Cursor

@@ -6,7 +6,7 @@ from typing import Any
 
 from fastonnx._proto import _assigning as assigning
 from fastonnx._proto import _records as records
-from fastonnx._proto._records import Record
+from fastonnx._proto._state import Record
 from fastonnx._wire.buffer import Buffer
 from fastonnx._wire.layout import Field, Layout
 from fastonnx._wire.writer import Writer
@@ -30,7 +30,7 @@ def replace_strings(messages: Any, rules: dict[str, Any]) -> None:
             layout = record._layout
             by_field = _by_field(record._layout, rules)
         # Where nothing has been decoded, no caller can hold a part of the message.
-        if record._values is None and record._stop - record._start <= _LARGEST_ENCODED:
+        if records.is_untouched(record) and record._stop - record._start <= _LARGEST_ENCODED:
             batch.add(record, by_field)
         else:
             for field in record._layout.fields:

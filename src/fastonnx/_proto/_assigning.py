@@ -8,7 +8,7 @@ from typing import Any
 
 from fastonnx._proto import _contents as contents
 from fastonnx._proto import _records as records
-from fastonnx._proto._records import Record
+from fastonnx._proto._state import Record
 from fastonnx._wire import layout as kinds
 from fastonnx._wire import primitives
 from fastonnx._wire.buffer import Blob

@@ -6,6 +6,7 @@ from typing import Any
 
 from fastonnx._proto._descriptors import Descriptor, EnumDescriptor, EnumType, FieldDescriptor, FileDescriptor
 from fastonnx._proto._message import Accessor, Message
+from fastonnx._proto._repeated import RepeatedMessages, RepeatedScalars
 from fastonnx._proto._table import ENUMS, FILES, MESSAGES
 from fastonnx._wire.layout import Field, Layout
 
@@ -53,6 +54,7 @@ def _add_fields(cls: Any, rows: list[tuple[str, int, str, str, str | None]], enu
         field.descriptor = FieldDescriptor(
             name, cls.DESCRIPTOR, number, kind, field.repeated, field.packed, field.default
         )
+        field.container = RepeatedMessages if kind == "message" else RepeatedScalars
         if kind == "enum":
             field.descriptor.enum_type = enums[type_name]
             field.labels = ENUMS[type_name]

@@ -1,7 +1,7 @@
 cimport cython
 
 cimport fastonnx._proto._records as records
-from fastonnx._proto._records cimport Record
+from fastonnx._proto._state cimport Record
 cimport fastonnx._wire.layout as kinds
 from fastonnx._wire cimport primitives, reader
 from fastonnx._wire.buffer cimport Blob, Buffer

@@ -6,7 +6,7 @@ from typing import Any
 
 from fastonnx._errors import DecodeError
 from fastonnx._proto import _records as records
-from fastonnx._proto._records import Record
+from fastonnx._proto._state import Record
 from fastonnx._wire import layout as kinds
 from fastonnx._wire import primitives, reader
 from fastonnx._wire.buffer import Blob, Buffer

@@ -1,18 +1,21 @@
 cimport cython
 
 cimport fastonnx._proto._records as records
-from fastonnx._proto._records cimport Record, mask_t
+cimport fastonnx._proto._state as state
+from fastonnx._proto._state cimport Record, mask_t
 cimport fastonnx._wire.buffer as buffers
 cimport fastonnx._wire.layout as kinds
 from fastonnx._wire cimport primitives
 from fastonnx._wire.buffer cimport Blob
 from fastonnx._wire.layout cimport Field
 
-@cython.locals(copy=Record, values=list, field=Field, originals=list, elements=list)
+@cython.locals(copy=Record, field=Field)
 cdef Record clone(Record source, int depth)
+@cython.locals(children=list, index=Py_ssize_t)
+cdef _cloned_value(value, Record parent, Field field, int depth)
 cdef Record _linked(Record child, Record parent, Field field)
 cdef int move(Record target, Record source) except -1
-@cython.locals(held=list, was_present=mask_t, field=Field)
+@cython.locals(unset=list, field=Field)
 cdef int overwrite(Record target, Record source) except -1
 @cython.locals(field=Field)
 cdef int merge(Record target, Record source, int depth) except -1

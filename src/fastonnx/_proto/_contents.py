@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from fastonnx._proto import _records as records
-from fastonnx._proto._records import Record
+from fastonnx._proto import _state as state
+from fastonnx._proto._state import Record
 from fastonnx._proto._unknown import same_unknown_fields
 from fastonnx._wire import buffer as buffers
 from fastonnx._wire import layout as kinds
@@ -17,67 +18,60 @@ from fastonnx._wire.layout import Field
 def clone(source: Record, depth: int) -> Any:
     """An independent copy with no parent. It costs as much as has changed."""
     copy = records.create(source._layout, source._buffer, source._start, source._stop)
-    copy._form = source._form
-    copy._present = source._present
+    records.copy_knowledge(copy, source)
     if not source._changed:
         return copy
     records.check_depth(depth)
-    copy._changed = source._changed
-    values = records.slots(copy)
     for field in source._layout.fields:
-        if not source._changed & source._present & field.bit:
-            continue
-        value = source._values[field.index]
-        if field.kind != kinds.MESSAGE:
-            values[field.index] = value[:] if field.repeated else value
-            if field.repeated:
-                primitives.untrack(values[field.index])
-        elif field.repeated:
-            originals = value
-            values[field.index] = elements = primitives.empty_slots(0)
-            for original in originals:
-                elements.append(_linked(clone(original, depth + 1), copy, field))
-        else:
-            values[field.index] = _linked(clone(value, depth + 1), copy, field)
+        if source._changed & source._present & field.bit:
+            state.put(copy, field, _cloned_value(records.slot(source, field), copy, field, depth))
     return copy
 
 
+def _cloned_value(value: Any, parent: Record, field: Field, depth: int) -> Any:
+    if not field.repeated:
+        return _linked(clone(value, depth + 1), parent, field) if field.kind == kinds.MESSAGE else value
+    items = value[:]
+    primitives.untrack(items)
+    if field.kind == kinds.MESSAGE:
+        children = items
+        for index in range(len(children)):
+            children[index] = _linked(clone(children[index], depth + 1), parent, field)
+    return state.new_elements(parent, field, items)
+
+
 def _linked(child: Record, parent: Record, field: Field) -> Record:
-    records.link(child, parent, field.index)
+    state.link(child, parent, field.index)
     return child
 
 
 def move(target: Record, source: Record) -> int:
     """Hand the contents of `source`, children and all, to `target`, whose own children are detached."""
-    records.relink_children(target, None)
+    state.relink_children(target, None)
     records.point_at(target, source._buffer, source._start, source._stop)
-    target._form = source._form
-    target._present = source._present
-    target._changed = source._changed
-    target._values = source._values
-    records.point_at(source, records.NOTHING, 0, 0)
-    return records.relink_children(target, target)
+    records.copy_knowledge(target, source)
+    state.hand_over(source, target)
+    return records.point_at(source, records.NOTHING, 0, 0)
 
 
 def overwrite(target: Record, source: Record) -> int:
     """Like `move`, but what was read from `target` while unset stays attached and shows the new contents."""
-    held = target._values
-    was_present = target._present
-    move(target, source)
-    if held is None:
-        return 0
+    if target._outer is None and not target._changed:
+        return move(target, source)
+    unset = []
     for field in target._layout.fields:
-        placeholder = held[field.index]
-        if placeholder is None or was_present & field.bit:
-            continue
+        if not target._present & field.bit and state.get(target, field) is not None:
+            unset.append((field, state.get(target, field)))
+    move(target, source)
+    for field, placeholder in unset:
         value = records.slot(target, field)
         if field.repeated:
-            placeholder.extend(value)
+            state.items_of(placeholder).extend(value)
         else:
             overwrite(placeholder, value)
-            records.link(value, None, 0)
-            records.link(placeholder, target, field.index)
-        records.slots(target)[field.index] = placeholder
+            state.link(value, None, 0)
+        state.relink(placeholder, target)
+        state.put(target, field, placeholder)
     return 0
 
 
@@ -95,11 +89,12 @@ def merge(target: Record, source: Record, depth: int) -> int:
         if field.repeated:
             items = records.slot(target, field)
             records.touch(target, field)
-            source._values[field.index] = None
-            records.relink(value, target)
+            state.put(source, field, None)
+            if field.kind == kinds.MESSAGE:
+                state.relink(value, target)
             items.extend(value)
         elif field.kind == kinds.MESSAGE:
-            records.link(value, None, 0)
+            state.link(value, None, 0)
             merge(records.slot(target, field), value, depth + 1)
         elif field.kind == kinds.UNKNOWN:
             records.store(target, field, records.slot(target, field) + value)

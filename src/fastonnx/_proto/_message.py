@@ -8,9 +8,10 @@ from fastonnx._proto import _assigning as assigning
 from fastonnx._proto import _codec as codec
 from fastonnx._proto import _contents as contents
 from fastonnx._proto import _records as records
-from fastonnx._proto import _repeated as repeated
 from fastonnx._proto import _scanning as scanning
-from fastonnx._proto._records import Record
+from fastonnx._proto import _state as state
+from fastonnx._proto._repeated import Repeated
+from fastonnx._proto._state import Record
 from fastonnx._proto._streams import read_framed, write_framed
 from fastonnx._proto._unknown import UnknownField, parse_unknown_fields
 from fastonnx._wire import layout as kinds
@@ -56,11 +57,9 @@ class Accessor:
 
 
 def _read(record: Record, field: Field) -> Any:
-    value = None if record._values is None else record._values[field.index]
+    value = state.get(record, field)
     if value is None:
-        value = records.slot(record, field)
-    if field.repeated:
-        return repeated.view(record, field, value)
+        value = records.load(record, field)
     return value.read() if type(value) is Blob else value
 
 
@@ -72,13 +71,13 @@ def _fill(record: Record, fields: dict[str, Any]) -> int:
             continue
         if field.kind != kinds.MESSAGE:
             if field.repeated:
-                repeated.view(record, field, records.slot(record, field)).extend(value)
+                records.stored(record, field).extend(value)
             else:
                 records.store(record, field, assigning.checked(field, value))
         elif field.repeated:
             children = [_new_child(field, item) for item in value]
-            view = repeated.view(record, field, records.slot(record, field))
-            view._items.extend(view._adopt(children))
+            elements: Repeated = records.stored(record, field)
+            elements._adopt(children)
         else:
             contents.merge(records.slot(record, field), _new_child(field, value), 0)
     return 0
@@ -168,7 +167,7 @@ class Message(Record):
         records.announce(self)
 
     def Clear(self) -> None:
-        records.relink_children(self, None)
+        state.relink_children(self, None)
         records.point_at(self, records.NOTHING, 0, 0)
         records.announce(self)
 

@@ -1,6 +1,8 @@
 cimport cython
 from libc.stdint cimport uint64_t
 
+cimport fastonnx._proto._state as state
+from fastonnx._proto._state cimport Elements, Record, mask_t
 cimport fastonnx._wire.buffer as buffers
 cimport fastonnx._wire.layout as kinds
 from fastonnx._wire cimport primitives, reader
@@ -10,42 +12,29 @@ from fastonnx._wire.primitives cimport address_t
 from fastonnx._wire.reader cimport Cursor
 from fastonnx._wire.writer cimport Writer
 
-ctypedef unsigned int mask_t
-
-cdef int UNSCANNED, REGULAR, IRREGULAR, _DEEPEST
+cdef int UNSCANNED, REGULAR, IRREGULAR, _DEEPEST, _OFFSET_BITS
 cdef Buffer NOTHING
-
-@cython.no_gc
-cdef class Record:
-    cdef Layout _layout
-    cdef Buffer _buffer
-    cdef Py_ssize_t _start, _stop
-    cdef list _values
-    cdef void* _parent
-    cdef mask_t _present, _changed
-    cdef unsigned char _form, _place
 
 cdef bint is_initialized(Record record) except -1
 cdef int initialize(Record record, Layout layout, Buffer buffer, Py_ssize_t start, Py_ssize_t stop) except -1
 cdef int point_at(Record record, Buffer buffer, Py_ssize_t start, Py_ssize_t stop) except -1
 @cython.locals(record=Record)
 cdef Record create(Layout layout, Buffer buffer, Py_ssize_t start, Py_ssize_t stop)
-cdef int link(Record child, parent, int place) except -1
-@cython.locals(child=Record, items=list)
-cdef int relink(value, parent) except -1
-cdef int relink_children(Record record, parent) except -1
+cdef int copy_knowledge(Record target, Record source) except -1
 cdef int check_depth(int depth) except -1
 cdef Cursor open_span(Record record)
 cdef mask_t present(Record record) except 0xFFFFFFFF
-@cython.locals(cursor=Cursor, layout=Layout, form=int, seen=mask_t, last=int, field=Field)
+@cython.locals(cursor=Cursor, layout=Layout, form=int, seen=mask_t, last=int, field=Field, offsets=uint64_t,
+               offset=uint64_t, position=int)
 cdef int _scan(Record record) except -1
-@cython.locals(values=list)
-cdef list slots(Record record)
-cdef decoded(Record record, Field field)
-@cython.locals(values=list, value=object)
+@cython.locals(offset=Py_ssize_t)
+cdef Cursor _open_field(Record record, Field field)
+cdef stored(Record record, Field field)
+@cython.locals(value=object)
+cdef load(Record record, Field field)
 cdef slot(Record record, Field field)
 cdef empty_items(Field field)
-@cython.locals(cursor=Cursor, regular=bint, elements=list, value=object)
+@cython.locals(cursor=Cursor, regular=bint, elements=Elements, value=object)
 cdef _decode(Record record, Field field)
 @cython.locals(child=Record)
 cdef Record _child(Record parent, Field field, Buffer buffer, Py_ssize_t start, Py_ssize_t stop)
@@ -54,19 +43,20 @@ cdef _decode_scattered(Record record, Field field)
 @cython.locals(data=address_t)
 cdef scalar(Cursor cursor, Field field)
 cdef _number(uint64_t bits, Field field)
+cdef bint is_packed_entry(Cursor cursor, Field field) noexcept
 @cython.locals(numbers=Cursor)
 cdef int append_scalars(list elements, Cursor cursor, Field field) except -1
 @cython.locals(cursor=Cursor, numbers=Cursor, writer=Writer, pieces=list)
 cdef Blob unpack(Record record, Field field)
 cdef bint has(Record record, Field field) except -1
-@cython.locals(cursor=Cursor, total=Py_ssize_t, packed=bint)
+@cython.locals(cursor=Cursor, total=Py_ssize_t, elements=Elements)
 cdef Py_ssize_t count(Record record, Field field) except -1
 cdef int touch(Record record, Field field) except -1
 @cython.locals(parent=Record, field=Field)
 cdef int announce(Record record) except -1
 @cython.locals(sibling=Field)
 cdef int _select(Record record, Field field) except -1
-@cython.locals(values=list)
 cdef int _drop(Record record, Field field) except -1
 cdef int store(Record record, Field field, value) except -1
 cdef int clear(Record record, Field field) except -1
+cdef bint is_untouched(Record record) noexcept

@@ -1,6 +1,5 @@
-"""The state of a message: a span of a buffer, the fields decoded from it so far, and which of them have changed.
+"""Decoding a message's fields when they are first read, and noting changes to them.
 
-A parent owns its children and they only borrow it, so there are no cycles and the collector is never involved.
 Two things always hold: a message with no `_changed` bit equals its span, and a change sets a bit in every ancestor.
 """
 
@@ -11,6 +10,8 @@ from typing import Any
 
 from fastonnx._errors import EncodeError
 from fastonnx._limits import MAX_NESTING_IN_MEMORY
+from fastonnx._proto import _state as state
+from fastonnx._proto._state import Elements, Record
 from fastonnx._wire import buffer as buffers
 from fastonnx._wire import layout as kinds
 from fastonnx._wire import primitives, reader
@@ -25,41 +26,10 @@ REGULAR = 1
 IRREGULAR = 2
 
 _DEEPEST = MAX_NESTING_IN_MEMORY
+# `_offsets` has this many bits for each inner slot. They are 0 where a field starts further in.
+_OFFSET_BITS = 12
 
 NOTHING = Buffer(b"")
-
-
-class Record:
-    __slots__ = (
-        "__weakref__",
-        "_buffer",
-        "_changed",
-        "_form",
-        "_layout",
-        "_parent",
-        "_place",
-        "_present",
-        "_start",
-        "_stop",
-        "_values",
-    )
-
-    _layout: Layout
-    _buffer: Buffer
-    _start: int
-    _stop: int
-    _form: int
-    # One slot for each field, None until it is decoded. The list itself is None until one is.
-    _values: list[Any]
-    # Bit masks: the fields that are set, and those whose slot overrides the span.
-    _present: int
-    _changed: int
-    # The message that holds this one, and the index of the field that does.
-    _parent: primitives.Borrowed
-    _place: int
-
-    def __dealloc__(self) -> None:
-        relink_children(self, None)
 
 
 def is_initialized(record: Record) -> bool:
@@ -83,9 +53,18 @@ def point_at(record: Record, buffer: Buffer, start: int, stop: int) -> int:
     record._start = start
     record._stop = stop
     record._form = UNSCANNED if start < stop else REGULAR
-    record._values = None  # type: ignore[assignment]
-    record._present = 0
-    record._changed = 0
+    record._spanned = record._present = record._changed = 0
+    record._offsets = 0
+    return state.empty(record)
+
+
+def copy_knowledge(target: Record, source: Record) -> int:
+    """Tell `target` what is known of the span that it shares with `source`, and what has changed."""
+    target._form = source._form
+    target._offsets = source._offsets
+    target._spanned = source._spanned
+    target._present = source._present
+    target._changed = source._changed
     return 0
 
 
@@ -93,32 +72,6 @@ def create(layout: Layout, buffer: Buffer, start: int, stop: int) -> Any:
     record = primitives.allocate(layout.cls)
     initialize(record, layout, buffer, start, stop)
     return record
-
-
-def link(child: Record, parent: Any, place: int) -> int:
-    child._parent = primitives.borrow(parent)
-    child._place = place
-    return 0
-
-
-def relink(value: Any, parent: Any) -> int:
-    """Give the messages in a slot a new parent, or none."""
-    if isinstance(value, Record):
-        child = value
-        child._parent = primitives.borrow(parent)
-    elif type(value) is list and len(value) and isinstance(value[0], Record):
-        items = value
-        for child in items:
-            child._parent = primitives.borrow(parent)
-    return 0
-
-
-def relink_children(record: Record, parent: Any) -> int:
-    if record._values is not None:
-        for value in record._values:
-            if value is not None:
-                relink(value, parent)
-    return 0
 
 
 def check_depth(depth: int) -> int:
@@ -144,6 +97,8 @@ def _scan(record: Record) -> int:
     form = REGULAR
     seen = 0
     last = -1
+    offsets = 0
+    position = 0
     while cursor.advance():
         if cursor.index == last and layout.repeats >> last & 1:
             continue
@@ -152,42 +107,49 @@ def _scan(record: Record) -> int:
             form = IRREGULAR
         seen = seen & ~field.siblings | field.bit
         last = cursor.index
-    record._present = seen
+        offset = cursor.entry - record._start
+        if position < state.INNER_SLOTS and not offset >> _OFFSET_BITS:
+            offsets |= offset << _OFFSET_BITS * position
+            position += 1
+    record._spanned = record._present = seen
+    record._offsets = offsets if form == REGULAR else 0
     record._form = form
     return 0
 
 
-def slots(record: Record) -> list[Any]:
-    if record._values is None:
-        values = primitives.empty_slots(len(record._layout.fields))
-        if record._values is None:
-            record._values = values
-    return record._values
+def _open_field(record: Record, field: Field) -> Cursor:
+    """A cursor at or before a field's first entry."""
+    offset = record._offsets >> _OFFSET_BITS * state.rank(record, field) & ((1 << _OFFSET_BITS) - 1)
+    return reader.open_cursor(record._layout, record._buffer, record._start + offset, record._stop)
 
 
-def decoded(record: Record, field: Field) -> Any:
-    """What is in a field's slot, without decoding it: None if it is still only in the span."""
-    return None if record._values is None else record._values[field.index]
+def stored(record: Record, field: Field) -> Any:
+    """What is in a field's slot, decoded if need be; the default of a scalar that is not set."""
+    value = state.get(record, field)
+    return load(record, field) if value is None else value
 
 
-def slot(record: Record, field: Field) -> Any:
-    """A field's stored value: a scalar, a `Blob`, a record, or the list or array behind a repeated field."""
-    value = decoded(record, field)
-    if value is not None:
-        return value
+def load(record: Record, field: Field) -> Any:
+    """`stored`, for a slot that is empty."""
     if present(record) & field.bit:
         value = _decode(record, field)
     elif field.repeated:
-        value = empty_items(field)
+        value = state.new_elements(record, field, empty_items(field) if field.packed else None)
     elif field.kind == kinds.MESSAGE:
-        value = create(field.child, NOTHING, 0, 0)
-        link(value, record, field.index)
+        value = _child(record, field, NOTHING, 0, 0)
     else:
         return field.default
-    values = slots(record)
-    if values[field.index] is None:  # another thread may have been quicker
-        values[field.index] = value
-    return values[field.index]
+    rival = state.get(record, field)
+    if rival is not None:  # another thread was quicker
+        return rival
+    state.put(record, field, value)
+    return value
+
+
+def slot(record: Record, field: Field) -> Any:
+    """`stored`, but the list or array of a repeated field."""
+    value = stored(record, field)
+    return state.items_of(value) if field.repeated else value
 
 
 def empty_items(field: Field) -> Any:
@@ -199,19 +161,21 @@ def _decode(record: Record, field: Field) -> Any:
     if field.packed:
         items = array(field.typecode)
         items.frombytes(unpack(record, field).view())
-        return items
-    cursor = open_span(record)
+        return state.new_elements(record, field, items)
+    cursor = _open_field(record, field)
     regular = record._form == REGULAR
     if field.repeated:
-        elements = primitives.empty_slots(0)
+        elements = state.new_elements(record, field, None)
         while cursor.advance():
-            if cursor.index == field.index:
-                if field.kind == kinds.MESSAGE:
-                    elements.append(_child(record, field, cursor.buffer, cursor.start, cursor.position))
-                else:
-                    append_scalars(elements, cursor, field)
-            elif regular and cursor.index > field.index:
-                break
+            if cursor.index != field.index:
+                if regular and cursor.index > field.index:
+                    break
+            elif field.kind == kinds.MESSAGE:
+                state.push(elements, _child(record, field, cursor.buffer, cursor.start, cursor.position))
+            elif is_packed_entry(cursor, field):
+                append_scalars(state.items_of(elements), cursor, field)
+            else:
+                state.push(elements, scalar(cursor, field))
         return elements
     if field.kind == kinds.UNKNOWN or (field.kind == kinds.MESSAGE and not regular):
         return _decode_scattered(record, field)
@@ -231,7 +195,7 @@ def _decode(record: Record, field: Field) -> Any:
 
 def _child(parent: Record, field: Field, buffer: Buffer, start: int, stop: int) -> Any:
     child = create(field.child, buffer, start, stop)
-    link(child, parent, field.index)
+    state.link(child, parent, field.index)
     return child
 
 
@@ -271,8 +235,12 @@ def _number(bits: int, field: Field) -> Any:
     return primitives.to_signed(bits, field.width)
 
 
+def is_packed_entry(cursor: Cursor, field: Field) -> bool:
+    return field.width != 0 and cursor.tag & 7 == kinds.DELIMITED
+
+
 def append_scalars(elements: list[Any], cursor: Cursor, field: Field) -> int:
-    if field.width and cursor.tag & 7 == kinds.DELIMITED:
+    if is_packed_entry(cursor, field):
         numbers = reader.open_packed(cursor)
         while numbers.position < numbers.stop:
             elements.append(_number(numbers.read_number(field.wire_type), field))
@@ -311,16 +279,15 @@ def has(record: Record, field: Field) -> bool:
 
 def count(record: Record, field: Field) -> int:
     """The length of a repeated field, without decoding it."""
-    items = decoded(record, field)
-    if items is not None:
-        return len(items)
+    elements: Elements = state.get(record, field)
+    if elements is not None:
+        return state.size(elements)
     total = 0
     if present(record) & field.bit:
         cursor = open_span(record)
         while cursor.advance():
             if cursor.index == field.index:
-                packed = field.width and cursor.tag & 7 == kinds.DELIMITED
-                total += reader.count_packed(cursor, field) if packed else 1
+                total += reader.count_packed(cursor, field) if is_packed_entry(cursor, field) else 1
     return total
 
 
@@ -356,22 +323,24 @@ def _select(record: Record, field: Field) -> int:
 
 
 def _drop(record: Record, field: Field) -> int:
-    values = slots(record)
-    relink(values[field.index], None)
+    state.relink(state.get(record, field), None)
     record._present &= ~field.bit
     record._changed |= field.bit
-    values[field.index] = None
-    return 0
+    return state.put(record, field, None)
 
 
 def store(record: Record, field: Field, value: Any) -> int:
     """Set a singular field that holds no message."""
     touch(record, field)
-    slots(record)[field.index] = value
-    return 0
+    return state.put(record, field, value)
 
 
 def clear(record: Record, field: Field) -> int:
     present(record)
     _drop(record, field)
     return announce(record)
+
+
+def is_untouched(record: Record) -> bool:
+    """Whether nothing has been read or changed, so that no caller can hold a part of the message."""
+    return not record._changed and state.is_empty(record)

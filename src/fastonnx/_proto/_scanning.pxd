@@ -3,7 +3,8 @@ cimport cython
 cimport fastonnx._proto._codec as codec
 cimport fastonnx._proto._contents as contents
 cimport fastonnx._proto._records as records
-from fastonnx._proto._records cimport Record, mask_t
+cimport fastonnx._proto._state as state
+from fastonnx._proto._state cimport Record, mask_t
 cimport fastonnx._wire.buffer as buffers
 cimport fastonnx._wire.layout as kinds
 from fastonnx._wire cimport primitives, reader

@@ -7,7 +7,8 @@ from typing import Any
 from fastonnx._proto import _codec as codec
 from fastonnx._proto import _contents as contents
 from fastonnx._proto import _records as records
-from fastonnx._proto._records import Record
+from fastonnx._proto import _state as state
+from fastonnx._proto._state import Record
 from fastonnx._wire import buffer as buffers
 from fastonnx._wire import layout as kinds
 from fastonnx._wire import primitives, reader
@@ -30,7 +31,7 @@ class _Search:
         for field in record._layout.fields:
             if not self._leads_on(field) or not records.present(record) & field.bit:
                 continue
-            if records.decoded(record, field) is None and not self._in_field(record, field, depth):
+            if state.get(record, field) is None and not self._in_field(record, field, depth):
                 continue
             value = records.slot(record, field)
             children = value if field.repeated else [value]

@@ -13,7 +13,6 @@ cdef class Buffer:
     cdef public object origin
 
 @cython.final
-@cython.no_gc
 cdef class Blob:
     cdef readonly Buffer buffer
     cdef readonly Py_ssize_t start

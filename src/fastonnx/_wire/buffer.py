@@ -7,12 +7,19 @@ from typing import Any
 
 from fastonnx._wire import primitives
 
+try:
+    import cython
+except ImportError:
+    from fastonnx._wire import _uncompiled as cython
+
 # A payload of this many bytes or more is shared rather than copied, and left on disk when its file is mapped.
 LARGE = 4096
 
 _CHUNK = 4 * 2**20
 
 
+@cython.no_gc
+@cython.cclass
 class Buffer:
     """The bytes that messages are spans of.
 
@@ -52,6 +59,8 @@ class Buffer:
         return Blob(self, start, stop)
 
 
+@cython.no_gc
+@cython.cclass
 class Blob:
     """A range of a buffer."""
 

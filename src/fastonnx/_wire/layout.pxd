@@ -17,7 +17,7 @@ cdef class Field:
     cdef public Layout child
     cdef public dict labels
     cdef public frozenset enum_numbers
-    cdef public object descriptor
+    cdef public object descriptor, container
 
 @cython.final
 cdef class Layout:

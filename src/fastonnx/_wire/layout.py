@@ -42,7 +42,7 @@ _KINDS = {
 
 
 class Field:
-    """One field. Its layout fills in `index`, `bit` and `siblings`; the schema fills in `child` and `labels`."""
+    """One field. Its layout fills in `index`, `bit` and `siblings`; the schema fills in the rest."""
 
     def __init__(
         self, name: str, number: int, kind: str, repeated: bool = False, packed: bool = False, oneof: str | None = None
@@ -61,6 +61,8 @@ class Field:
         self.labels: dict[str, int] = {}
         self.enum_numbers: frozenset[int] = frozenset()
         self.descriptor: Any = None
+        # The class of a repeated field's value.
+        self.container: Any = None
 
 
 class Layout:

@@ -23,10 +23,10 @@ cdef list _recent_texts
 @cython.locals(view=Py_buffer, address=address_t)
 cdef address_t address_of(owner) except? NULL
 cdef bytes bytes_at(address_t data, Py_ssize_t start, Py_ssize_t stop)
-@cython.locals(length=Py_ssize_t, place=Py_ssize_t, position=Py_ssize_t, bits=cython.uchar, raw=bytes, text=object)
+@cython.locals(length=Py_ssize_t, place=Py_ssize_t, raw=bytes, text=object)
 cdef text_at(address_t data, Py_ssize_t start, Py_ssize_t stop)
-@cython.locals(mixed=uint64_t, word=uint64_t, position=Py_ssize_t)
-cdef Py_ssize_t _hash(address_t data, Py_ssize_t length) noexcept
+@cython.locals(mixed=uint64_t, bits=uint64_t, word=uint64_t, position=Py_ssize_t)
+cdef Py_ssize_t _hash_of_ascii(address_t data, Py_ssize_t length) noexcept
 cdef Py_ssize_t ascii_length(text) noexcept
 cdef void put_ascii(address_t target, Py_ssize_t position, text) noexcept
 cdef void move(address_t target, Py_ssize_t position, address_t source, Py_ssize_t start, Py_ssize_t stop) noexcept

@@ -24,7 +24,7 @@ COMPILED: bool = cython.compiled
 
 # Names recur (operator types, attribute names, a node's output as the next one's input). Sharing them saves memory
 # and lets dictionaries reuse their hashes.
-_recent_texts = [""] * 1024
+_recent_texts = [""] * 256
 
 
 def address_of(owner: Any) -> Address:
@@ -49,19 +49,14 @@ def text_at(data: Address, start: int, stop: int) -> Any:
     """The UTF-8 text in a range, or its bytes if they are not UTF-8."""
     if cython.compiled:
         length = stop - start
-        if length <= 128:
-            place = _hash(data + start, length)
+        place = _hash_of_ascii(data + start, length) if length <= 128 else -1
+        if place >= 0:
             text = _recent_texts[place]
-            if PyUnicode_GET_LENGTH(text) == length and memcmp(PyUnicode_DATA(text), data + start, length) == 0:
-                return text
-            bits = 0
-            for position in range(start, stop):
-                bits |= data[position]
-            if bits < 128:
+            if PyUnicode_GET_LENGTH(text) != length or memcmp(PyUnicode_DATA(text), data + start, length):
                 text = PyUnicode_New(length, 127)
                 memcpy(PyUnicode_DATA(text), data + start, length)
                 _recent_texts[place] = text
-                return text
+            return text
     raw = bytes_at(data, start, stop)
     try:
         return raw.decode()
@@ -69,18 +64,22 @@ def text_at(data: Address, start: int, stop: int) -> Any:
         return raw
 
 
-def _hash(data: Address, length: int) -> int:
-    """Ten bits that depend on every byte. Compiled only."""
+def _hash_of_ascii(data: Address, length: int) -> int:
+    """Eight bits that depend on every byte, or -1 if one is not ASCII. Compiled only."""
     mixed = length
-    position = 0
-    while position + 8 <= length:
-        memcpy(cython.address(word), data + position, 8)
-        mixed = (mixed ^ word ^ (mixed >> 29)) * 0x5BD1E995
-        position += 8
-    while position < length:
-        mixed = mixed * 131 + data[position]
-        position += 1
-    return ((mixed ^ (mixed >> 32)) * 0x5BD1E995 >> 22) & 1023
+    bits = 0
+    if length < 8:
+        for position in range(length):
+            bits = bits << 8 | data[position]
+        mixed ^= bits
+    else:
+        for position in range(0, length, 8):
+            memcpy(cython.address(word), data + min(position, length - 8), 8)
+            bits |= word
+            mixed = (mixed ^ word ^ (mixed >> 29)) * 0x5BD1E995
+    if (bits | bits >> 32) >> 7 & 0x01010101:
+        return -1
+    return ((mixed ^ (mixed >> 32)) * 0x5BD1E995 >> 22) & 255
 
 
 def ascii_length(text: str) -> int:

@@ -11,8 +11,6 @@ from fastonnx._wire.primitives cimport address_t
 cdef int _DEEPEST, _LONGEST_HEADER
 
 @cython.final
-@cython.no_gc
-@cython.freelist(16)
 cdef class Cursor:
     cdef Layout layout
     cdef Buffer buffer

@@ -12,6 +12,11 @@ from fastonnx._wire import primitives
 from fastonnx._wire.buffer import Buffer
 from fastonnx._wire.layout import Field, Layout
 
+try:
+    import cython
+except ImportError:
+    from fastonnx._wire import _uncompiled as cython
+
 _DEEPEST = MAX_NESTING
 # A tag and a varint.
 _LONGEST_HEADER = 15
@@ -31,6 +36,9 @@ class WireError(DecodeError):
         return f"{self.cause} at byte {self.position}"
 
 
+@cython.freelist(16)
+@cython.no_gc
+@cython.cclass
 class Cursor:
     """A place in the fields of one message. Every step checks its bounds.
 
@@ -91,7 +99,7 @@ class Cursor:
         for offset in range(longest):
             if self.position + offset >= self.stop:
                 raise WireError("a number is cut short", self.position, True)
-            byte = self.data[self.position + offset]
+            byte: int = self.data[self.position + offset]
             # The tenth byte has room for one bit.
             bits |= (byte & (1 if offset == 9 else 127)) << 7 * offset
             if byte < 128:

@@ -8,8 +8,6 @@ from fastonnx._wire.buffer cimport Blob, Buffer
 from fastonnx._wire.primitives cimport address_t
 
 @cython.final
-@cython.no_gc
-@cython.freelist(4)
 cdef class Writer:
     cdef bytearray _scratch
     cdef address_t _data

@@ -9,7 +9,15 @@ from fastonnx._wire import layout as kinds
 from fastonnx._wire import primitives
 from fastonnx._wire.buffer import Blob, Buffer
 
+try:
+    import cython
+except ImportError:
+    from fastonnx._wire import _uncompiled as cython
 
+
+@cython.freelist(4)
+@cython.no_gc
+@cython.cclass
 class Writer:
     __slots__ = ("_capacity", "_data", "_places", "_scratch", "_shared", "_shared_bytes", "_used")
 

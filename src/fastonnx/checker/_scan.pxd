@@ -1,7 +1,7 @@
 cimport cython
 
 cimport fastonnx._proto._records as records
-from fastonnx._proto._records cimport Record, mask_t
+from fastonnx._proto._state cimport Record, mask_t
 from fastonnx._proto._scanning cimport Projection
 cimport fastonnx._wire.buffer as buffers
 from fastonnx._wire cimport primitives
