@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import json
 import re
+import resource
 import statistics
 import subprocess
 import sys
@@ -66,13 +67,18 @@ def _status_mib(key: str) -> float:
     return int(match[1]) / 1024
 
 
+def _cpu_seconds() -> float:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
 def measure_here(title: str, name: str) -> Measurement:
     timed = JOBS[title].prepare(name)
     Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark
     before = _status_mib("VmRSS")
-    start, cpu_start = time.perf_counter(), time.process_time()
+    start, cpu_start = time.perf_counter(), _cpu_seconds()
     result = timed()
-    seconds, cpu_seconds = time.perf_counter() - start, time.process_time() - cpu_start
+    seconds, cpu_seconds = time.perf_counter() - start, _cpu_seconds() - cpu_start
     peak = _status_mib("VmHWM")
     return Measurement(seconds, cpu_seconds, peak - before, peak, result if isinstance(result, dict) else {})
 
