@@ -18,8 +18,9 @@ def command(
         int | None,
         typer.Option(metavar="SIZE", parser=parse_size, help="Put them in data files of at most SIZE, such as 2GB."),
     ] = None,
+    opset: Annotated[int | None, typer.Option(metavar="N", help="Convert the operators to opset N.")] = None,
 ) -> None:
-    """Change a model's format, or where its weights are stored.
+    """Change a model's format, its opset, or where its weights are stored.
 
     The extensions choose the formats: .onnx, .onnxtxt, .textproto or .json. Without an option, the weights are
     external in OUT if they are in IN. OUT may be IN.
@@ -35,6 +36,10 @@ def command(
     model = open_model(source, weights=False)
     stored_outside = external_tensors(model)
     load_tensors(stored_outside)
+    if opset is not None:
+        from fastonnx.version_converter import convert_version
+
+        model = convert_version(model, opset)
 
     format = choose_format(None, target.name)
     if inline and format == PROTOBUF and (size := model.ByteSize()) > MAX_PROTOBUF_BYTES:

@@ -1,0 +1,7 @@
+"""Moving a model to another opset of the default domain."""
+
+from fastonnx.version_converter import _c as C
+from fastonnx.version_converter._errors import ConvertError
+from fastonnx.version_converter._model import convert_version
+
+__all__ = ["C", "ConvertError", "convert_version"]

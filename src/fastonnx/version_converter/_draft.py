@@ -1,0 +1,247 @@
+"""A node on its way through the versions of its operator: all that a step reads and changes."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Sequence
+from math import copysign, inf
+from typing import TYPE_CHECKING, Any
+
+from fastonnx._element_types import FLOAT, INT64
+from fastonnx._graph import copy_of, quote
+from fastonnx._proto import AttributeProto, NodeProto, TensorProto, _direct
+from fastonnx.defs._parameters import plain_value
+from fastonnx.defs._registry import find_schema
+from fastonnx.shape_inference import Tensor
+from fastonnx.shape_inference._constants import STRUCT_CODES
+from fastonnx.version_converter._errors import Refusal, require
+
+if TYPE_CHECKING:
+    from fastonnx.version_converter._rewrite import Rewrite
+
+_CAST_LIKE_SINCE = 15
+_PLAIN_CONSTANTS_SINCE = 12
+_CONSTANT_ATTRIBUTES: dict[int, str] = {
+    AttributeProto.INTS: "value_ints",
+    AttributeProto.FLOATS: "value_floats",
+    AttributeProto.FLOAT: "value_float",
+}
+
+
+class Draft:
+    """It is valid in `opset`. A step makes it valid in `next_opset`, and writes the nodes that it adds for that one.
+
+    Values have stand-in names, so that one result serves every node that differs only in its names.
+    """
+
+    def __init__(self, rewrite: Rewrite, op_type: str, inputs: Sequence[str], outputs: Sequence[str], opset: int):
+        self.rewrite = rewrite
+        self.op_type = op_type
+        self.inputs = list(inputs)
+        self.outputs = list(outputs)
+        self.attributes: dict[str, AttributeProto] = {}
+        self.opset = self.next_opset = opset
+        self.earlier: list[Draft] = []
+        self.later: list[Draft] = []
+
+    @property
+    def target(self) -> int:
+        return self.rewrite.target
+
+    def proto(self) -> NodeProto:
+        inputs, outputs = without_trailing_gaps(self.inputs), without_trailing_gaps(self.outputs)
+        return NodeProto(op_type=self.op_type, input=inputs, output=outputs, attribute=self.attributes.values())
+
+    # Attributes
+
+    def get(self, name: str) -> Any:
+        """A number, bytes or a tuple of them: the attribute's value, or else its default, or else None."""
+        if name in self.attributes:
+            require(not self.is_reference(name), f"its attribute {quote(name)} depends on a call, and there is none")
+            return plain_value(self.attributes[name])
+        schema = find_schema(self.op_type, self.opset)
+        assert schema is not None
+        return schema._attributes[name]._plain_default
+
+    def is_reference(self, name: str) -> bool:
+        return name in self.attributes and bool(self.attributes[name].ref_attr_name)
+
+    def pop(self, name: str) -> Any:
+        value = self.get(name)
+        self.drop(name)
+        return value
+
+    def drop(self, *names: str) -> None:
+        for name in names:
+            self.attributes.pop(name, None)
+
+    def set(self, **values: Any) -> None:
+        """Each value is a number, a str, a list of numbers, a tensor, or an attribute to copy. None removes one."""
+        for name, value in values.items():
+            if value is None:
+                self.drop(name)
+            else:
+                self.attributes[name] = _attribute(name, value)
+
+    # Inputs and outputs
+
+    def input(self, index: int) -> str:
+        """The name of an input, or "" if it is omitted."""
+        return self.inputs[index] if index < len(self.inputs) else ""
+
+    def set_input(self, index: int, name: str) -> None:
+        self.inputs += [""] * (index + 1 - len(self.inputs))
+        self.inputs[index] = name
+
+    def is_read(self, output: int) -> bool:
+        """Whether the output is there and anything may use it."""
+        return output < len(self.outputs) and self.rewrite.is_read(self.outputs[output])
+
+    def tensor(self, index: int = 0) -> Tensor:
+        """What is known about an input. The first question in a model costs a run of shape inference."""
+        known = self.rewrite.type_of(self.input(index))
+        return known if isinstance(known, Tensor) else Tensor()
+
+    def rank(self, index: int = 0) -> int:
+        dims = self.tensor(index).dims
+        if dims is None:
+            raise Refusal(f"the rank of {self.describe(index)} is needed and cannot be inferred; declare its shape")
+        return len(dims)
+
+    def known_contents(self, index: int) -> tuple[Any, ...] | None:
+        """The elements of an input, if they are the same in every run."""
+        value = self.tensor(index).value
+        return value if value is not None and all(isinstance(each, int | float) for each in value) else None
+
+    def contents(self, index: int) -> tuple[Any, ...]:
+        value = self.known_contents(index)
+        if value is None:
+            raise Refusal(f"{self.describe(index)} must be a constant before opset {self.next_opset + 1}")
+        return value
+
+    def scalar(self, index: int) -> Any:
+        value = self.contents(index)
+        require(len(value) == 1, f"{self.describe(index)} has {len(value)} elements, but must have one")
+        return value[0]
+
+    def describe(self, index: int) -> str:
+        return self.rewrite.describe(self.input(index))
+
+    # New nodes
+
+    def before(self, op_type: str, *inputs: str, since: int = 0, hint: str = "", **attributes: Any) -> str:
+        """Adds a node before this one and returns its output. `since` is an opset up to the target that it needs."""
+        output = self.rewrite.new_value(hint or op_type)
+        self.earlier.append(self._added(op_type, inputs, output, since, attributes))
+        return output
+
+    def after(self, op_type: str, *more_inputs: str, output: int = 0, since: int = 0, **attributes: Any) -> None:
+        """Passes an output through a new node, which takes over its name. At most once per output and step."""
+        final, self.outputs[output] = self.outputs[output], self.rewrite.new_value(self.op_type)
+        self.later.append(self._added(op_type, [self.outputs[output], *more_inputs], final, since, attributes))
+
+    def _added(self, op_type: str, inputs: Sequence[str], output: str, since: int, attributes: dict[str, Any]) -> Draft:
+        added = Draft(self.rewrite, op_type, inputs, [output], max(since, self.next_opset))
+        added.set(**attributes)
+        return added
+
+    def constant(self, hint: str, values: Sequence[float] | float, elem_type: int = INT64.number) -> str:
+        """A vector for a sequence, and a scalar for a number."""
+        return self.before("Constant", hint=hint, value=small_tensor(values, elem_type))
+
+    def cast_output_like_input(self, output: int) -> None:
+        if elem_type := self._elem_type_or_cast_like():
+            self.after("Cast", output=output, to=elem_type)
+        else:
+            self.after("CastLike", self.inputs[0], output=output, since=_CAST_LIKE_SINCE)
+
+    def scalar_like_input(self, hint: str, value: float) -> str:
+        """A constant of the first input's element type."""
+        elem_type = self.tensor().elem_type
+        if elem_type in STRUCT_CODES:
+            return self.constant(hint, value, elem_type)
+        return self._like_input(self.constant(hint, value, FLOAT.number))
+
+    def _like_input(self, name: str) -> str:
+        elem_type = self._elem_type_or_cast_like()
+        if not elem_type:
+            return self.before("CastLike", name, self.inputs[0], since=_CAST_LIKE_SINCE)
+        return name if elem_type == FLOAT.number else self.before("Cast", name, to=elem_type)
+
+    def _elem_type_or_cast_like(self) -> int:
+        elem_type = self.tensor().elem_type
+        reason = f"the element type of {self.describe(0)} is needed and cannot be inferred; declare it"
+        require(elem_type or self.target >= _CAST_LIKE_SINCE, reason)
+        return elem_type
+
+    # Attributes that became inputs
+
+    def attribute_to_input(self, name: str, index: int, *, like_input: bool = False) -> None:
+        """If the attribute is there: as int64 or float, or as a scalar of the first input's element type."""
+        if name not in self.attributes:
+            return
+        attribute = self.attributes[name]
+        if self._stays_a_reference(attribute):
+            reference = {_CONSTANT_ATTRIBUTES[attribute.type]: attribute}
+            made = self._added("Constant", (), self.rewrite.new_value(name), _PLAIN_CONSTANTS_SINCE, reference)
+            self.earlier.append(made)
+            value = self._like_input(made.outputs[0]) if like_input else made.outputs[0]
+        elif like_input:
+            value = self.scalar_like_input(name, self.get(name))
+        else:
+            is_integer = attribute.type in (AttributeProto.INT, AttributeProto.INTS)
+            value = self.constant(name, self.get(name), INT64.number if is_integer else FLOAT.number)
+        self.drop(name)
+        self.set_input(index, value)
+
+    def _stays_a_reference(self, attribute: AttributeProto) -> bool:
+        return (
+            attribute.ref_attr_name in self.rewrite.always_bound
+            and attribute.type in _CONSTANT_ATTRIBUTES
+            and self.target >= _PLAIN_CONSTANTS_SINCE
+        )
+
+    def input_to_attribute(self, index: int, name: str) -> None:
+        """If the input is there. It must be a constant."""
+        if self.input(index):
+            self.set(**{name: self.contents(index)})
+            self.inputs[index] = ""
+
+
+def _attribute(name: str, value: Any) -> AttributeProto:
+    if isinstance(value, AttributeProto):
+        attribute = copy_of(value)
+        attribute.name = name
+        return attribute
+    if isinstance(value, TensorProto):
+        return AttributeProto(name=name, type=AttributeProto.TENSOR, t=value)
+    made: AttributeProto | None = _direct.attribute(name, value)
+    return made or AttributeProto(name=name, type=AttributeProto.INTS, ints=value)
+
+
+def small_tensor(values: Sequence[float] | float, elem_type: int) -> TensorProto:
+    """A vector or a scalar. It is made without numpy, which takes longer to import than most models to convert."""
+    dims, numbers = ([len(values)], values) if isinstance(values, Sequence) else ([], [values])
+    code = STRUCT_CODES[elem_type]
+    return TensorProto(data_type=elem_type, dims=dims, raw_data=b"".join([_packed(code, each) for each in numbers]))
+
+
+def _packed(code: str, number: float) -> bytes:
+    try:
+        return struct.pack(f"<{code}", number if code in "efd" else int(number))
+    except (OverflowError, ValueError, struct.error):
+        require(code in "ef", f"{number} is out of the range of its element type")
+        return struct.pack(f"<{code}", copysign(inf, number))
+
+
+def as_float32(number: float) -> float:
+    """The value that a float attribute would hold."""
+    rounded: float = struct.unpack("<f", _packed("f", number))[0]
+    return rounded
+
+
+def without_trailing_gaps(names: list[str]) -> list[str]:
+    count = len(names)
+    while count and not names[count - 1]:
+        count -= 1
+    return names[:count]

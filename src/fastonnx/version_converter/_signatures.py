@@ -1,0 +1,87 @@
+"""What follows from the schemas alone: where an operator changes, and whether a node fits a version of it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from fastonnx._graph import quote
+from fastonnx._graph.describe import printable
+from fastonnx.defs import OpSchema
+from fastonnx.defs._registry import find_schema, operator_versions
+from fastonnx.shape_inference import Contradiction, Type
+from fastonnx.shape_inference._constraints import check_constraints
+from fastonnx.version_converter._draft import Draft, without_trailing_gaps
+from fastonnx.version_converter._errors import Refusal, require
+
+ANY_CONSTANT_SINCE = 9
+
+
+def schema_at(op_type: str, opset: int) -> OpSchema:
+    schema = find_schema(op_type, opset)
+    if schema is None:
+        raise Refusal(f"it would take {op_type}, which exists only from opset {operator_versions(op_type)[0]}")
+    return schema
+
+
+def changes_between(op_type: str, source: int, target: int) -> list[int]:
+    """The `since_version` of each schema that a node enters on the way up, or leaves on the way down, in that order."""
+    crossed = [since for since in operator_versions(op_type) if min(source, target) < since <= max(source, target)]
+    return crossed if source < target else crossed[::-1]
+
+
+def differ_only_in_types(first: OpSchema, second: OpSchema) -> bool:
+    def outline(schema: OpSchema) -> object:
+        return (
+            [
+                (name, each.type, each.required, each._plain_default)
+                for name, each in sorted(schema._attributes.items())
+            ],
+            [parameter.option for parameter in schema._inputs],
+            [parameter.option for parameter in schema._outputs],
+            schema.deprecated,
+        )
+
+    return outline(first) == outline(second)
+
+
+def check_signature(node: Draft, schema: OpSchema, when: str) -> None:
+    """Raises Refusal unless the node has the inputs, outputs and attributes that the schema needs."""
+    for noun, names, formals, least, most in (
+        ("input", node.inputs, schema._inputs, schema.min_input, schema.max_input),
+        ("output", node.outputs, schema._outputs, schema.min_output, schema.max_output),
+    ):
+        count = len(without_trailing_gaps(names))
+        require(count <= most, f"it has {count} {noun}s, but {schema.name} has at most {most} {when}")
+        for index, formal in enumerate(formals[:least]):
+            is_optional = formal.option is OpSchema.FormalParameterOption.Optional
+            is_given = index < count and (names[index] or formal.option is OpSchema.FormalParameterOption.Variadic)
+            require(is_optional or is_given, f"the {noun} {quote(formal.name)} is required {when}")
+    for name, declared in schema._attributes.items():
+        given = node.attributes.get(name)
+        require(given is not None or not declared.required, f"the attribute {quote(name)} is required {when}")
+        fits = given is None or given.type == declared.type
+        require(fits, f"the attribute {quote(name)} must be {declared.type.name} {when}")
+
+
+def drop_newer_attributes(node: Draft, newer: OpSchema, older: OpSchema) -> None:
+    """An attribute that the older version lacks can go only if it has its default value."""
+    for name in [name for name in node.attributes if name in newer._attributes and name not in older._attributes]:
+        value = node.pop(name)
+        shown = "" if value is None else f" = {shown_value(value)}"
+        is_default = value is not None and value == newer._attributes[name]._plain_default
+        require(is_default, f"the attribute {name}{shown} needs opset {newer.since_version}")
+
+
+def shown_value(value: object) -> str:
+    if isinstance(value, bytes):
+        return quote(value)
+    return printable(str(list(value) if isinstance(value, tuple) else value))
+
+
+def check_types(op_type: str, opset: int, inputs: Sequence[Type | None], outputs: Sequence[Type]) -> None:
+    # A Constant that is no float becomes an initializer in the end.
+    schema = schema_at(op_type, max(opset, ANY_CONSTANT_SINCE) if op_type == "Constant" else opset)
+    try:
+        check_constraints(schema, tuple(inputs), tuple(outputs))
+    except Contradiction as failure:
+        raise Refusal(failure.cause) from None

@@ -1,0 +1,24 @@
+"""What each change of an operator means for a node. A direction that has no step needs none."""
+
+from fastonnx.version_converter._steps import (  # noqa: F401 (they register their steps)
+    arithmetic,
+    axes,
+    control_flow,
+    indexing,
+    normalization,
+    quantization,
+    resizing,
+    windows,
+)
+from fastonnx.version_converter._steps.compatible import COMPATIBLE
+from fastonnx.version_converter._steps.registry import DOWNGRADES, UPGRADES
+
+__all__ = ["COMPATIBLE", "DOWNGRADES", "OLDEST_OPSET", "UPGRADES", "is_understood"]
+
+OLDEST_OPSET = 7
+"""Every change after this opset has a step or is listed as compatible."""
+
+
+def is_understood(op_type: str, since: int) -> bool:
+    change = op_type, since
+    return change in UPGRADES or change in DOWNGRADES or change in COMPATIBLE

@@ -1,0 +1,101 @@
+"""The Softmax family, and normalisation over batches and groups."""
+
+from fastonnx._element_types import DOUBLE
+from fastonnx.version_converter._draft import Draft
+from fastonnx.version_converter._errors import require
+from fastonnx.version_converter._steps.axes import from_front
+from fastonnx.version_converter._steps.registry import downgrade, upgrade
+
+_ALLOWZERO_SINCE = 14
+
+
+def _on_a_matrix(node: Draft, axis: object) -> None:
+    """Makes the node work on its input flattened at `axis`, and gives the result the input's shape."""
+    shape = node.before("Shape", node.inputs[0])
+    if node.target >= _ALLOWZERO_SINCE:
+        node.after("Reshape", shape, since=_ALLOWZERO_SINCE, allowzero=1)
+    else:
+        node.after("Reshape", shape)
+    node.set_input(0, node.before("Flatten", node.inputs[0], axis=axis))
+
+
+@upgrade(13, "Hardmax", "LogSoftmax", "Softmax")
+def along_one_axis(node: Draft) -> None:
+    """They worked on all the axes from `axis` on, together, and the default was 1."""
+    if not node.is_reference("axis"):
+        axis = node.get("axis")
+        if axis == -1:
+            return
+        if (dims := node.tensor().dims) and -len(dims) <= axis < len(dims):
+            spanned = [each for each in range(axis % len(dims), len(dims)) if dims[each] != 1]
+            if len(spanned) <= 1:
+                node.set(axis=spanned[0] if spanned else axis)
+                return
+    _on_a_matrix(node, node.attributes.get("axis"))
+    node.set(axis=-1)
+
+
+@downgrade(13, "Hardmax", "LogSoftmax", "Softmax")
+def along_the_last_axes(node: Draft) -> None:
+    axis = node.get("axis")
+    node.set(axis=axis)
+    if axis == -1:
+        return
+    rank = node.rank()
+    [axis] = from_front([axis], rank)
+    if any(dim != 1 for dim in node.tensor().shape[axis + 1 :]):
+        swap = list(range(rank))
+        swap[axis], swap[-1] = swap[-1], swap[axis]
+        node.set_input(0, node.before("Transpose", node.inputs[0], perm=swap))
+        node.after("Transpose", perm=swap)
+        node.set(axis=rank - 1)
+
+
+@upgrade(9, "BatchNormalization")
+def always_spatial(node: Draft) -> None:
+    """With `spatial = 0`, each position has its own statistics, as if it were a channel."""
+    if node.pop("spatial"):
+        return
+    require(not any(node.outputs[1:]), "training with spatial = 0 has no equivalent from opset 9")
+    _on_a_matrix(node, 1)
+    flat = node.constant("flat", [-1])
+    node.inputs[1:] = [node.before("Reshape", name, flat) for name in node.inputs[1:]]
+
+
+@upgrade(14, "BatchNormalization")
+def training_as_an_attribute(node: Draft) -> None:
+    if not any(node.outputs[1:]):
+        return
+    require(not node.is_read(3) and not node.is_read(4), "its saved mean or variance is used, and opset 14 has neither")
+    node.outputs = _filled(node, 3)
+    node.set(training_mode=1)
+
+
+@downgrade(14, "BatchNormalization")
+def training_by_outputs(node: Draft) -> None:
+    node.outputs = _filled(node, 5 if node.pop("training_mode") else 1)
+
+
+def _filled(node: Draft, count: int) -> list[str]:
+    return [name or node.rewrite.new_value("unused") for name in [*node.outputs, *[""] * count][:count]]
+
+
+@upgrade(21, "GroupNormalization")
+def scale_each_channel(node: Draft) -> None:
+    """The scale and the bias had one value for each group, and the statistics had the input's precision."""
+    groups, x = node.get("num_groups"), node.tensor()
+    require(groups > 0, f"num_groups is {groups}")
+    if x.elem_type == DOUBLE.number:
+        node.set(stash_type=DOUBLE.number)
+    channels = x.dims[1] if x.dims and len(x.dims) > 1 else None
+    if channels == groups:
+        return
+    if isinstance(channels, int):
+        repeats = node.constant("repeats", [channels // groups])
+    else:
+        size = node.before("Shape", node.inputs[0], start=1, end=2)
+        repeats = node.before("Div", size, node.constant("groups", [groups]))
+    column, flat = node.constant("column", [-1, 1]), node.constant("flat", [-1])
+    for index in (1, 2):
+        repeated = node.before("Expand", node.before("Reshape", node.inputs[index], column), repeats)
+        node.set_input(index, node.before("Reshape", repeated, flat))

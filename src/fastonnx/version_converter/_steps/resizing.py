@@ -1,0 +1,147 @@
+"""Upsample and Resize, and the other operators that sample an image."""
+
+from fastonnx._element_types import FLOAT, INT64
+from fastonnx.version_converter._draft import Draft
+from fastonnx.version_converter._errors import require
+from fastonnx.version_converter._signatures import shown_value
+from fastonnx.version_converter._steps.indexing import for_every_axis
+from fastonnx.version_converter._steps.registry import downgrade, upgrade
+
+_COORDINATES = "coordinate_transformation_mode"
+_COORDINATES_SINCE = 11
+# tf_half_pixel_for_nn samples half a pixel further on than half_pixel, and another rounding can make up for that.
+_HALF_A_PIXEL_ON = {b"floor": "round_prefer_ceil", b"round_prefer_floor": "ceil"}
+_GRID_MODES = {b"bilinear": b"linear", b"bicubic": b"cubic"}
+
+
+@upgrade(9, "Upsample")
+def scales_to_input(node: Draft) -> None:
+    node.attribute_to_input("scales", 1)
+
+
+@downgrade(9, "Upsample")
+def scales_to_attribute(node: Draft) -> None:
+    node.input_to_attribute(1, "scales")
+
+
+@upgrade(10, "Upsample")
+def upsample_to_resize(node: Draft) -> None:
+    node.op_type = "Resize"
+    if node.target >= _COORDINATES_SINCE:  # In one go, while it is known that no axis shrinks.
+        node.next_opset = _COORDINATES_SINCE
+        _with_coordinates(node, "floor")
+
+
+@downgrade(10, "Resize")
+def resize_to_upsample(node: Draft) -> None:
+    scales = node.known_contents(1)
+    require(scales and min(scales) >= 1, f"{node.describe(1)} may shrink an axis, which needs opset 10")
+    node.op_type = "Upsample"
+
+
+def _with_coordinates(node: Draft, nearest_mode: str | None) -> None:
+    node.inputs = [node.inputs[0], node.constant("roi", [], FLOAT.number), node.inputs[1]]
+    node.set(coordinate_transformation_mode="asymmetric", nearest_mode=nearest_mode)
+
+
+def _old_rounding(scales: tuple[float, ...] | None) -> str | None:
+    """Nearest rounded down along axes that grow and up along those that shrink. None if there may be both."""
+    if scales is None:
+        return None
+    if all(scale >= 1 for scale in scales):
+        return "floor"
+    return "ceil" if all(scale <= 1 for scale in scales) else None
+
+
+@upgrade(11, "Resize")
+def name_the_coordinates(node: Draft) -> None:
+    if node.get("mode") != b"nearest":
+        _with_coordinates(node, None)
+        return
+    rounding = _old_rounding(node.known_contents(1))
+    if rounding is None:
+        x, scales = node.inputs[:2]
+        one, roi = node.constant("one", 1, FLOAT.number), node.constant("roi", [], FLOAT.number)
+        shrunk = node.before(
+            "Resize",
+            *(x, roi, node.before("Min", scales, one)),
+            coordinate_transformation_mode="asymmetric",
+            nearest_mode="ceil",
+        )
+        node.inputs = [shrunk, node.before("Max", scales, one)]
+    _with_coordinates(node, rounding or "floor")
+
+
+@downgrade(11, "Resize")
+def imply_the_coordinates(node: Draft) -> None:
+    mode, coordinates, rounding = node.get("mode"), node.pop(_COORDINATES), node.pop("nearest_mode")
+    require(mode != b"cubic", 'the attribute mode = "cubic" needs opset 11')
+    require(coordinates == b"asymmetric", f"the attribute {_COORDINATES} = {shown_value(coordinates)} needs opset 11")
+    require(not node.input(3), "sizes in place of scales need opset 11")
+    if mode == b"nearest":
+        is_implied = rounding == (_old_rounding(node.contents(2)) or "").encode()
+        require(is_implied, f"with these scales, the attribute nearest_mode = {shown_value(rounding)} needs opset 11")
+    node.drop("cubic_coeff_a", "exclude_outside", "extrapolation_value")
+    node.inputs = [node.inputs[0], node.inputs[2]]
+
+
+@upgrade(13, "Resize")
+def omit_empty_scales(node: Draft) -> None:
+    if node.input(3):
+        node.set_input(2, "")
+    if node.get(_COORDINATES) == b"tf_half_pixel_for_nn":
+        rounding = _HALF_A_PIXEL_ON.get(node.get("nearest_mode")) if node.get("mode") == b"nearest" else None
+        require(rounding, "opset 13 has no tf_half_pixel_for_nn, and nothing equals it with this mode and rounding")
+        node.set(coordinate_transformation_mode="half_pixel", nearest_mode=rounding)
+
+
+@downgrade(13, "Resize")
+def pass_empty_inputs(node: Draft) -> None:
+    for index in (1, 2):
+        node.set_input(index, node.input(index) or node.constant("empty", [], FLOAT.number))
+
+
+@downgrade(18, "Resize")
+def resize_every_axis(node: Draft) -> None:
+    if node.get("mode") == b"nearest":
+        node.drop("antialias")
+    if not node.input(3):
+        node.drop("keep_aspect_ratio_policy")
+    if not (axes := node.pop("axes")):
+        return
+    rank = node.rank()
+    roi = ""
+    if node.input(1) and node.get(_COORDINATES) == b"tf_crop_and_resize":
+        roi = node.constant("roi", for_every_axis(node, 1, axes, [0] * rank + [1] * rank), node.tensor(1).elem_type)
+    if node.input(3):
+        sizes = for_every_axis(node, 3, axes, [*node.tensor().shape])
+        node.inputs[1:] = [roi, "", node.constant("sizes", sizes, INT64.number)]
+    else:
+        node.inputs[1:] = [roi, node.constant("scales", for_every_axis(node, 2, axes, [1] * rank), FLOAT.number)]
+
+
+@upgrade(16, "RoiAlign")
+def keep_the_unshifted_coordinates(node: Draft) -> None:
+    node.set(coordinate_transformation_mode="output_half_pixel")
+
+
+@downgrade(16, "RoiAlign")
+def refuse_shifted_coordinates(node: Draft) -> None:
+    require(node.pop(_COORDINATES) == b"output_half_pixel", f'{_COORDINATES} = "half_pixel" needs opset 16')
+
+
+@upgrade(20, "GridSample")
+def modes_for_any_rank(node: Draft) -> None:
+    _rename_mode(node, _GRID_MODES)
+
+
+@downgrade(20, "GridSample")
+def modes_for_images(node: Draft) -> None:
+    dims = node.tensor().dims
+    require(dims is None or len(dims) == 4, f"{node.describe(0)} must have rank 4 before opset 20")
+    _rename_mode(node, {new: old for old, new in _GRID_MODES.items()})
+
+
+def _rename_mode(node: Draft, names: dict[bytes, bytes]) -> None:
+    if "mode" in node.attributes and node.get("mode") in names:
+        node.set(mode=names[node.get("mode")].decode())
