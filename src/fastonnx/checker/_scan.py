@@ -10,8 +10,8 @@ from typing import Any
 
 from fastonnx._proto import AttributeProto, NodeProto, TensorProto
 from fastonnx._proto import _records as records
-from fastonnx._proto._state import Record
 from fastonnx._proto._scanning import Projection
+from fastonnx._proto._state import Record
 from fastonnx._wire import buffer as buffers
 from fastonnx._wire import primitives
 from fastonnx._wire.layout import Field
