@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from fastonnx._element_types import BOOL, INT64
 from fastonnx._limits import MAX_LOOP_NESTING, MAX_LOOP_PASSES
 from fastonnx._proto import GraphProto
-from fastonnx.shape_inference._algebra import UNKNOWN, Dim, Formula, maximum
+from fastonnx.shape_inference._algebra import UNKNOWN, Dim, Formula, at_least, maximum
 from fastonnx.shape_inference._attributes import keyword_arguments
 from fastonnx.shape_inference._declared import declared_in, reconcile
 from fastonnx.shape_inference._elements import select
@@ -36,9 +36,9 @@ class _Site(NamedTuple):
     output_count: int
     mark: int  # Symbols made since this `count` belong to its subgraphs.
 
-    def enter(self, attribute: str, graph: GraphProto, inputs: Sequence[Type], *, as_given: int = 0) -> Scope:
+    def enter(self, attribute: str, graph: GraphProto, inputs: Sequence[Type]) -> Scope:
         child = self.scope.subgraph(self.position, attribute, graph)
-        self.engine.enter_subgraph(child, inputs, as_given=as_given)
+        self.engine.enter_subgraph(child, inputs)
         return child
 
     def expect_outputs(self, attribute: str, graph: GraphProto, extra: int = 0) -> None:
@@ -105,19 +105,16 @@ def _selected(condition: Formula, yes: Type, no: Type, common: Type) -> Type:
     return common.with_shape(*[select(condition, a, b) for a, b in zip(yes.shape, no.shape, strict=True)])
 
 
-def _iterate(
-    site: _Site, initial: list[Type], enter: Callable[[list[Type]], Scope], skipped: int
-) -> Task[tuple[Scope, list[Type]]]:
-    """Widens the carried types until they hold on every trip. They follow `skipped` other outputs of the body."""
+def _iterate(site: _Site, initial: list[Type], enter: Callable[[list[Type]], Scope]) -> Task[tuple[Scope, list[Type]]]:
+    """Widens the carried types until they hold on every trip."""
     states = initial
     passes = MAX_LOOP_PASSES if site.scope.loops < MAX_LOOP_NESTING else 0
     while True:
         if passes == 0:
             states = [without_shapes(state) for state in states]
         scope = enter(states)
-        scope.loops += 1
         yield scope
-        results = map(_rewrapped, scope.outputs[skipped:], states)
+        results = map(_rewrapped, scope.outputs[1:], states)
         widened = [
             _either(state, site.outside(result), f"the start and the next value of carried value number {index}")
             for index, (state, result) in enumerate(zip(states, results, strict=False))
@@ -134,7 +131,7 @@ def _rewrapped(result: Type, state: Type) -> Type:
 
 
 def _completed(known: Type, declared: Type) -> Type:
-    """A loop's body often declares the shapes of its first trip only, so they count for no more than that."""
+    """`known` with its gaps filled, if the two agree."""
     with suppress(Contradiction):
         return reconcile(known, declared, lambda _: False)
     return known
@@ -153,11 +150,15 @@ def _loop(site: _Site, *, body: GraphProto) -> Task[Outputs]:
     counter, running = Tensor(INT64.number, _single(formal[0][1])), Tensor(BOOL.number, _single(formal[1][1]), [1])
 
     def enter(states: list[Type]) -> Scope:
+        scope = site.scope.subgraph(site.position, "body", body)
+        scope.loops += 1
         counted = [_with_named_length(site, state) for state in states]
-        return site.enter("body", body, [counter, running, *counted], as_given=len(states))
+        site.engine.enter_subgraph(scope, [counter, running, *counted], as_given=len(states))
+        return scope
 
+    # A body often declares the shapes of its first trip only, so they count for no more than that.
     initial = [_completed(known, declared) for known, (_, declared) in zip(given, formal[2:], strict=False)]
-    scope, states = yield from _iterate(site, initial, enter, 1)
+    scope, states = yield from _iterate(site, initial, enter)
 
     trips: Dim = UNKNOWN
     if limit is not None and _tensor(scope.outputs[0], "the body's condition").scalar == 1:
@@ -167,6 +168,8 @@ def _loop(site: _Site, *, body: GraphProto) -> Task[Outputs]:
         _grown(site, state, start, scope.lookup(name) or UNTYPED, result, trips)
         for state, start, (name, _), result in zip(states, initial, formal[2:], scope.outputs[1:], strict=False)
     ]
+    if at_least(trips, 1):
+        finals = [_completed(final, site.outside(last)) for final, last in zip(finals, scope.outputs[1:], strict=False)]
     return (*finals, *[_stacked(site, row, 0, trips) for row in scope.outputs[1 + len(given) :]])
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 import struct
 
-from fastonnx._element_types import BOOL, ELEMENT_TYPES, FLOAT16
+from fastonnx._element_types import BOOL, ELEMENT_TYPES, FLOAT16, ElementType
 from fastonnx.shape_inference._algebra import (
     UNKNOWN,
     Dim,
@@ -16,6 +16,7 @@ from fastonnx.shape_inference._algebra import (
     at_least,
     ceil_divide,
     differ,
+    largest_coefficient,
     maximum,
     minimum,
     truncate_divide,
@@ -25,7 +26,8 @@ from fastonnx.shape_inference._types import Element, Ratio
 
 # A float takes part in a formula only if it has so few bits that products with sizes are not rounded.
 _LARGEST_DENOMINATOR = 1 << 10
-_LARGEST_NUMERATOR = 1 << 16
+_LARGEST_NUMERATOR = 1 << 8
+_LARGEST_EXACT_FLOAT = 1 << 24
 
 
 def is_float(elem_type: int) -> bool:
@@ -42,8 +44,7 @@ def as_stored(element: Element, elem_type: int) -> Element:
     if kind is BOOL:
         return element
     if isinstance(element, Formula | Ratio):
-        unsafe = kind.bits < 32 or (kind.kind == "uint" and not (isinstance(element, Formula) and at_least(element, 0)))
-        return UNKNOWN if unsafe else element
+        return element if _fits(element, kind) else UNKNOWN
     if kind.kind != "float":
         low = -(1 << kind.bits - 1) if kind.kind == "int" else 0
         return (int(element) - low) % (1 << kind.bits) + low
@@ -55,6 +56,14 @@ def as_stored(element: Element, elem_type: int) -> Element:
         return UNKNOWN
     # Runtimes compute a chain of half-precision operators in single precision, so where they round is not known.
     return UNKNOWN if kind is FLOAT16 and rounded != element else rounded
+
+
+def _fits(element: Formula | Ratio, kind: ElementType) -> bool:
+    top = element.numerator if isinstance(element, Ratio) else element
+    if kind.bits < 32 or (kind.kind == "uint" and not at_least(top, 0)):
+        return False
+    limit = _LARGEST_EXACT_FLOAT if kind.kind == "float" else (1 << kind.bits - 1) - 1
+    return isinstance(top, int) or largest_coefficient(top) < limit
 
 
 def cast(element: Element, to: int) -> Element:
@@ -76,7 +85,8 @@ def as_ratio(element: Element) -> Ratio:
     if not isinstance(element, float):
         return Ratio(element, 1)
     numerator, denominator = element.as_integer_ratio() if math.isfinite(element) else (0, 0)
-    exact = 0 < denominator <= _LARGEST_DENOMINATOR and abs(numerator) <= _LARGEST_NUMERATOR
+    limit = _LARGEST_EXACT_FLOAT if denominator == 1 else _LARGEST_NUMERATOR
+    exact = 0 < denominator <= _LARGEST_DENOMINATOR and abs(numerator) <= limit
     return Ratio(numerator, denominator) if exact else Ratio(UNKNOWN, 1)
 
 

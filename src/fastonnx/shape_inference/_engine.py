@@ -23,11 +23,12 @@ from fastonnx.shape_inference._declared import (
 )
 from fastonnx.shape_inference._failures import Contradiction
 from fastonnx.shape_inference._fresh import FreshSymbols, Source
+from fastonnx.shape_inference._idioms import refine_non_zero
 from fastonnx.shape_inference._lattice import merge, without_shapes
 from fastonnx.shape_inference._operations import Method, Operation, Operators, Options
 from fastonnx.shape_inference._scope import Finding, Inputs, Outputs, Scope
 from fastonnx.shape_inference._sweep import sweep
-from fastonnx.shape_inference._types import UNTYPED, Type
+from fastonnx.shape_inference._types import UNTYPED, SequenceOf, Type
 
 _T = TypeVar("_T")
 Task: TypeAlias = Generator[Scope, None, _T]
@@ -111,6 +112,8 @@ class Engine:
         decoded = {encoded: decode_type(encoded) for encoded in set(encodings.values())}
         if scope.calls:  # A name in a function cannot stand for one size in all its calls.
             decoded = {encoded: without_names(declared) for encoded, declared in decoded.items()}
+        if scope.loops:  # A sequence that a loop fills is often declared with the shape of one member.
+            decoded |= {key: without_shapes(each) for key, each in decoded.items() if isinstance(each, SequenceOf)}
         found = dict(zip(encodings, map(decoded.__getitem__, encodings.values()), strict=True))
         for name in found.keys() & scope.declared.keys():
             with suppress(Contradiction):
@@ -125,7 +128,8 @@ class Engine:
         scope.given = len(scope.types)
         position = sweep(self, scope, 0)
         while position < len(scope.rows):
-            operation, inputs = scope.operators.operation(scope, position), scope.inputs_of(position)
+            operation = scope.operators.operation(scope, position)
+            inputs = tuple(map(scope.lookup, scope.rows[position][0]))
             try:
                 outcome = operation.finish(inputs, (yield from self._nested(operation, scope, position, inputs)))
             except InferenceError as failure:
@@ -145,6 +149,8 @@ class Engine:
         """Stores a node's outputs, completed by what the model declares and then by fresh symbols."""
         if failure is not None:
             scope.findings.append(Finding(position, failure.code, _with_names(failure.cause, scope.rows[position][0])))
+        elif scope.rows[position][2] == "NonZero":
+            outputs = refine_non_zero(scope, position, outputs)
         merged, chosen = {}, {}
         for name, known in zip(scope.rows[position][1], outputs, strict=True):
             merged[name] = known

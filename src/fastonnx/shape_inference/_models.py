@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from fastonnx._graph import copy_of, expect, opset_versions
+from fastonnx._errors import DecodeError, ValidationError
+from fastonnx._graph import FunctionTable, GraphError, copy_of, expect, opset_versions
 from fastonnx._proto import ModelProto
 from fastonnx.shape_inference._engine import Engine
 from fastonnx.shape_inference._faults import faults_in, raise_faults
@@ -69,15 +70,27 @@ def infer_shapes(
 
     Raises:
         InferenceError: as the arguments ask. It names each node, its inputs' shapes and the cause.
+        ValidationError: the local functions are recursive, or nested too deeply.
     """
     if isinstance(model, str | os.PathLike):
         raise TypeError("infer_shapes takes a ModelProto or its bytes; for a path, use infer_shapes_path")
-    result = ModelProto.FromString(model) if isinstance(model, bytes) else copy_of(expect(model, "model", ModelProto))
+    result = _parsed(model) if isinstance(model, bytes) else copy_of(expect(model, "model", ModelProto))
+    try:
+        FunctionTable(result.functions).call_order()
+    except GraphError as error:
+        raise ValidationError(str(error)) from None
     engine, scope = _run(result, Options(check_type), constant_defaults=not data_prop)
     if strict_mode or check_type:
         raise_faults([fault for fault in faults_in(Visit(scope)) if strict_mode or fault.code == "type-constraint"])
     Writer(scope, engine.symbols, formulas=data_prop).write()
     return result
+
+
+def _parsed(data: bytes) -> ModelProto:
+    try:
+        return ModelProto.FromString(data)
+    except DecodeError as error:
+        raise ValueError(f"the bytes are not a model: {error}") from error
 
 
 def infer_shapes_path(
@@ -87,10 +100,19 @@ def infer_shapes_path(
     strict_mode: bool = False,
     data_prop: bool = False,
 ) -> None:
-    """`infer_shapes` from one file to another, or to the same one if `output_path` is empty. No weights are read."""
+    """`infer_shapes` from one file to another, or to the same one if `output_path` is empty.
+
+    Weights are not loaded, and external data is copied only if the output is in another folder.
+
+    Raises:
+        ValidationError: the file cannot be read as a model.
+    """
     from fastonnx import _io
 
     if isinstance(model_path, ModelProto):
         raise TypeError("infer_shapes_path takes a path; for a ModelProto, use infer_shapes")
-    model = _io.load(model_path, load_external_data=False, mmap=True)
+    try:
+        model = _io.load(model_path, load_external_data=False, mmap=True)
+    except (OSError, DecodeError) as error:
+        raise ValidationError(str(error)) from error
     _io.save(infer_shapes(model, check_type, strict_mode, data_prop), os.fspath(output_path) or model_path)

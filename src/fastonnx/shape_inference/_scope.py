@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
+from fastonnx._graph import Body, quote
 from fastonnx._proto import NodeProto, Projection
 from fastonnx.shape_inference._algebra import Dim
 from fastonnx.shape_inference._types import UNTYPED, Type
 
 if TYPE_CHECKING:
-    from fastonnx._graph import Body
     from fastonnx.shape_inference._operations import Operators
 
 Inputs: TypeAlias = tuple[Type | None, ...]
@@ -48,6 +49,11 @@ class Scope:
         self.reachable = True
         self.trips: Dim = 1
 
+    @cached_property
+    def producers(self) -> dict[str, int]:
+        """The position of the node that makes each value."""
+        return {output: position for position, row in enumerate(self.rows) for output in row[1]}
+
     def lookup(self, name: str) -> Type | None:
         """The type of a value that is visible here. None for an omitted one."""
         if name in self.types:
@@ -57,8 +63,15 @@ class Scope:
                 return types[name]
         return self.declared.get(name, UNTYPED)
 
-    def inputs_of(self, position: int) -> Inputs:
-        return tuple(map(self.lookup, self.rows[position][0]))
+    def read(self, name: str, position: int) -> Type | None:
+        """`lookup` for a node's input, with a finding if nothing defines or declares it."""
+        known = self.lookup(name)
+        # A graph that is passed to a function may capture values of the caller's.
+        if known is UNTYPED and not self.calls and not any(name in t for t in (self.types, self.declared, *self.outer)):
+            self.findings.append(
+                Finding(position, "input-not-defined", f"no earlier node makes its input {quote(name)}")
+            )
+        return known
 
     def subgraph(self, position: int, attribute: str, graph: Body) -> Scope:
         """A new scope for a graph that a node holds. It replaces that of an earlier visit."""

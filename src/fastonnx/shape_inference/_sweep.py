@@ -20,7 +20,7 @@ def sweep(engine: Any, scope: Any, position: int) -> int:
         parts = [row[2], row[3], row[4], row[5], len(outputs)]
         for name in row[0]:
             known = types.get(name)
-            parts.append(scope.lookup(name) if known is None else known)
+            parts.append(scope.read(name, position) if known is None and name else known)
         key = tuple(parts)
         found = memo.get(key)
         if found is None:

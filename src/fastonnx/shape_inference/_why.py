@@ -52,7 +52,6 @@ def _lacks_contents(known: Type | None) -> bool:
 class Tracer:
     def __init__(self, root: Visit, symbols: FreshSymbols) -> None:
         self._root, self._symbols = root, symbols
-        self._producers: dict[Scope, dict[str, int]] = {}
 
     @cached_property
     def _visits(self) -> dict[Scope, Visit]:
@@ -85,9 +84,7 @@ class Tracer:
         while name not in visit.scope.types and visit.scope.outer and visit.parent is not None:
             visit = visit.parent
         scope = visit.scope
-        if scope not in self._producers:
-            self._producers[scope] = {output: at for at, row in enumerate(scope.rows) for output in row[1]}
-        return visit, self._producers[scope].get(name)
+        return visit, scope.producers.get(name)
 
     def _first_without_rank(self, visit: Visit, name: str) -> tuple[Visit, int | None, str]:
         seen = set()

@@ -97,11 +97,12 @@ class Writer:
         return proto.SerializeToString()
 
     def _inner_dim(self, found: Dim, said: Dim) -> Dim:
-        """A declared name gives way, unless a made-up one would replace it."""
+        """A name of the model's own gives way to a formula, but not to a made-up name."""
         if isinstance(found, int) or found is UNKNOWN:
             return merge_dims(found, said)
         made_up = symbol_name(found) in self._symbols.sources or self._own_text(found) is None
-        if made_up and isinstance(said, Formula) and said.symbols and said.symbols.isdisjoint(self._input_symbols):
+        kept = made_up or not (self._formulas or PREFIX in str(said))
+        if kept and isinstance(said, Formula) and said.symbols and said.symbols.isdisjoint(self._input_symbols):
             return said
         return found
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from itertools import count
@@ -88,7 +89,8 @@ class Formula:
 
     def __str__(self) -> str:
         if self._text is None:
-            self._text = str(unmarked(self)) if self._marked else to_text(self._terms).replace(_PLACEHOLDER, "?")
+            text = str(unmarked(self)) if self._marked else to_text(self._terms)
+            self._text = re.sub(rf"{_PLACEHOLDER}\d+", "?", text) if self._unnamed else text
         return self._text
 
     __repr__ = __str__
@@ -197,6 +199,10 @@ def symbol_name(dim: Dim) -> str | None:
     return None
 
 
+def largest_coefficient(formula: Formula) -> int:
+    return max(map(abs, formula._terms.values()), default=0)
+
+
 def minimum(first: Dim, *others: Dim) -> Dim:
     """`min`, for dimensions."""
     return _extremum(MIN, first, *others)
@@ -230,7 +236,7 @@ def truncate_divide(dividend: Dim, divisor: Dim) -> Dim:
         return -truncate_divide(dividend, -divisor) if at_least(0, divisor) else UNKNOWN
     if at_least(dividend, 0):
         return dividend // divisor
-    return maximum(dividend, 0) // divisor - maximum(-dividend, 0) // divisor
+    return maximum(dividend // divisor, minimum(ceil_divide(dividend, divisor), 0))
 
 
 @_remembered

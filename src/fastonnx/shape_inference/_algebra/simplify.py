@@ -68,12 +68,27 @@ def _floor_by_number(dividend: Terms, step: int) -> Terms:
             if inner_step is not None:  # (n//a + r)//b is (n + a*r)//(a*b)
                 top = inner.operands[0] if rest[monomial] > 0 else _mirrored(inner.operands[0], inner_step)
                 return add(whole, _floor_by_number(add(top, split(rest, inner)[1], inner_step), inner_step * step))
+    if (clamped := _floor_inside_clamp(rest, step)) is not None:
+        return add(whole, clamped)
     if rest[leading(rest)] < 0:
         return add(whole, _floor_by_number(_mirrored(rest, step), step), -1)
     low, high = interval(rest)
     if -inf < low and high < inf and low // step == high // step:
         return add(whole, constant(int(low // step)))
     return add(whole, operation(FLOOR, rest, constant(step)))
+
+
+def _floor_inside_clamp(dividend: Terms, step: int) -> Terms | None:
+    """`max(n, 1)//2` as `max(n//2, 0)`, so that a stack of pooling layers comes to one division and one clamp."""
+    [monomial, *others] = filter(None, dividend)
+    atom = monomial[0]
+    if others or len(monomial) > 1 or atom.kind not in (MIN, MAX):
+        return None
+    if sum(as_constant(operand) is None for operand in atom.operands) > 1:
+        return None
+    offset, factor = constant(dividend.get((), 0)), dividend[monomial]
+    kind = atom.kind if factor > 0 else MIN + MAX - atom.kind
+    return extremum(kind, [_floor_by_number(add(offset, operand, factor), step) for operand in atom.operands])
 
 
 def _mirrored(dividend: Terms, step: int) -> Terms:

@@ -43,7 +43,9 @@ def _on_numbers(function: Callable[..., float]) -> _Function:
 
 
 def _power(base: Element, exponent: Element) -> Element:
-    """Only whole powers, which do not depend on a runtime's maths library."""
+    """Only those with a whole result, which does not depend on a runtime's maths library."""
+    if exponent == 0.5 and isinstance(base, int | float) and base >= 0 and math.sqrt(base) % 1 == 0:
+        return math.sqrt(base)
     if not isinstance(exponent, int | float) or not 0 <= exponent <= _LARGEST_EXPONENT or exponent % 1:
         return UNKNOWN
     if isinstance(base, Formula):
