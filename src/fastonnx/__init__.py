@@ -1,64 +1,86 @@
 """Read, edit, check, understand and shrink ONNX models. `import fastonnx as onnx` runs code written for `onnx`."""
 
-import importlib as _importlib
-import typing as _typing
+import sys as _sys
 
 from fastonnx._errors import DecodeError as DecodeError
 from fastonnx._errors import EncodeError as EncodeError
 from fastonnx._proto import Message as Message
 from fastonnx._proto import UnknownField as UnknownField
+from fastonnx._proto import _classes
 from fastonnx._proto._classes import *  # noqa: F403
 from fastonnx._version import VERSION as __version__  # noqa: F401
 
 ONNX_ML = True
 
-_MODULES = (
-    "analysis",
-    "builder",
+# Everything beyond the messages is imported when it is first used. __init__.pyi lists the same names for type checkers.
+_ONNX_MODULES = (
     "checker",
     "compose",
     "defs",
-    "editing",
-    "external_data_helper",
     "helper",
-    "inliner",
-    "model_container",
     "numpy_helper",
-    "op_types",
     "parser",
     "printer",
-    "serialization",
     "shape_inference",
-    "tools",
     "utils",
     "version_converter",
 )
-_FUNCTIONS = {
-    "_io": (
-        "load",
-        "load_from_string",
-        "load_model",
-        "load_model_from_string",
-        "load_tensor",
-        "load_tensor_from_string",
-        "save",
-        "save_model",
-        "save_tensor",
-    ),
-    "external_data_helper": (
-        "convert_model_to_external_data",
-        "load_external_data_for_model",
-        "write_external_data_tensors",
-    ),
+_OTHER_MODULES = (
+    "_mapping",
+    "analysis",
+    "builder",
+    "compress",
+    "diff",
+    "editing",
+    "external_data_helper",
+    "inliner",
+    "model_container",
+    "onnx_cpp2py_export",
+    "onnx_data_pb",
+    "onnx_data_pb2",
+    "onnx_ml_pb2",
+    "onnx_operators_ml_pb2",
+    "onnx_operators_pb",
+    "onnx_pb",
+    "op_types",
+    "serialization",
+    "tools",
+)
+_ONNX_FUNCTIONS = {
+    "convert_model_to_external_data": "external_data_helper",
+    "load": "_io",
+    "load_external_data_for_model": "external_data_helper",
+    "load_from_string": "_io",
+    "load_model": "_io",
+    "load_model_from_string": "_io",
+    "load_tensor": "_io",
+    "load_tensor_from_string": "_io",
+    "save": "_io",
+    "save_model": "_io",
+    "save_tensor": "_io",
+    "write_external_data_tensors": "external_data_helper",
 }
+_OWN_FUNCTIONS = {"from_onnx": "_crossing", "install_as_onnx": "as_onnx", "to_onnx": "_crossing"}
+
+# What `from onnx import *` gives under the switch: our own names could hide those of an unchanged program.
+_ONNX_NAMES = ["ONNX_ML", *(name for name in _classes.__all__ if name[0] != "_"), *_ONNX_MODULES, *_ONNX_FUNCTIONS]
+__all__ = [*_ONNX_NAMES, *_OWN_FUNCTIONS, "DecodeError", "EncodeError", "Message", "UnknownField", "compress", "diff"]  # noqa: F405
 
 
-def __getattr__(name: str) -> _typing.Any:
-    """Everything beyond the messages is imported when it is first used."""
-    if name in _MODULES:
-        return _importlib.import_module(f"fastonnx.{name}")
-    for module, functions in _FUNCTIONS.items():
-        if name in functions:
-            globals()[name] = getattr(_importlib.import_module(f"fastonnx.{module}"), name)
-            return globals()[name]
-    raise AttributeError(f"module 'fastonnx' has no attribute {name!r}")
+def _module(name: str) -> object:
+    __import__(f"fastonnx.{name}")
+    return _sys.modules[f"fastonnx.{name}"]
+
+
+def __getattr__(name: str) -> object:
+    if name in _ONNX_MODULES or name in _OTHER_MODULES:
+        return _module(name)
+    home = _ONNX_FUNCTIONS.get(name) or _OWN_FUNCTIONS.get(name)
+    if home is None:
+        raise AttributeError(f"module 'fastonnx' has no attribute {name!r}")
+    function = globals()[name] = getattr(_module(home), name)
+    return function
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__, *_OTHER_MODULES})

@@ -1,0 +1,51 @@
+"""Other projects' tools with and without the switch. The time includes importing onnx and the tool's first run only.
+
+Needs the `test` extra, and torch for its two exporters.
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import runpy
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from harness import job, library
+from real_models import bare_file
+
+TOOLS = Path(__file__).parents[2] / "tests" / "support" / "ecosystem.py"
+minilm = partial(bare_file, "MiniLM")
+
+
+def prepare(tool: str, name: str) -> Callable[[], Any]:
+    if name == "fastonnx":
+        library(name).install_as_onnx()
+    work = runpy.run_path(str(TOOLS))[tool]()
+    source = str(minilm())
+
+    def run() -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            work(source, f"{folder}/result.onnx")
+
+    return run
+
+
+TITLES = {
+    "quantize_dynamic": "onnxruntime quantize_dynamic, MiniLM",
+    "quantize_static": "onnxruntime quantize_static, MiniLM",
+    "symbolic_shapes": "onnxruntime symbolic_shape_infer, MiniLM",
+    "transformers_optimizer": "onnxruntime transformers optimizer, MiniLM",
+    "onnxslim": "onnxslim, MiniLM",
+    "graphsurgeon": "onnx-graphsurgeon fold and clean up, MiniLM",
+    "onnxscript_optimizer": "onnx-ir with the onnxscript optimizer, MiniLM",
+    "skl2onnx": "skl2onnx, a pipeline with 30 trees",
+}
+if importlib.util.find_spec("torch"):
+    TITLES["torch_script"] = "torch.onnx.export, TorchScript, a two-layer encoder"
+    TITLES["torch_dynamo"] = "torch.onnx.export, dynamo, a two-layer encoder"
+
+for tool, title in TITLES.items():
+    job(title, target="1x", needs=(minilm,))(partial(prepare, tool))

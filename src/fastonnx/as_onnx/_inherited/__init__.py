@@ -1,0 +1,1 @@
+"""This folder is on `sys.path` under the switch."""
