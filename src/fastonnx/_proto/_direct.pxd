@@ -1,12 +1,13 @@
 cimport cython
 
 cimport fastonnx._proto._records as records
+from fastonnx._proto._state cimport Record
 cimport fastonnx._wire.buffer as buffers
 from fastonnx._wire.buffer cimport Buffer
 from fastonnx._wire.layout cimport Layout
 from fastonnx._wire.writer cimport Writer
 
-cdef Layout _NODE, _ATTRIBUTE, _TENSOR, _VALUE_INFO
+cdef Layout _NODE, _ATTRIBUTE, _GRAPH, _TENSOR, _VALUE_INFO
 
 cdef _finish(Layout layout, Writer writer)
 cdef bint _is_int64(value) except -1
@@ -18,5 +19,7 @@ cdef bint _put_texts(Writer writer, int number, texts) except -1
 cdef bint _put_integers(Writer writer, int number, values) except -1
 @cython.locals(kind=int)
 cdef bint _put_attribute(Writer writer, name, value) except -1
+@cython.locals(record=Record, size=Py_ssize_t)
+cpdef graph(nodes)
 @cython.locals(index=Py_ssize_t)
 cpdef bytes entries(int number, list names, list payloads)

@@ -10,7 +10,8 @@ from __future__ import annotations
 from typing import Any
 
 from fastonnx._proto import _records as records
-from fastonnx._proto._classes import AttributeProto, NodeProto, TensorProto, ValueInfoProto
+from fastonnx._proto._classes import AttributeProto, GraphProto, NodeProto, TensorProto, ValueInfoProto
+from fastonnx._proto._state import Record
 from fastonnx._wire import buffer as buffers
 from fastonnx._wire.buffer import Buffer
 from fastonnx._wire.layout import Layout
@@ -18,6 +19,7 @@ from fastonnx._wire.writer import Writer
 
 _NODE = NodeProto._LAYOUT
 _ATTRIBUTE = AttributeProto._LAYOUT
+_GRAPH = GraphProto._LAYOUT
 _TENSOR = TensorProto._LAYOUT
 _VALUE_INFO = ValueInfoProto._LAYOUT
 
@@ -127,6 +129,23 @@ def node(
     ):
         return _finish(_NODE, writer)
     return None
+
+
+def graph(nodes: Any) -> Any:
+    """A graph with only these nodes, which must be small, unchanged, and from no file: one may refer to its folder."""
+    if not _is_listing(nodes):
+        return None
+    writer = Writer()
+    for item in nodes:
+        if type(item) is not _NODE.cls:
+            return None
+        record: Record = item
+        size = record._stop - record._start
+        if record._changed or size >= buffers.LARGE or record._buffer.origin is not None:
+            return None
+        writer.put_header(1, size)
+        writer.put_span(record._buffer, record._start, record._stop)
+    return _finish(_GRAPH, writer)
 
 
 def tensor(name: Any, data_type: Any, dims: Any, raw_data: Any) -> Any:

@@ -11,6 +11,8 @@ cdef extern from "Python.h":
     Py_ssize_t Py_REFCNT(PyObject*)
     bint PyObject_IS_GC(object)
     void PyObject_GC_UnTrack(void*)
+    bytearray PyByteArray_FromStringAndSize(char*, Py_ssize_t)
+    int PyByteArray_Resize(object, Py_ssize_t) except -1
     object PyUnicode_New(Py_ssize_t, unsigned int)
     Py_ssize_t PyUnicode_GET_LENGTH(object)
     bint PyUnicode_IS_ASCII(object)
@@ -22,6 +24,8 @@ cdef list _recent_texts
 
 @cython.locals(view=Py_buffer, address=address_t)
 cdef address_t address_of(owner) except? NULL
+cdef bytearray new_scratch(Py_ssize_t size)
+cdef int grow_scratch(bytearray scratch, Py_ssize_t size) except -1
 cdef bytes bytes_at(address_t data, Py_ssize_t start, Py_ssize_t stop)
 @cython.locals(length=Py_ssize_t, place=Py_ssize_t, raw=bytes, text=object)
 cdef text_at(address_t data, Py_ssize_t start, Py_ssize_t stop)

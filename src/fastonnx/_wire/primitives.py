@@ -38,6 +38,23 @@ def address_of(owner: Any) -> Address:
         return owner
 
 
+def new_scratch(size: int) -> bytearray:
+    """Bytes of any content."""
+    if cython.compiled:
+        return PyByteArray_FromStringAndSize(cython.NULL, size)
+    else:
+        return bytearray(size)
+
+
+def grow_scratch(scratch: bytearray, size: int) -> int:
+    """Add bytes of any content, which take no memory until they are written."""
+    if cython.compiled:
+        PyByteArray_Resize(scratch, size)
+    else:
+        scratch.extend(bytes(size - len(scratch)))
+    return 0
+
+
 def bytes_at(data: Address, start: int, stop: int) -> bytes:
     if cython.compiled:
         return data[start:stop]

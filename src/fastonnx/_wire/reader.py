@@ -61,9 +61,21 @@ class Cursor:
 
     def advance(self) -> bool:
         """Step to the next field; False at the end."""
-        self.entry = self.position
-        if self.position >= self.stop:
-            return False
+        entry = self.entry = self.position
+        room = self.stop - entry - 2
+        if room >= 0:
+            # Most fields are short texts or messages, with one byte each of tag and length.
+            tag = self.data[entry]
+            length = self.data[entry + 1]
+            if tag & 0x87 == 2 and tag > 7 and length < 128 and length <= room:
+                self.tag = tag
+                self.start = entry + 2
+                self.position = entry + 2 + length
+                self.index = self.layout.index_by_tag[tag]
+                return True
+        return entry < self.stop and self._advance_over_any()
+
+    def _advance_over_any(self) -> bool:
         self._read_field(0)
         index = self.layout.index_by_tag[self.tag] if self.tag < 256 else self.layout.unknown.index
         if self.layout.enums >> index & 1:

@@ -23,7 +23,7 @@ class Writer:
 
     def __init__(self) -> None:
         self._capacity = 256
-        self._scratch = bytearray(256)
+        self._scratch = primitives.new_scratch(self._capacity)
         self._data = primitives.address_of(self._scratch)
         self._used = 0
         # The large payloads, and the place in the scratch bytes at which each belongs.
@@ -40,7 +40,7 @@ class Writer:
         return 0
 
     def _grow(self, count: int) -> int:
-        self._scratch.extend(bytes(self._capacity + count))
+        primitives.grow_scratch(self._scratch, 2 * self._capacity + count)
         self._capacity = len(self._scratch)
         self._data = primitives.address_of(self._scratch)
         return 0

@@ -71,16 +71,20 @@ def make_graph(
     sparse_initializer: Iterable[SparseTensorProto] | None = None,
 ) -> GraphProto:
     """A graph that holds copies of its parts. The copies share the weights."""
-    return GraphProto(
-        node=nodes,
-        name=name,
-        input=inputs,
-        output=outputs,
-        initializer=initializer,
-        doc_string=doc_string or None,
-        value_info=value_info,
-        sparse_initializer=sparse_initializer,
-    )
+    graph: GraphProto = _direct.graph(nodes) or GraphProto(node=nodes)
+    graph.name = name
+    if doc_string:
+        graph.doc_string = doc_string
+    for field, parts in [
+        ("input", inputs),
+        ("output", outputs),
+        ("initializer", initializer),
+        ("value_info", value_info),
+        ("sparse_initializer", sparse_initializer),
+    ]:
+        if parts is not None:
+            getattr(graph, field).extend(parts)
+    return graph
 
 
 def make_function(
