@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import onnx
 from onnxruntime.capi._pybind_state import get_all_operator_schema
 from onnxruntime.quantization.registry import QDQRegistry, QLinearOpsRegistry
@@ -34,7 +37,14 @@ MODELOPT = {
     "multiclass": "Einsum",
     "recurrent": "GRU LSTM RNN",
     "shape": "Shape Size",
+    "default_quantizable_by_ort": "Add ArgMax AveragePool Clip Concat Conv ConvTranspose EmbedLayerNormalization "
+    "Gather Gemm GlobalAveragePool InstanceNormalization LeakyRelu MatMul MaxPool Mul Pad Relu Reshape Resize Sigmoid "
+    "Softmax Split Squeeze Transpose Unsqueeze Where",
 }
+
+
+def category_of(predicate_name):
+    return predicate_name.removeprefix("is_").replace("_op", "")
 
 
 def accepted(predicate):
@@ -44,7 +54,7 @@ def accepted(predicate):
 def test_there_are_21_predicates_and_each_matches_the_reverse_lookup():
     assert len(PREDICATES) == 21
     for name, predicate in PREDICATES.items():
-        category = name.removeprefix("is_").replace("_op", "")
+        category = category_of(name)
         assert predicate.__name__ == name
         assert accepted(predicate) == {op for op in REAL if category in op_types.categories(op)} != set()
 
@@ -61,9 +71,13 @@ def test_the_runtime_row_is_the_installed_runtimes_registry():
     assert accepted(op_types.is_default_quantizable_op_by_ort) == {*QLinearOpsRegistry, *QDQRegistry}
 
 
-def test_each_category_holds_what_modelopt_puts_there():
+def test_each_category_holds_modelopts_operators_and_the_docs_list_the_others():
+    page = (Path(__file__).parents[1] / "docs" / "op-types.md").read_text(encoding="utf-8")
+    rows = {category_of(name): cells for name, *cells in re.findall(r"\| `(is_\w+)` \|.*\|(.*)\|(.*)\|", page)}
     for category, names in MODELOPT.items():
-        assert set(names.split()) <= accepted(PREDICATES[f"is_{category}_op"]), category
+        theirs, added = (set(cell.split()) for cell in rows[category])
+        assert theirs == set(names.split()), category
+        assert theirs | added == op_types._MEMBERS[category], category
 
 
 def test_derived_categories_follow_their_rules():

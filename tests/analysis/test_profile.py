@@ -98,6 +98,23 @@ def test_constants_and_packed_weights_are_parameters():
     assert costs.peak_activation_bytes == 24  # The dequantised weight is no activation.
 
 
+def test_a_classical_operators_coefficients_are_parameters():
+    regressor = "ai.onnx.ml.LinearRegressor<coefficients = [1.0, 2.0], intercepts = [3.0], targets = 1>"
+    [node] = analysis.profile(model_of(f"g (float[7, 2] x) => () {{ y = {regressor}(x) }}")).nodes
+    assert (node.parameters, node.weight_bytes) == (3, 12)
+
+
+def test_a_size_that_has_no_formula_still_follows_from_numbers():
+    model = model_of(
+        """g (float[n] x) => () {
+            length = Shape(x) real = Cast<to = 1>(length) root = Sqrt(real) side = Cast<to = 7>(root)
+            square = Concat<axis = 0>(side, side) m = Reshape(x, square) y = MatMul(m, m)
+        }"""
+    )
+    assert "unk__" in str(analysis.profile(model).macs)
+    assert analysis.profile(model, {"n": 25}).macs == 125
+
+
 def test_a_value_is_live_from_its_node_to_its_last_reader():
     model = model_of(
         """g (float[n] x) => (float[?] early, float y) {

@@ -127,8 +127,13 @@ def test_weights_are_followed_into_subgraphs_and_functions():
     assert [codes(model)[name] for name in "abr"] == ["matrix", "activations", "matrix"]
     plan = analysis.quantization_plan(model)
     assert [planned.weight.name for planned in plan.weights] == ["outer", "one", "two"]
-    assert plan.nodes_to_quantize == ["inner"]
+    with pytest.warns(UserWarning, match='leaves out node "layer"'):
+        assert plan.nodes_to_quantize == ["inner"]
     assert [(decision.name, decision.weight_bytes) for decision in plan.unaddressable] == [("layer", 8192)]
+    assert [planned.weight.name for planned in analysis.quantization_plan(model, exclude=["q"]).weights] == [
+        "outer",
+        "one",
+    ]
 
 
 def test_a_constant_node_is_a_weight_and_the_plan_holds_the_live_message():
@@ -143,7 +148,8 @@ def test_a_constant_node_is_a_weight_and_the_plan_holds_the_live_message():
 def test_a_name_that_a_node_to_leave_also_has_is_never_listed_for_quantising():
     model = model_of("g (float[32, 32] x) => () { a = MatMul(x, w) b = MatMul(a, a) }", w=floats(32, 32))
     plan = analysis.quantization_plan(model)
-    assert (plan.nodes_to_quantize, plan.nodes_to_exclude) == ([], [""])
+    with pytest.warns(UserWarning, match="a name of its own"):
+        assert (plan.nodes_to_quantize, plan.nodes_to_exclude) == ([], [""])
     assert [decision.node.output[0] for decision in plan.unaddressable] == ["a"]
     assert codes(model, exclude=["a"])["a"] == "excluded"
 

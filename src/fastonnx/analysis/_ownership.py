@@ -32,7 +32,7 @@ class Ownership:
         return self._by_body.get(id(body), [])
 
     def passed_to(self, body: Body | None, position: int | None) -> list[Weight]:
-        """The tensor attributes of the call at that position; with None, the function's own defaults."""
+        """The weights in the attributes of the node at that position; with None, the function's own defaults."""
         return self._attributes.get((id(body), position), [])
 
     def note_reader(self, node: NodeCost, value: Value) -> None:

@@ -81,7 +81,7 @@ class Profile:
         memory = live_memory(trace.activations, len(self.nodes))
         self.peak_activation_bytes = memory.peak
         if not memory.is_exact:
-            self.assumptions.append("the peak of memory is an upper bound until more dimensions are bound")
+            self.assumptions.append("all terms of the peak's formula are live at once, which makes it an upper bound")
         for node, live in zip(self.nodes, memory.live, strict=True):
             node.live_bytes = live
 

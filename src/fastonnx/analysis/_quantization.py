@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -11,7 +12,8 @@ from typing import NamedTuple
 
 from fastonnx import op_types
 from fastonnx._element_types import BFLOAT16, ELEMENT_TYPES, FLOAT, FLOAT16
-from fastonnx._graph import Body, expect
+from fastonnx._graph import Body, describe_node, expect
+from fastonnx._graph.describe import listed
 from fastonnx._proto import ModelProto, NodeProto
 from fastonnx.analysis._nodes import KNOWN_DOMAINS, attributes_of
 from fastonnx.analysis._readers import Readers, Reading, Site
@@ -120,7 +122,16 @@ class QuantizationPlan:
 
     @property
     def nodes_to_quantize(self) -> list[str]:
-        """For ONNX Runtime's argument of this name. Pass both lists: to it, an empty one means every node."""
+        """For ONNX Runtime's argument of this name. Pass both lists: to it, an empty one means every node.
+
+        It warns if some of the nodes to quantise are `unaddressable`.
+        """
+        if missed := self.unaddressable:
+            warnings.warn(
+                f"nodes_to_quantize leaves out {listed(missed, lambda decision: describe_node(decision.node))}: "
+                "inline the model's functions and give each node a name of its own, then plan again",
+                stacklevel=2,
+            )
         return [name for name, chosen in self._by_name.items() if chosen]
 
     @property
@@ -161,7 +172,7 @@ def quantization_plan(model: ModelProto, *, exclude: Iterable[str] = ()) -> Quan
     verdicts: dict[Site, list[tuple[str, Weight]]] = defaultdict(list)
     planned = []
     for weight in readers.weights:
-        readings = list(readers.of(weight))
+        readings = list(readers.of(weight, lambda site: _matches(site, patterns)))
         judged = [_judge(weight, reading, patterns) for reading in readings]
         chosen = all(code in _CHOSEN for code, _ in judged)
         uses = []
@@ -190,7 +201,7 @@ def _judge(weight: Weight, reading: Reading, patterns: list[str]) -> tuple[str, 
     site = reading.site
     if site is None:
         return "other-operator", 0
-    if patterns and any(_matches(step, patterns) for step in (*reading.through, site)):
+    if _matches(site, patterns):
         return "excluded", 0
     domain, op_type, _ = site.key
     if reading.dequantized or _is_quantized(weight, op_type):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import ChainMap, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -85,8 +85,11 @@ class Readers:
         for index, value in enumerate(output_names(body)):
             self._readers[scope.get(value, 0), value].append((None, index))
 
-    def of(self, weight: Weight) -> Iterator[Reading]:
-        """The uses of a weight. Identity, Cast, Transpose, (de)quantisation and calls are looked through."""
+    def of(self, weight: Weight, is_use: Callable[[Site], bool]) -> Iterator[Reading]:
+        """The uses of a weight.
+
+        Identity, Cast, Transpose, (de)quantisation and calls are looked through. They are uses too if `is_use` says so.
+        """
         if weight.source == "attribute":
             return
         start = (id(weight.body), weight.name)
@@ -96,9 +99,9 @@ class Readers:
             value, so_far = pending.pop()
             for site, index in self._readers.get(value, ()):
                 onward = site and len(so_far.through) < MAX_NESTING and self._relay(site, index, so_far)
-                if not onward:
+                if not onward or (site and is_use(site)):
                     yield Reading(site, index, so_far.axes, so_far.through, so_far.dequantized)
-                elif onward[0] not in seen:
+                if onward and onward[0] not in seen:
                     seen.add(onward[0])
                     pending.append(onward)
 

@@ -176,7 +176,10 @@ class Trace:
         if price.unpacked and price.unpacked[0] < len(node.inputs):
             index, count = price.unpacked
             self._ownership.unpack(self._value(frame, node.inputs[index]), count)
-        return self._add_step(frame, node, cost, relays=price.relays)
+        step = self._add_step(frame, node, cost, relays=price.relays)
+        if passed := self._ownership.passed_to(frame.stored, node.position):
+            self._ownership.claim(step.node, passed)
+        return step
 
     def _add_step(self, frame: _Frame, node: _Node, cost: Cost, *, relays: bool = False) -> Step:
         now = len(self.steps)

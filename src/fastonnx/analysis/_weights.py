@@ -46,7 +46,7 @@ class Weight:
     nbytes: int
     """The size of its data as `raw_data`, with the indices of a sparse tensor."""
     source: Source
-    """An initializer, a sparse tensor, the value of a Constant node, or a tensor attribute of a local function."""
+    """An initializer, a sparse tensor, the value of a Constant node, or an attribute of a call or an ML operator."""
     body: Body = field(repr=False)
     """The graph or function that holds it."""
     position: int | None = field(repr=False)
@@ -83,6 +83,8 @@ def body_weights(body: Body, functions: FunctionTable) -> list[Weight]:
         if key in functions:
             attributes = body.node[position].attribute
             weights += [_passed(attribute, body, position) for attribute in attributes if attribute.HasField("t")]
+        elif key[0] == "ai.onnx.ml":
+            weights += _learned(body, position)
         elif key == _CONSTANT and (weight := _constant(body, position)):
             weights.append(weight)
     return weights
@@ -99,14 +101,24 @@ def _constant(body: Body, position: int) -> Weight | None:
         if attribute.name == "sparse_value":
             return _sparse(name, attribute.sparse_tensor, body, position)
         if attribute.name in _PLAIN_VALUES:
-            return _dense(name, _plain_tensor(attribute), "constant", body, position)
+            return _dense(name, _plain_tensor(attribute, attribute.name), "constant", body, position)
     return None
 
 
-def _plain_tensor(attribute: AttributeProto) -> TensorProto:
-    element, holder = _PLAIN_VALUES[attribute.name]
+def _learned(body: Body, position: int) -> list[Weight]:
+    """The classical operators keep their coefficients, thresholds and leaves in attributes."""
+    tensors = [
+        (attribute.name, attribute.t if attribute.HasField("t") else _plain_tensor(attribute, "value_floats"))
+        for attribute in body.node[position].attribute
+        if attribute.HasField("t") or attribute.floats
+    ]
+    return [_dense(name, tensor, "attribute", body, position) for name, tensor in tensors]
+
+
+def _plain_tensor(attribute: AttributeProto, form: str) -> TensorProto:
+    element, holder = _PLAIN_VALUES[form]
     values = getattr(attribute, holder)
-    is_list = attribute.name.endswith("s")
+    is_list = form.endswith("s")
     tensor = TensorProto(data_type=element.number, dims=[len(values)] if is_list else [])
     getattr(tensor, element.field).extend(values if is_list else [values])
     return tensor
