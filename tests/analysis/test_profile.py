@@ -1,4 +1,5 @@
 import itertools
+import pickle
 
 import ml_dtypes
 import numpy as np
@@ -230,6 +231,27 @@ def test_a_scan_runs_once_a_row_and_keeps_what_it_captures_in_memory():
     costs = analysis.profile(model, {"t": 3})
     assert costs.macs == 3 * 400
     assert costs.nodes[1].live_bytes == 48 + 1600 + 12 + 400 + 4
+
+
+def test_a_sequences_unknown_length_is_a_dimension_and_branches_nest_as_deep_as_calls():
+    layers = "".join(
+        f"""{FUNCTION} F{n} (x, z, c) => (y) {{ y = If(c) <
+            then_branch = t () => (a) {{ p = Relu(x) a = local.F{n + 1}(p, z, c) }},
+            else_branch = e () => (b) {{ q = Relu(z) b = Identity(x) }}> }}"""
+        for n in range(45)
+    )
+    model = model_of(
+        f"""g (float[n] x, float[m] z, bool c, seq(float[3]) s) => () {{
+            y = local.F0(x, z, c)
+            t = SequenceMap<body = b (float[3] v) => (float[3] r) {{ r = Relu(v) }}>(s)
+        }} {layers} {FUNCTION} F45 (x, z, c) => (y) {{ y = Relu(x) }}"""
+    )
+    costs = analysis.profile(model)
+    [length] = costs.dimensions.keys() - {"n", "m"}
+    sizes = {"n": 2, "m": 100, length: 7}
+    assert analysis.profile(model, sizes).flops == costs.flops.evaluate(sizes) == 44 * 2 + 100 + 7 * 3
+    assert pickle.loads(pickle.dumps(costs.flops)) == costs.flops
+    assert str(costs.flops) in analysis.html_report(model)
 
 
 def test_a_size_that_data_decides_is_a_dimension_of_its_own():

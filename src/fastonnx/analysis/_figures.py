@@ -91,6 +91,9 @@ class Figure:
     def __hash__(self) -> int:
         return self._hash
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Figure, (self._terms,)  # The hash differs from process to process.
+
     def __str__(self) -> str:
         return self._text
 
@@ -209,7 +212,7 @@ def as_tree(amount: Amount, positions: Mapping[str, int]) -> Any:
     def of_factor(factor: Formula | _Largest) -> Any:
         if isinstance(factor, Formula):
             return of_polynomial(factor._terms)
-        return ["max", *(as_tree(option, positions) for option in factor.options)]
+        return ["max", *(as_tree(option, positions) for option in sorted(factor.options, key=str))]
 
     def of_polynomial(polynomial: polynomials.Terms) -> Any:
         return ["+", *(["*", str(count), *map(of_atom, atoms)] for atoms, count in polynomial.items())]

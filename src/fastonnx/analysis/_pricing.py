@@ -11,7 +11,7 @@ from fastonnx.analysis._costs import Cost, node_cost
 from fastonnx.analysis._figures import Amount, Uncountable
 from fastonnx.analysis._nodes import KNOWN_DOMAINS, as_text, attributes_of
 from fastonnx.analysis._operands import Operands, value_bytes
-from fastonnx.shape_inference._algebra import Formula, substitute, unmarked
+from fastonnx.shape_inference._algebra import Dim, Formula, substitute, unmarked
 from fastonnx.shape_inference._failures import Contradiction
 from fastonnx.shape_inference._types import UNTYPED, Tensor, Type
 
@@ -46,13 +46,16 @@ class Pricer:
 
     def sized(self, known: Type, name: str) -> Sized:
         if known not in self._sized:
-            for dim in known.all_dims():
-                for symbol in sorted(dim.symbols) if isinstance(dim, Formula) else ():
-                    self.symbols.setdefault(symbol, name)
-            self._sized[known] = self._bind(known)
+            self._sized[known] = self._bind(known, name)
         return self._sized[known]
 
-    def _bind(self, known: Type) -> Sized:
+    def _bind(self, known: Type, name: str) -> Sized:
+        def note(dim: Dim) -> Dim:
+            for symbol in sorted(dim.symbols) if isinstance(dim, Formula) else ():
+                self.symbols.setdefault(symbol, name)
+            return dim
+
+        known.map_dims(note)  # Unlike all_dims, it reaches contents and the lengths of sequences.
         try:
             bound = known.map_dims(lambda dim: unmarked(substitute(dim, self._dims))) if self._dims else known
         except (Contradiction, ZeroDivisionError):

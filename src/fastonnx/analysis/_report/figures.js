@@ -53,14 +53,30 @@ class GraphNode {
     this.module = DATA.modules[this.module];
   }
 
-  get parameters() { return figures[this.counts[0]]; }
-  get weightBytes() { return figures[this.counts[1]]; }
-  get macs() { return figures[this.counts[2]]; }
-  get flops() { return figures[this.counts[3]]; }
-  get bytesRead() { return figures[this.counts[4]]; }
-  get bytesWritten() { return figures[this.counts[5]]; }
-  get traffic() { return sum([this.bytesRead, this.bytesWritten]); }
-  get outputText() { return this.outputs.map(typeText).join(", "); }
+  get parameters() {
+    return figures[this.counts[0]];
+  }
+  get weightBytes() {
+    return figures[this.counts[1]];
+  }
+  get macs() {
+    return figures[this.counts[2]];
+  }
+  get flops() {
+    return figures[this.counts[3]];
+  }
+  get bytesRead() {
+    return figures[this.counts[4]];
+  }
+  get bytesWritten() {
+    return figures[this.counts[5]];
+  }
+  get traffic() {
+    return sum([this.bytesRead, this.bytesWritten]);
+  }
+  get outputText() {
+    return this.outputs.map(typeText).join(", ");
+  }
 }
 
 const NODES = DATA.nodes.map((record, row) => new GraphNode(record, row));

@@ -33,7 +33,9 @@ function dimensionControl(dim, position) {
   return element("label", { title }, element("span", { className: "name" }, dim.name), input);
 }
 
-DATA.dims.forEach((dim, position) => find(dim.isInput ? "#dims" : "#other-dims div").append(dimensionControl(dim, position)));
+DATA.dims.forEach((dim, position) =>
+  find(dim.isInput ? "#dims" : "#other-dims div").append(dimensionControl(dim, position)),
+);
 if (DATA.dims.some((dim) => dim.isInput && !dim.isGiven)) {
   find("#dims").append(element("span", { className: "quiet" }, "example sizes: type your own"));
 }

@@ -29,17 +29,21 @@ function drawMemory() {
   if (!NODES.length) return;
   const chart = find("#memory-chart");
   const { width, height } = chart.getBoundingClientRect();
-  const span = Math.max(1, width - PLOT.left - 1), floor = height - PLOT.bottom;
+  const span = Math.max(1, width - PLOT.left - 1),
+    floor = height - PLOT.bottom;
   const xOf = (row) => PLOT.left + (span * row) / NODES.length;
   const yOf = (bytes) => floor - ((floor - PLOT.top) * percent(bytes, memory.peak)) / 100;
 
   // Where several nodes share a pixel, it shows the one with the most, so that no peak is lost.
-  const columns = Math.min(NODES.length, Math.ceil(span)), tallest = [];
+  const columns = Math.min(NODES.length, Math.ceil(span)),
+    tallest = [];
   for (const node of NODES) {
     const column = Math.floor((node.row * columns) / NODES.length);
     if (!tallest[column] || node.liveBytes > tallest[column].liveBytes) tallest[column] = node;
   }
-  const outline = tallest.map((node, column) => `V${yOf(node.liveBytes)}H${PLOT.left + (span * (column + 1)) / columns}`);
+  const outline = tallest.map(
+    (node, column) => `V${yOf(node.liveBytes)}H${PLOT.left + (span * (column + 1)) / columns}`,
+  );
   const cursor = shape("line", { class: "cursor", y1: PLOT.top, y2: floor });
   chart.replaceChildren(
     ...[0n, memory.peak / 2n, memory.peak].flatMap((bytes) => [
@@ -77,7 +81,13 @@ function describeMemoryAt(node) {
   find("#memory-detail").replaceChildren(
     line(element("b", {}, where), element("b", { title: exact(node.liveBytes) }, asBytes(node.liveBytes))),
     line(tail(node.name)),
-    ...live.slice(0, 5).map((value) => line(tail(value.name), element("span", { title: typeText(value.type) }, asBytes(figures[value.size])))),
-    line(element("span", { className: "quiet" }, live.length > 5 ? `and ${counted(live.length - 5, "more value")}` : "")),
+    ...live
+      .slice(0, 5)
+      .map((value) =>
+        line(tail(value.name), element("span", { title: typeText(value.type) }, asBytes(figures[value.size]))),
+      ),
+    line(
+      element("span", { className: "quiet" }, live.length > 5 ? `and ${counted(live.length - 5, "more value")}` : ""),
+    ),
   );
 }

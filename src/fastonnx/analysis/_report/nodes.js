@@ -56,7 +56,10 @@ class Grid {
   }
 
   draw() {
-    const first = Math.max(0, Math.min(Math.floor(this.view.scrollTop / ROW_HEIGHT) - 8, this.shown.length - ROWS_DRAWN));
+    const first = Math.max(
+      0,
+      Math.min(Math.floor(this.view.scrollTop / ROW_HEIGHT) - 8, this.shown.length - ROWS_DRAWN),
+    );
     const row = (item) =>
       element("div", { role: "row" }, ...this.columns.map((c) => Object.assign(c.cell(item), { role: "cell" })));
     this.rows.style.paddingTop = `${first * ROW_HEIGHT}px`;
@@ -111,7 +114,12 @@ function selectNodes(label, nodes) {
 }
 
 find("#selection").onclick = () => selectNodes("", NODES);
-find("#uncosted")?.addEventListener("click", () => selectNodes("not costed", NODES.filter((node) => node.problem)));
+find("#uncosted")?.addEventListener("click", () =>
+  selectNodes(
+    "not costed",
+    NODES.filter((node) => node.problem),
+  ),
+);
 
 if (DATA.weights) {
   const isPlain = (value) => value === 0 || (Math.abs(value) >= 1e-3 && Math.abs(value) < 1e6);
@@ -128,7 +136,11 @@ if (DATA.weights) {
       numberColumn("Minimum", (tensor) => tensor[3], asValue),
       numberColumn("Maximum", (tensor) => tensor[4], asValue),
       numberColumn("Mean", (tensor) => tensor[5], asValue),
-      numberColumn("Zeros", (tensor) => tensor[6], (share) => (share === null ? "" : `${(100 * share).toFixed(1)}%`)),
+      numberColumn(
+        "Zeros",
+        (tensor) => tensor[6],
+        (share) => (share === null ? "" : `${(100 * share).toFixed(1)}%`),
+      ),
       { ...textColumn("Remarks", "minmax(0, 2fr)", (tensor) => tensor[7], "warning"), largestFirst: true },
     ],
     (tensor) => [tensor[0], tensor[1], tensor[7]].join(" "),

@@ -15,10 +15,24 @@ function drawCards() {
   const [read, written] = [totalOf("bytes_read"), totalOf("bytes_written")];
   const traffic = read === null || written === null ? null : read + written;
   find("#cards").replaceChildren(
-    card("parameters", "Parameters", totalOf("parameters"), asCount, "", `stored in ${asBytes(totalOf("weight_bytes"))}`),
+    card(
+      "parameters",
+      "Parameters",
+      totalOf("parameters"),
+      asCount,
+      "",
+      `stored in ${asBytes(totalOf("weight_bytes"))}`,
+    ),
     card("macs", "Multiply-accumulates", totalOf("macs"), asCount, formula("macs")),
     card("flops", "FLOPs", totalOf("flops"), asCount, formula("flops")),
-    card("traffic", "Memory traffic, unfused", traffic, asBytes, "", `${asBytes(read)} read, ${asBytes(written)} written`),
+    card(
+      "traffic",
+      "Memory traffic, unfused",
+      traffic,
+      asBytes,
+      "",
+      `${asBytes(read)} read, ${asBytes(written)} written`,
+    ),
     card("peak", "Peak activations", memory.peak, asBytes, formula("peak_activation_bytes")),
   );
 }
@@ -34,8 +48,11 @@ function drawTable(section, titles, formats, rows) {
   };
   const firstNumber = titles.length - formats.length;
   const head = titles.map((title, column) => element("th", { className: column < firstNumber ? "" : "number" }, title));
-  const body = rows.slice(0, MOST_TABLE_ROWS).map((row) =>
-    element("tr", {}, ...row.cells.map((cell) => element("td", {}, cell)), ...row.numbers.map(numberCell)));
+  const body = rows
+    .slice(0, MOST_TABLE_ROWS)
+    .map((row) =>
+      element("tr", {}, ...row.cells.map((cell) => element("td", {}, cell)), ...row.numbers.map(numberCell)),
+    );
   const more = rows.length > MOST_TABLE_ROWS ? `and ${counted(rows.length - MOST_TABLE_ROWS, "smaller row")}` : "";
   find(`${section} .scroll`).replaceChildren(
     rows.length ? element("table", {}, element("tr", {}, ...head), ...body) : "",
@@ -63,7 +80,10 @@ function drawOperators() {
 }
 
 function patternOf(nodes) {
-  const operators = nodes.slice(0, 12).map((node) => node.operator).join(" → ");
+  const operators = nodes
+    .slice(0, 12)
+    .map((node) => node.operator)
+    .join(" → ");
   return nodes.length > 12 ? `${operators} → … (${exact(nodes.length)} nodes)` : operators;
 }
 
@@ -74,7 +94,13 @@ const REGIONS = groupBy(
 
 function drawFusion() {
   const rows = [...REGIONS].map(([pattern, regions]) => ({
-    cells: [nodesLink(pattern, regions.flatMap((region) => region.nodes)), regions[0].kind],
+    cells: [
+      nodesLink(
+        pattern,
+        regions.flatMap((region) => region.nodes),
+      ),
+      regions[0].kind,
+    ],
     numbers: [BigInt(regions.length), knownSum(regions.map((region) => figures[region.saved]))],
   }));
   rows.sort((a, b) => compare(b.numbers[1], a.numbers[1]));
@@ -89,7 +115,10 @@ function drawPlan() {
   const rows = groups.map((group) => ({
     cells: [
       element("span", { className: group.quantize ? "badge good" : "badge" }, group.quantize ? "quantise" : "leave"),
-      nodesLink(group.reason, group.rows.map((row) => NODES[row])),
+      nodesLink(
+        group.reason,
+        group.rows.map((row) => NODES[row]),
+      ),
     ],
     numbers: [BigInt(group.rows.length), figures[group.bytes]],
   }));

@@ -40,12 +40,14 @@ function hueOf(module) {
 // Lays out items, the largest first, in strips along the shorter side, keeping each tile as square as it can.
 function squarify(items, { x, y, width, height }) {
   let left = items.reduce((total, item) => total + item.area, 0);
-  for (let start = 0; start < items.length; ) {
+  for (let start = 0; start < items.length;) {
     const side = Math.min(width, height);
     const scale = (width * height) / left;
-    let end = start, area = 0, best = Infinity;
+    let end = start,
+      area = 0,
+      best = Infinity;
     for (; end < items.length; end++) {
-      const squared = ((area + items[end].area) * scale / side) ** 2;
+      const squared = (((area + items[end].area) * scale) / side) ** 2;
       const worst = Math.max((items[start].area * scale) / squared, squared / (items[end].area * scale));
       if (worst > best) break;
       best = worst;
@@ -55,9 +57,10 @@ function squarify(items, { x, y, width, height }) {
     let along = 0;
     for (const item of items.slice(start, end)) {
       const length = (side * item.area) / area;
-      item.box = width >= height
-        ? { x, y: y + along, width: thickness, height: length }
-        : { x: x + along, y, width: length, height: thickness };
+      item.box =
+        width >= height
+          ? { x, y: y + along, width: thickness, height: length }
+          : { x: x + along, y, width: length, height: thickness };
       along += length;
     }
     if (width >= height) [x, width] = [x + thickness, width - thickness];
@@ -81,14 +84,17 @@ class Treemap {
     Object.assign(this, { measure, format, whole: sum(NODES.map(measure)), tiles: document.createDocumentFragment() });
     const value = sum(zoomed.nodes.map(measure));
     this.view.previousElementSibling.textContent = `${title}: ${format(value)}`;
-    if (value > 0n) this.fill(zoomed, value, { x: 0, y: 0, width: this.view.clientWidth, height: this.view.clientHeight });
+    if (value > 0n)
+      this.fill(zoomed, value, { x: 0, y: 0, width: this.view.clientWidth, height: this.view.clientHeight });
     else this.tiles.append(element("p", { className: "quiet" }, "None here"));
     this.view.replaceChildren(this.tiles);
   }
 
   parts(module) {
     const parts = [...module.children.values()].map((child) => ({
-      module: child, label: child.name, value: sum(child.nodes.map(this.measure)),
+      module: child,
+      label: child.name,
+      value: sum(child.nodes.map(this.measure)),
     }));
     return parts.filter((part) => part.value > 0n).sort((a, b) => compare(b.value, a.value));
   }
@@ -103,7 +109,10 @@ class Treemap {
       const label = counted(rest.length, "small part");
       items.push({ module, label, area, value: sum(rest.map((part) => part.value)), isRest: true });
     }
-    squarify(items.sort((a, b) => b.area - a.area), box);
+    squarify(
+      items.sort((a, b) => b.area - a.area),
+      box,
+    );
     for (const item of items) this.place(item);
   }
 
@@ -113,7 +122,8 @@ class Treemap {
     // A module that is nearly all one part is drawn as that part, or with no parts if that is an operator.
     while (parts.length && parts[0].value * 100n >= item.value * 98n) {
       if (parts.length > 1 && parts[0].module.isModule) break;
-      if (parts[0].module.isModule) Object.assign(item, { module: parts[0].module, label: `${item.label}/${parts[0].label}` });
+      if (parts[0].module.isModule)
+        Object.assign(item, { module: parts[0].module, label: `${item.label}/${parts[0].label}` });
       parts = this.parts(parts[0].module);
     }
     const isGroup = parts.length > 0 && width > 14 && height > 14;
@@ -128,14 +138,25 @@ class Treemap {
     if (!isGroup && !item.isRest) tile.style.setProperty("--hue", hueOf(item.module));
     this.tiles.append(tile);
     if (isGroup) {
-      const edge = hasLabel ? 2 : 0, top = hasLabel ? LABEL_HEIGHT : 0;
-      this.fill(item.module, item.value, { x: x + edge, y: y + top, width: width - 2 * edge, height: height - top - edge });
+      const edge = hasLabel ? 2 : 0,
+        top = hasLabel ? LABEL_HEIGHT : 0;
+      this.fill(item.module, item.value, {
+        x: x + edge,
+        y: y + top,
+        width: width - 2 * edge,
+        height: height - top - edge,
+      });
     }
   }
 
   describe(item) {
     if (!item) return "";
-    const path = [...lineage(item.module).slice(1).map((module) => module.name), ...(item.isRest ? [item.label] : [])];
+    const path = [
+      ...lineage(item.module)
+        .slice(1)
+        .map((module) => module.name),
+      ...(item.isRest ? [item.label] : []),
+    ];
     return `${path.join(" / ")}\n${this.format(item.value)} (${exact(item.value)}), ${percent(item.value, this.whole)}% of the model`;
   }
 }
@@ -143,7 +164,13 @@ class Treemap {
 const weightMap = new Treemap("#weight-map");
 const computeMap = new Treemap("#compute-map");
 
-const showModuleNodes = (module) => selectNodes(lineage(module).map((each) => each.name).join("/"), module.nodes);
+const showModuleNodes = (module) =>
+  selectNodes(
+    lineage(module)
+      .map((each) => each.name)
+      .join("/"),
+    module.nodes,
+  );
 
 // A click goes one level towards the tile, and from the last level to the table.
 function openModule(module) {
@@ -154,7 +181,11 @@ function openModule(module) {
 }
 
 function drawTreemaps() {
-  const crumb = (module) => link(`${module.name} /`, () => { zoomed = module; drawTreemaps(); });
+  const crumb = (module) =>
+    link(`${module.name} /`, () => {
+      zoomed = module;
+      drawTreemaps();
+    });
   const nodes = link(counted(zoomed.nodes.length, "node"), () => showModuleNodes(zoomed));
   const hint = element("span", { className: "quiet" }, "click a tile to go in");
   find("#crumbs").replaceChildren(...lineage(zoomed).map(crumb), zoomed === MODULES ? hint : nodes);
