@@ -48,3 +48,10 @@ MAX_PEAK_FORMULAS = 32
 
 # Levels of a module's path that a profile keeps apart.
 MAX_MODULE_DEPTH = 16
+
+# Elements of one input that `compare` makes up, and choices of sizes that it checks by shape inference.
+MAX_GENERATED_ELEMENTS = 2**28
+MAX_SIZE_TRIALS = 200
+
+# Values and weights of one model that `compare` takes on at a time when it locates a drift.
+MAX_LOCATE_STEP_BYTES = 2**27
