@@ -1,0 +1,141 @@
+"""Making inputs that a model accepts. The same model always gets the same ones."""
+
+import math
+import re
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastonnx._element_types import ELEMENT_TYPES, STRING, ElementType
+from fastonnx._graph import quote
+from fastonnx._limits import MAX_GENERATED_ELEMENTS
+from fastonnx._proto import AttributeProto, find_messages
+from fastonnx.compare._given import required_inputs
+from fastonnx.compare._indices import Use, UseFinder
+from fastonnx.compare._measuring import Array
+from fastonnx.compare._results import CompareError
+from fastonnx.compare._runtime import Subject
+from fastonnx.compare._sizing import DEFAULT_LENGTH, SizeSearch, Trial
+from fastonnx.shape_inference._algebra import Dim
+from fastonnx.shape_inference._types import MapOf, OptionalOf, SequenceOf, Tensor, Type
+
+# Nothing in a graph marks these, so their names decide.
+_MASK = re.compile(r"mask", re.IGNORECASE)
+_PADDING_MASK = re.compile(r"pad(ding)?_?mask", re.IGNORECASE)
+_POSITIONS = re.compile(r"position|(?<![a-z])pos(?![a-z])", re.IGNORECASE)
+_LENGTHS = re.compile(r"length|lens?(?![a-z])", re.IGNORECASE)
+_VOCABULARIES = {"cats_strings", "keys_strings", "pool_strings", "string_vocabulary", "int64_vocabulary"}
+_MOST_SETTINGS = 4  # A vector this short holds settings, such as a speed or a temperature, not data.
+
+
+def seeders(
+    subject: Subject, given: Mapping[str, Any], other: Mapping[str, Sequence[Dim]], sizes: Mapping[str, int]
+) -> Iterator["Seeder"]:
+    """A seeder for each choice of sizes. They agree with the `given` values and the numbers in the `other` shapes."""
+    known = {**other, **{name: value.shape for name, value in given.items() if isinstance(value, np.ndarray)}}
+    return (Seeder(subject, given, trial) for trial in SizeSearch(subject.model, known, sizes).trials())
+
+
+class Seeder:
+    def __init__(self, subject: Subject, given: Mapping[str, Any], trial: Trial) -> None:
+        self._subject, self._given, self._trial = subject, given, trial
+        self._declared = required_inputs(subject.model)
+        self._finder = UseFinder(trial.shapes)
+
+    def inputs(self, *, positive: bool = False) -> dict[str, Any]:
+        """The given values, and one for each other input. `positive` keeps floats between 0 and 1."""
+        made = {}
+        for name, declared in self._declared.items():
+            if name not in self._given:
+                random = np.random.default_rng(zlib.crc32(ascii(name).encode()))
+                made[name] = self._value(name, declared, random, positive)
+        return {**self._given, **made}
+
+    def _value(self, name: str, declared: Type, random: np.random.Generator, positive: bool) -> Any:
+        if isinstance(declared, OptionalOf):
+            return self._value(name, declared.element, random, positive)
+        if isinstance(declared, SequenceOf):
+            return [self._value(name, declared.element, random, positive) for _ in range(2)]
+        if isinstance(declared, MapOf):
+            keys = self._vocabulary[str if declared.key_type == STRING.number else int]
+            return {key: random.random() for key in keys}
+        element = ELEMENT_TYPES.get(declared.elem_type) if isinstance(declared, Tensor) else None
+        refusal = f"cannot make a value for the input {quote(name)} of {self._subject.label}"
+        if not isinstance(declared, Tensor) or element is None or element.kind in ("undefined", "complex"):
+            raise CompareError(f"{refusal}, which is {declared}")
+        shape = self._trial.input_shapes.get(name)
+        if shape is None:
+            dims = (DEFAULT_LENGTH,) if declared.dims is None else declared.dims
+            shape = tuple(
+                dim if isinstance(dim, int) else self._trial.binding.get(str(dim), DEFAULT_LENGTH) for dim in dims
+            )
+        if math.prod(max(size, 1) for size in shape) > MAX_GENERATED_ELEMENTS:
+            raise CompareError(f"{refusal}: {list(shape)} is more than {MAX_GENERATED_ELEMENTS:,} elements")
+        return np.asarray(self._tensor(name, element, shape, random, positive)).astype(element.dtype)
+
+    def _tensor(
+        self, name: str, element: ElementType, shape: tuple[int, ...], random: np.random.Generator, positive: bool
+    ) -> Any:
+        if element.kind == "string":
+            return random.choice(np.array(self._vocabulary[str], object), shape)
+        use, text = self._finder.use_of(name), str(name)
+        if _MASK.search(text) and (use is None or use.high < 2) and not _POSITIONS.search(text):
+            return _mask(shape) != bool(_PADDING_MASK.search(text))
+        is_setting = len(shape) <= 1 and math.prod(shape) <= _MOST_SETTINGS
+        if element.kind == "bool":
+            return np.zeros(shape) if is_setting else random.integers(0, 2, shape)
+        if element.kind == "float" and use is None:
+            if is_setting:
+                return random.uniform(0.8, 1, shape)
+            values = random.uniform(0.05, 0.95, shape) if positive else random.standard_normal(shape, np.float32)
+            # These survive a cast to float16, so a model with that interface sees the same numbers.
+            return np.asarray(values).astype(np.float16)
+        largest = 2 ** (element.bits - (element.kind != "uint")) - 1
+        if use is not None and use.is_length:
+            return np.full(shape, min(use.high, largest))
+        if _LENGTHS.search(text) and len(shape) <= 1 + (shape[1:] == (1,)):
+            return np.full(shape, min(self._length(), use.high if use else largest))
+        if _POSITIONS.search(text) and shape:
+            low, high, _ = use or Use(0, largest)
+            return np.broadcast_to(np.minimum(low + np.arange(shape[-1]), min(high, 2**62)), shape)
+        if use is not None:
+            return random.integers(min(use.low, largest), min(use.high, largest), shape, endpoint=True)
+        if is_setting:
+            return np.ones(shape)
+        # Small integers are pixels or quantised values. For others, only 0 and 1 are safe whatever they mean.
+        return random.integers(0, largest if element.bits <= 8 else 1, shape, endpoint=True)
+
+    def _length(self) -> int:
+        """The shortest free axis after the batch: a length that no input is too short for."""
+        free: list[int] = []
+        fixed: list[int] = []
+        for name, shape in self._trial.input_shapes.items():
+            declared = self._declared[name]
+            if isinstance(declared, Tensor) and len(shape) >= 2:
+                free += [
+                    size for dim, size in zip(declared.dims or (), shape, strict=False) if not isinstance(dim, int)
+                ][not isinstance((declared.dims or [0])[0], int) :]
+                fixed += [size for size in shape[1:] if size > 1]
+        return min(free or fixed, default=1)
+
+    @cached_property
+    def _vocabulary(self) -> dict[type, list[Any]]:
+        """The words and keys that the model's encoders know. Without any, digits, which also cast to numbers."""
+        words: list[str] = []
+        keys: list[int] = []
+        for attribute in find_messages(self._subject.model, AttributeProto):
+            if attribute.name in _VOCABULARIES:
+                words += [word.decode(errors="replace") for word in attribute.strings]
+                keys += attribute.ints
+        return {str: words or list("0123456789"), int: keys or list(range(10))}
+
+
+def _mask(shape: tuple[int, ...]) -> Array:
+    """All true but for the end of the last of several rows: padding is where conversions break attention."""
+    mask = np.ones(shape, bool)
+    if len(shape) == 2 and shape[0] > 1:
+        mask[-1, shape[1] - shape[1] // 8 :] = False
+    return mask
