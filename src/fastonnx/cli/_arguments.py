@@ -40,16 +40,26 @@ def parse_dims(options: Iterable[str] | None) -> dict[str, int]:
     return sizes
 
 
-def open_model(path: Path, *, weights: bool = True) -> "ModelProto":
-    """Map the model at `path`. With `weights=False` its data files are not opened, and need not exist."""
+def model_path(argument: str | Path, *, weights: bool = True) -> Path:
+    """The file that a model argument names. An `hf://` one is downloaded, with its data files if `weights`."""
+    if isinstance(argument, str) and argument.startswith("hf://"):
+        from fastonnx.cli._hub import download_model
+
+        return download_model(argument, weights=weights)
+    return Path(argument)
+
+
+def open_model(argument: str | Path, *, weights: bool = True) -> "ModelProto":
+    """Map the model. With `weights=False` its data files are not downloaded or opened, and need not exist."""
     from fastonnx._io import load_model
 
-    return load_model(path, load_external_data=weights, mmap=True)
+    return load_model(model_path(argument, weights=weights), load_external_data=weights, mmap=True)
 
 
+# A model to read is a string, because `Path` would turn `hf://` into `hf:/`.
+ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="A model file, or hf://ORG/REPO/PATH.")]
+InputArgument = Annotated[str, typer.Argument(metavar="IN", help="The model to read: a file, or hf://ORG/REPO/PATH.")]
 # `readable=False` leaves a file that cannot be opened to the library, where it is an error and not wrong usage.
-ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="The model file.", readable=False)]
-InputArgument = Annotated[Path, typer.Argument(metavar="IN", help="The model to read.", readable=False)]
 OutputArgument = Annotated[Path, typer.Argument(metavar="OUT", help="The file to write.", readable=False)]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 DimOption = Annotated[

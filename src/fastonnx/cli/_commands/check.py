@@ -1,12 +1,11 @@
 """`fastonnx check`"""
 
 from collections import Counter
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fastonnx.cli._arguments import JsonOption
+from fastonnx.cli._arguments import JsonOption, model_path
 from fastonnx.cli._output import show, show_json
 
 if TYPE_CHECKING:
@@ -16,7 +15,7 @@ _WARNINGS_SHOWN_PER_CODE = 10
 
 
 def command(
-    models: Annotated[list[Path], typer.Argument(metavar="MODEL...", help="The model files.", readable=False)],
+    models: Annotated[list[str], typer.Argument(metavar="MODEL...", help="Model files, or hf://ORG/REPO/PATH.")],
     full: Annotated[bool, typer.Option("--full", help="Check types and shapes too.")] = False,
     json: JsonOption = False,
 ) -> None:
@@ -25,9 +24,9 @@ def command(
 
     reports = []
     for model in models:
-        problems = diagnose(model, full_check=full)
+        problems = diagnose(model_path(model), full_check=full)
         valid = all(problem.severity != "error" for problem in problems)
-        reports.append({"model": str(model), "valid": valid, "problems": [problem._asdict() for problem in problems]})
+        reports.append({"model": model, "valid": valid, "problems": [problem._asdict() for problem in problems]})
         if not json:
             _show_problems(model, problems)
     if json:
@@ -36,7 +35,7 @@ def command(
         raise typer.Exit(1)
 
 
-def _show_problems(model: Path, problems: "list[Problem]") -> None:
+def _show_problems(model: str, problems: "list[Problem]") -> None:
     from fastonnx.checker._problems import counted
 
     warnings: Counter[str] = Counter()

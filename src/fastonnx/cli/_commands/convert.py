@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from fastonnx.cli._arguments import InputArgument, OutputArgument, open_model, parse_size
+from fastonnx.cli._arguments import InputArgument, OutputArgument, model_path, open_model, parse_size
 from fastonnx.cli._output import format_size
 from fastonnx.cli._progress import progress_bar
 
@@ -33,7 +33,7 @@ def command(
 
     if inline and (external_data or shard_size):
         raise typer.BadParameter("it cannot be combined with --external-data or --shard-size", param_hint="--inline")
-    model = open_model(source, weights=False)
+    model = open_model(model_path(source), weights=False)
     stored_outside = external_tensors(model)
     load_tensors(stored_outside)
     if opset is not None:

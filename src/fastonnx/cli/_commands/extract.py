@@ -6,6 +6,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from fastonnx.cli._arguments import model_path
+
 # typer's options take one value each, so the words are left for argparse.
 CONTEXT_SETTINGS = {"ignore_unknown_options": True}
 
@@ -29,7 +31,7 @@ def command(
     given = parser.parse_args(words)
     if given.inputs is None and given.outputs is None:
         parser.error("give --inputs, --outputs or both")
-    extract_model(given.model, given.out, _names(given.inputs), _names(given.outputs), check_model=check)
+    extract_model(model_path(given.model), given.out, _names(given.inputs), _names(given.outputs), check_model=check)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fastonnx.cli._arguments import DimOption, JsonOption, ModelArgument, open_model, parse_dims
+from fastonnx.cli._arguments import DimOption, JsonOption, ModelArgument, model_path, open_model, parse_dims
 from fastonnx.cli._output import show, show_json
 
 if TYPE_CHECKING:
@@ -39,7 +39,8 @@ def command(
     from fastonnx.cli import _inspection
 
     sizes = parse_dims(dim)
-    loaded = open_model(model, weights=False)
+    path = model_path(model, weights=weights)
+    loaded = open_model(path, weights=False)
     try:
         costs = analysis.profile(loaded, sizes)
     except UnknownDimensionError as error:
@@ -47,8 +48,8 @@ def command(
     summary = analysis.summarize(loaded)
     stats = analysis.weight_stats(loaded) if weights else None
     if html is not None:
-        _refuse_own_files(html, model, loaded)
-        _write(html, analysis.html_report(loaded, sizes, title=model.name, weights=stats))
+        _refuse_own_files(html, path, loaded)
+        _write(html, analysis.html_report(loaded, sizes, title=path.name, weights=stats))
 
     if as_json:
         result = asdict(summary) | _inspection.costs_as_json(costs, by)

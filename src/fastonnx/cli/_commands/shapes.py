@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fastonnx.cli._arguments import DimOption, JsonOption, ModelArgument, open_model, parse_dims
+from fastonnx.cli._arguments import DimOption, JsonOption, ModelArgument, model_path, open_model, parse_dims
 from fastonnx.cli._errors import warn
 from fastonnx.cli._output import show, show_json, show_table
 
@@ -41,7 +41,7 @@ def command(
     from fastonnx import _io, shape_inference
     from fastonnx.shape_inference._report import report_shapes
 
-    loaded = open_model(model, weights=False)
+    loaded = open_model(model_path(model, weights=output is not None), weights=False)
     sizes: dict[str, int | list[int]] = {**parse_dims(dim), **_parse_shapes(shape or [])}
     if sizes:
         loaded = shape_inference.fix_input_sizes(loaded, sizes)

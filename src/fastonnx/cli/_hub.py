@@ -1,0 +1,73 @@
+"""Models on the Hugging Face Hub, named `hf://ORG/REPO[@REVISION]/PATH`."""
+
+import os
+import posixpath
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+import typer
+
+from fastonnx._io import load_model
+from fastonnx._storage.external import Reference, external_tensors
+from fastonnx._storage.locations import check_location
+
+_ADDRESS = re.compile(r"hf://([^/@]+/[^/@]+)(?:@(refs/(?:pr|convert)/[^/]+|[^/]+))?/(.+)")
+_COMMIT = re.compile(r"[0-9a-f]{40}")
+
+
+def download_model(address: str, *, weights: bool) -> Path:
+    """The model's file in huggingface_hub's cache. With `weights`, its data files are beside it.
+
+    Raises `typer.BadParameter` for a malformed address, `ImportError` without huggingface_hub, and `OSError`.
+    """
+    match = _ADDRESS.fullmatch(address)
+    if match is None or {"", ".", ".."} & set(match[3].split("/")):
+        raise typer.BadParameter(f"{address!r} is not hf://ORG/REPO/PATH or hf://ORG/REPO@REVISION/PATH")
+    repository, revision, name = match[1], match[2] and unquote(match[2]), match[3]
+    path = _download(address, repository, revision, name, "file")
+    if weights:
+        # The cache has a folder for each commit. A branch may have moved on since the model was fetched.
+        snapshot = path.parents[name.count("/")].name
+        revision = snapshot if _COMMIT.fullmatch(snapshot) else revision
+        for location in _data_locations(path):
+            data_name = posixpath.normpath(posixpath.join(posixpath.dirname(name), location))
+            _download(address, repository, revision, data_name, "data file")
+    return path
+
+
+def _data_locations(path: Path) -> list[str]:
+    """Once each. All are checked first, so that a model cannot ask for a file outside its folder."""
+    tensors = external_tensors(load_model(path, load_external_data=False, mmap=True))
+    readers = {reference.location: reference.tensor_name for reference in map(Reference.of, tensors)}
+    for location, tensor_name in readers.items():
+        check_location(location, tensor_name)
+    return list(readers)
+
+
+def _download(address: str, repository: str, revision: str | None, name: str, role: str) -> Path:
+    # The store that repositories share puts each file in a folder of its own, where no model may reach for its data.
+    os.environ.setdefault("HF_HUB_DISABLE_SHARED_BLOBS", "1")
+    try:
+        from huggingface_hub import errors, hf_hub_download
+    except ImportError as error:
+        raise ImportError(f"{address} needs huggingface_hub. Install it: pip install 'fastonnx[hub]'") from error
+
+    log_in = "log in with `hf auth login` or set HF_TOKEN"
+    try:
+        return Path(hf_hub_download(repository, name, revision=revision))
+    except (OSError, ValueError, errors.EntryNotFoundError) as error:
+        causes = [
+            (errors.GatedRepoError, f"{repository} is gated. Ask for access on its page, then {log_in}."),
+            (errors.RepositoryNotFoundError, f"there is no repository {repository}. If it is private, {log_in}."),
+            (errors.RevisionNotFoundError, f"{repository} has no revision {revision}"),
+            (
+                errors.LocalEntryNotFoundError,
+                f"it is not in the cache, and cannot be fetched: {error.__cause__ or error}",
+            ),
+            (errors.EntryNotFoundError, f"{repository} has no {role} {name}"),
+        ]
+        if getattr(getattr(error.__cause__, "response", None), "status_code", None) == 404:  # A mirror says no more.
+            raise OSError(f"{address}: the {role} {name} was not found in {repository}") from error
+        cause = next((text for kind, text in causes if isinstance(error, kind)), error)
+        raise OSError(f"{address}: {cause}") from error

@@ -1,0 +1,184 @@
+"""Turns the edits of one graph or function into changes that a person can read."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator
+from typing import cast
+
+from fastonnx._graph import describe_node, quote
+from fastonnx._graph.describe import listed, printable
+from fastonnx._proto import GraphProto
+from fastonnx.diff._attributes import type_text
+from fastonnx.diff._edits import Edits
+from fastonnx.diff._flow import Flow, Operand, Vertex
+from fastonnx.diff._numbers import compare_tensors
+from fastonnx.diff._results import Change, Kind, ValueDifference, action_between
+from fastonnx.diff._tensors import Tensor
+
+
+class Describer:
+    """`root` is the scope of the graph or function itself: empty for the main graph."""
+
+    def __init__(self, edits: Edits, root: tuple[str, ...]) -> None:
+        self._edits, self._root = edits, root
+        self._first, self._second, self._partner = edits.pairing.first, edits.pairing.second, edits.pairing.partner
+
+    def changes(self) -> Iterator[Change]:
+        edits = self._edits
+        if isinstance(self._first.root.body, GraphProto):
+            yield from self._interface("input")
+            yield from self._interface("output")
+        for a in edits.removed:
+            yield self._change(cast(Kind, a.role), _subject(a), a, None, _definition(a), None)
+        for b in edits.added:
+            yield self._change(cast(Kind, b.role), _subject(b), None, b, None, _definition(b))
+        for a, b in edits.replaced.items():
+            yield self._change("node", _subject(a), a, b, _definition(a), _definition(b))
+        for a, slots in edits.rewired.items():
+            b = self._partner[a]
+            subject = _subject(a)
+            if a.role == "node":
+                subject = f"input{'s' if len(slots) > 1 else ''} {listed(slots, str)} of {subject}"
+            yield self._change("wiring", subject, a, b, _operands_at(a, slots), _operands_at(b, slots))
+        for a, differences in edits.attributes.items():
+            owner = f" of {_subject(a)}" if a.role == "node" else ""
+            for name, before, after, values in differences:
+                subject = f"attribute {quote(name)}{owner}"
+                yield self._change("attribute", subject, a, self._partner[a], before, after, values)
+        for (x, y), reader in edits.weights.items():
+            yield from self._weight(x, y, reader)
+        yield from self._unused_weights()
+
+    def _interface(self, role: Kind) -> Iterator[Change]:
+        """The names, types and order of the main graph's inputs or outputs, as far as both models have them."""
+        firsts, seconds = (
+            [port for port in (flow.root.parts or {})[role,] if port in self._partner]
+            for flow in (self._first, self._second)
+        )
+        for a in firsts:
+            b = self._partner[a]
+            if (before := _definition(a)) != (after := _definition(b)):
+                yield self._change(role, _subject(a), a, b, before, after)
+        # An input with a default is fed by name, if at all.
+        firsts = [a for a in firsts if role == "output" or not (a.operands or self._partner[a].operands)]
+        seconds = [b for b in seconds if role == "output" or not (b.operands or self._partner[b].operands)]
+        if [self._partner[a] for a in firsts] != seconds:
+            start = next(index for index, b in enumerate(seconds) if self._partner[b] is not firsts[index])
+            before, after = (
+                ("..., " if start else "") + listed(ports[start:], lambda port: quote(port.name))
+                for ports in (firsts, seconds)
+            )
+            yield Change(role, "changed", f"order of the {role}s", before, after, scope=self._root)
+
+    def _weight(self, x: Tensor, y: Tensor, reader: Vertex | None) -> Iterator[Change]:
+        equal, values = compare_tensors(x, y)
+        if not equal:
+            subject = f"{'weight' if reader else 'unused weight'} {quote(x.name)}"
+            if x.name != y.name:
+                subject += f" (now {quote(y.name)})" + (f" of {_subject(reader)}" if reader else "")
+            scope = self._scope(self._first.weights[x])
+            yield Change(
+                "weight", "changed", subject, str(x), str(y), printable(x.name), printable(y.name), scope, values
+            )
+
+    def _unused_weights(self) -> Iterator[Change]:
+        """A weight that nothing reads is no change if the other model has it to spare."""
+        flows = (self._first, self._second)
+        unused = set().union(*map(_unread, flows))
+        if not unused:
+            return
+        placed = {weight for pair in self._edits.weights for weight in pair}
+        firsts, seconds = (
+            [weight for weight, body in flow.weights.items() if weight not in placed and body in self._partner]
+            for flow in flows
+        )
+        wanted = {weight.sample for weight in unused}
+        keys: list[Callable[[Tensor], Hashable]] = [
+            lambda weight: weight.digest() if weight.sample in wanted else weight,
+            lambda weight: weight.name,
+            lambda weight: weight.sample[:2] if weight in unused else weight,
+        ]
+        for key in keys:
+            pools: dict[Hashable, deque[Tensor]] = {}
+            for y in sorted(seconds, key=unused.__contains__, reverse=True):
+                pools.setdefault(key(y), deque()).append(y)
+            taken = set()
+            for x in sorted(firsts, key=unused.__contains__, reverse=True):
+                if pool := pools.get(key(x)):
+                    taken |= {x, y := pool.popleft()}
+                    if x in unused or y in unused:
+                        yield from self._weight(x, y, None)
+            firsts, seconds = ([weight for weight in side if weight not in taken] for side in (firsts, seconds))
+
+        for x in filter(unused.__contains__, firsts):
+            subject, scope = f"unused weight {quote(x.name)}", self._scope(self._first.weights[x])
+            yield Change("weight", "removed", subject, before=str(x), name_a=printable(x.name), scope=scope)
+        for y in filter(unused.__contains__, seconds):
+            subject, scope = f"unused weight {quote(y.name)}", self._scope(self._second.weights[y])
+            yield Change("weight", "added", subject, after=str(y), name_b=printable(y.name), scope=scope)
+
+    def _change(
+        self,
+        kind: Kind,
+        subject: str,
+        a: Vertex | None,
+        b: Vertex | None,
+        before: str | None,
+        after: str | None,
+        values: ValueDifference | None = None,
+    ) -> Change:
+        vertex = a or b
+        scope = self._scope(vertex and vertex.parent)
+        return Change(kind, action_between(before, after), subject, before, after, _name(a), _name(b), scope, values)
+
+    def _scope(self, body: Vertex | None) -> tuple[str, ...]:
+        if body is None or body.parent is None:
+            return self._root
+        owner = body.parent
+        place = f"{body.name} of {_subject(owner)}" if owner.role == "node" else f"the default of {body.name}"
+        return (*self._scope(owner.parent), place)
+
+
+def _unread(flow: Flow) -> set[Tensor]:
+    read = {operand for vertex in flow.vertices for operand in vertex.operands if isinstance(operand, Tensor)}
+    return flow.weights.keys() - read
+
+
+def _name(vertex: Vertex | None) -> str | None:
+    return None if vertex is None else printable(vertex.name or next(filter(None, vertex.outputs), "")) or None
+
+
+def _subject(vertex: Vertex) -> str:
+    if vertex.role == "node":
+        return describe_node(vertex.body.node[vertex.position])
+    return f"{vertex.role} {quote(vertex.name)}"
+
+
+def _definition(vertex: Vertex) -> str:
+    """`y = Softmax <axis = 1> (x)` for a node, and `float[batch,3] x` for an input or an output."""
+    if vertex.role != "node":
+        if not isinstance(vertex.body, GraphProto):
+            return printable(vertex.name)
+        return f"{type_text(getattr(vertex.body, vertex.role)[vertex.position].type)} {printable(vertex.name)}"
+    node = vertex.body.node[vertex.position]
+    operator = ".".join(map(printable, filter(None, (node.domain, node.op_type))))
+    operator += f":{printable(node.overload)}" if node.overload else ""
+    attributes = f" <{vertex.attributes}> " if vertex.attributes.given else ""
+    return f"{listed(vertex.outputs, printable)} = {operator}{attributes}({listed(list(node.input), printable)})"
+
+
+def _operands_at(vertex: Vertex, slots: list[int]) -> str:
+    return listed([vertex.operands[slot] if slot < len(vertex.operands) else None for slot in slots], _operand)
+
+
+def _operand(operand: Operand) -> str:
+    if operand is None:
+        return "nothing"
+    if isinstance(operand, Tensor):
+        return f"weight {quote(operand.name)}"
+    source, port = operand
+    if source.role != "node":
+        return _subject(source)
+    operator = printable(source.body.node[source.position].op_type)
+    return f"{quote(source.outputs[port])} from {operator}" + (f" (output {port})" if port else "")
