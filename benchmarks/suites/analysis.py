@@ -15,13 +15,13 @@ from harness import job, library
 
 
 def inspect_process(path: Path, *options: str) -> dict[str, Any]:
-    """The harness times the child from its start to its end, but sees neither its memory nor its CPU time."""
+    """The harness times the child from its start to its end, but does not see its memory."""
     command = [sys.executable, "-m", "fastonnx", "inspect", str(path), *options]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
         _, status, usage = os.wait4(child.pid, 0)
     if status:
         raise RuntimeError(f"{command} ended with status {status}")
-    return {"process peak MiB": round(usage.ru_maxrss / 1024), "CPU s": round(usage.ru_utime + usage.ru_stime, 2)}
+    return {"process peak MiB": round(usage.ru_maxrss / 1024)}
 
 
 @job("inspect, whole process, against onnx.load: 1 GiB", target="1x, under 150 MiB", needs=(models.weights_file,))

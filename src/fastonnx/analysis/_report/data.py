@@ -18,7 +18,8 @@ from fastonnx.shape_inference._types import Tensor, Type
 
 _T = TypeVar("_T", bound=Hashable)
 
-_TOTALS = ("parameters", "weight_bytes", "macs", "flops", "bytes_read", "bytes_written", "peak_activation_bytes")
+_NODE_FIGURES = ("weight_bytes", "macs", "flops", "bytes_read", "bytes_written")
+_TOTALS = ("parameters", *_NODE_FIGURES, "peak_activation_bytes")
 
 
 class _Table(dict[_T, int], Generic[_T]):
@@ -49,7 +50,7 @@ def page_data(
                 modules[node.module],
                 [types[known] for known in node.outputs],
                 node.problem and printable(node.problem),
-                *[figures[getattr(node, name)] for name in _TOTALS[:-1]],
+                *[figures[getattr(node, name)] for name in _NODE_FIGURES],
             ]
             for node in costs.nodes
         ],

@@ -53,24 +53,6 @@ class GraphNode {
     this.module = DATA.modules[this.module];
   }
 
-  get parameters() {
-    return figures[this.counts[0]];
-  }
-  get weightBytes() {
-    return figures[this.counts[1]];
-  }
-  get macs() {
-    return figures[this.counts[2]];
-  }
-  get flops() {
-    return figures[this.counts[3]];
-  }
-  get bytesRead() {
-    return figures[this.counts[4]];
-  }
-  get bytesWritten() {
-    return figures[this.counts[5]];
-  }
   get traffic() {
     return sum([this.bytesRead, this.bytesWritten]);
   }
@@ -78,5 +60,13 @@ class GraphNode {
     return this.outputs.map(typeText).join(", ");
   }
 }
+
+["weightBytes", "macs", "flops", "bytesRead", "bytesWritten"].forEach((name, column) => {
+  Object.defineProperty(GraphNode.prototype, name, {
+    get() {
+      return figures[this.counts[column]];
+    },
+  });
+});
 
 const NODES = DATA.nodes.map((record, row) => new GraphNode(record, row));

@@ -7,7 +7,7 @@ function redraw() {
   const warning = "At these sizes an axis would be negative or a divisor zero: those nodes cannot run.";
   Object.assign(find("#impossible"), { hidden: possible, textContent: warning });
   measureMemory();
-  for (const draw of [drawCards, drawTreemaps, drawMemory, drawOperators, drawFusion]) draw();
+  for (const draw of [drawCards, drawComputeMap, drawMemory, drawOperators, drawFusion]) draw();
   nodeGrid.update();
 }
 
@@ -52,6 +52,7 @@ find("#theme").onclick = () => {
 
 redraw();
 drawPlan();
+// It also fires once at the start.
 new ResizeObserver(() => {
   drawTreemaps();
   drawMemory();

@@ -120,7 +120,7 @@ class Treemap {
     const { x, y, width, height } = item.box;
     let parts = item.isRest ? [] : this.parts(item.module);
     // A module that is nearly all one part is drawn as that part, or with no parts if that is an operator.
-    while (parts.length && parts[0].value * 100n >= item.value * 98n) {
+    while (parts.length && parts[0].value * 100n >= item.value * 90n) {
       if (parts.length > 1 && parts[0].module.isModule) break;
       if (parts[0].module.isModule)
         Object.assign(item, { module: parts[0].module, label: `${item.label}/${parts[0].label}` });
@@ -190,6 +190,10 @@ function drawTreemaps() {
   const hint = element("span", { className: "quiet" }, "click a tile to go in");
   find("#crumbs").replaceChildren(...lineage(zoomed).map(crumb), zoomed === MODULES ? hint : nodes);
   weightMap.draw("Weights", (node) => node.weightBytes, asBytes);
+  drawComputeMap();
+}
+
+function drawComputeMap() {
   if (NODES.some((node) => node.macs)) computeMap.draw("MACs", (node) => node.macs, asCount);
   else computeMap.draw("FLOPs", (node) => node.flops, asCount);
 }
