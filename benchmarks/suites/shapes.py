@@ -44,6 +44,14 @@ def infer_symbolically_again(file: Callable[[], Path], name: str) -> Callable[[]
     return infer_symbolically(file, name)
 
 
+def infer_tiny_models(name: str) -> Callable[[], Any]:
+    """As tools do that infer a graph node by node: the fixed cost of a call."""
+    onnx = library(name, "shape_inference", "parser")
+    text = '<ir_version: 10, opset_import: ["": 21]> g (float[n, 8] x, float[8, 8] w) => (y) { y = MatMul(x, w) }'
+    model = onnx.parser.parse_model(text)
+    return lambda: [onnx.shape_inference.infer_shapes(model) for _ in range(10_000)]
+
+
 def irregular_file(nodes: int = 100_000) -> Path:
     """A chain in which each layer has a width of its own, so that no operator meets the same types twice."""
     onnx = library("fastonnx")
@@ -77,6 +85,7 @@ add("infer 100,000 nodes, strict, with types checked", models.graph_file, check_
 job("infer 100,000 nodes that have their shapes already", needs=(models.graph_file,))(infer_again)
 add("infer 10,000 nodes", partial(models.graph_file, 10_000))
 add("infer 100,000 nodes with no repeated layers", irregular_file)
+job("infer a model of one node 10,000 times")(infer_tiny_models)
 add("infer 1 GiB of weights", models.weights_file, "100x, under 16 MiB")
 
 for model in real_models.MAKERS:

@@ -15,6 +15,9 @@ MAX_INLINED_NODES = 5_000_000
 # Names, numbers and operations in one symbolic dimension. A larger formula becomes an unknown size.
 MAX_EXPRESSION_SIZE = 200
 
+# Operands of one `min` or `max` in a symbolic dimension. With more, the size is unknown.
+MAX_EXTREMUM_OPERANDS = 12
+
 # Elements of a tensor whose contents shape inference follows: integers and booleans, then floats.
 MAX_VALUE_ELEMENTS = 1024
 MAX_FLOAT_VALUE_ELEMENTS = 16

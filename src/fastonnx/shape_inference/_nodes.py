@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from fastonnx._errors import ValidationError
+from fastonnx._foreign import refuse_foreign
 from fastonnx._graph import bound_function, canonical_domain, expect, node_reads, opset_versions
 from fastonnx._proto import (
     IR_VERSION,
@@ -90,6 +91,9 @@ def infer_node_outputs(
         ValidationError: the node breaks its schema.
         InferenceError: the node cannot run on these inputs.
     """
+    refuse_foreign(
+        *input_types.values(), *(input_data or {}).values(), *(input_sparse_data or {}).values(), *opset_imports or ()
+    )
     expect(node, "node", NodeProto)
     for name in filter(None, node.input):
         if name not in input_types:
@@ -128,6 +132,7 @@ def infer_function_output_types(
     Raises:
         InferenceError: the body cannot run on these inputs.
     """
+    refuse_foreign(*input_types)
     body = bound_function(expect(function, "function", FunctionProto), NodeProto(attribute=attributes))
     engine = Engine([body], (), Options(check_type=True))
     scope = Scope(body, engine.operators(opset_versions(body)))

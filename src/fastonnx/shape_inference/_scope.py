@@ -54,6 +54,11 @@ class Scope:
         """The position of the node that makes each value."""
         return {output: position for position, row in enumerate(self.rows) for output in row[1]}
 
+    @cached_property
+    def first_findings(self) -> dict[int | None, Finding]:
+        """By position, once the scope is finished."""
+        return {finding.position: finding for finding in reversed(self.findings)}
+
     def lookup(self, name: str) -> Type | None:
         """The type of a value that is visible here. None for an omitted one."""
         if name in self.types:
@@ -67,7 +72,8 @@ class Scope:
         """`lookup` for a node's input, with a finding if nothing defines or declares it."""
         known = self.lookup(name)
         # A graph that is passed to a function may capture values of the caller's.
-        if known is UNTYPED and not self.calls and not any(name in t for t in (self.types, self.declared, *self.outer)):
+        tables: list[Mapping[str, Type | None]] = [self.types, self.declared, *self.outer]
+        if known is UNTYPED and not self.calls and not any(name in table for table in tables):
             self.findings.append(
                 Finding(position, "input-not-defined", f"no earlier node makes its input {quote(name)}")
             )

@@ -9,12 +9,14 @@ from fastonnx._element_types import ELEMENT_TYPES
 from fastonnx._graph import input_names, output_names, quote, quote_all
 from fastonnx._graph.describe import printable
 from fastonnx._proto import NodeProto
-from fastonnx.shape_inference._algebra import UNKNOWN, Dim, Formula
+from fastonnx.shape_inference._algebra import UNKNOWN, Dim
 from fastonnx.shape_inference._faults import locate
-from fastonnx.shape_inference._fresh import FreshSymbols, Source
+from fastonnx.shape_inference._fresh import FreshSymbols
 from fastonnx.shape_inference._operations import Method
 from fastonnx.shape_inference._scope import Scope, Visit, visits
 from fastonnx.shape_inference._types import UNTYPED, OptionalOf, SequenceOf, Tensor, Type, _Shaped
+
+_READ_THEIR_DATA = {"NonZero", "Unique", "NonMaxSuppression", "ImageDecoder", "StringSplit", "StringNormalizer"}
 
 
 class Loss(NamedTuple):
@@ -52,6 +54,8 @@ def _lacks_contents(known: Type | None) -> bool:
 class Tracer:
     def __init__(self, root: Visit, symbols: FreshSymbols) -> None:
         self._root, self._symbols = root, symbols
+        self._by_symbol: dict[str, Loss] = {}
+        self._by_value: dict[tuple[Scope, str], Loss] = {}
 
     @cached_property
     def _visits(self) -> dict[Scope, Visit]:
@@ -60,41 +64,42 @@ class Tracer:
     def losses(self, visit: Visit, name: str) -> list[Loss]:
         known = visit.scope.lookup(name) or UNTYPED
         if _lacks_rank(known):
-            return [self._loss(None, None, *self._first_without_rank(visit, name))]
+            return [self._of_rank(visit, name)]
         return [loss for axis, dim in enumerate(known.all_dims()) for loss in self._of_size(visit, name, axis, dim)]
 
     def _of_size(self, visit: Visit, name: str, axis: int, dim: Dim) -> list[Loss]:
         if dim is UNKNOWN:
-            visit, position = self._definition(visit, name)
-            return [self._loss(axis, None, visit, position, name)._replace(cause="the members may differ in it")]
-        losses = []
-        for symbol in sorted(dim.symbols & self._symbols.sources.keys()) if isinstance(dim, Formula) else ():
-            source: Source = self._symbols.sources[symbol]
-            at = (self._visits.get(source.scope, visit), source.position, source.value)
-            if source.position is not None:
-                vague = [
-                    each for each in source.scope.rows[source.position][0] if _lacks_rank(source.scope.lookup(each))
-                ]
-                if vague and source.position not in source.scope.children:
-                    at = self._first_without_rank(at[0], vague[0])
-            losses.append(self._loss(axis, symbol, *at))
-        return losses
+            return [self._loss(*_definition(visit, name))._replace(axis=axis, cause="the members may differ in it")]
+        symbols = [] if isinstance(dim, int) else sorted(filter(self._symbols.sources.__contains__, dim.symbols))
+        return [self._of_symbol(visit, symbol)._replace(axis=axis, symbol=symbol) for symbol in symbols]
 
-    def _definition(self, visit: Visit, name: str) -> tuple[Visit, int | None]:
-        while name not in visit.scope.types and visit.scope.outer and visit.parent is not None:
-            visit = visit.parent
-        scope = visit.scope
-        return visit, scope.producers.get(name)
+    def _of_symbol(self, asking: Visit, symbol: str) -> Loss:
+        if symbol not in self._by_symbol:
+            scope, position, name = self._symbols.sources[symbol]
+            visit = self._visits.get(scope, asking)
+            inputs = () if position is None or position in scope.children else scope.rows[position][0]
+            vague = next((each for each in inputs if _lacks_rank(scope.lookup(each))), None)
+            self._by_symbol[symbol] = (
+                self._loss(visit, position, name) if vague is None else self._of_rank(visit, vague)
+            )
+        return self._by_symbol[symbol]
 
-    def _first_without_rank(self, visit: Visit, name: str) -> tuple[Visit, int | None, str]:
-        seen = set()
+    def _of_rank(self, visit: Visit, name: str) -> Loss:
+        """Goes back to the first value without a rank. All on the way share the answer, so no path is walked twice."""
+        walked = set()
         while True:
-            visit, position = self._definition(visit, name)
-            step = None if (visit.scope, name) in seen else self._step_back(visit, position, name)
+            visit, position, name = _definition(visit, name)
+            key = (visit.scope, name)
+            if key in self._by_value:
+                break
+            step = None if key in walked else self._step_back(visit, position, name)
             if step is None:
-                return visit, position, name
-            seen.add((visit.scope, name))
+                self._by_value[key] = self._loss(visit, position, name)
+                break
+            walked.add(key)
             visit, name = step
+        self._by_value.update(dict.fromkeys(walked, self._by_value[key]))
+        return self._by_value[key]
 
     def _step_back(self, visit: Visit, position: int | None, name: str) -> tuple[Visit, str] | None:
         """An earlier value whose rank is unknown too, and is the reason."""
@@ -106,17 +111,25 @@ class Tracer:
             candidates = [(visit, each) for each in visit.scope.rows[position][0]]
         elif scope.operators.operation(scope, position).definition.method is Method.NONE:
             return None
+        elif position not in scope.children:
+            candidates = [(visit, each) for each in scope.rows[position][0]]
         else:
             from_end = scope.rows[position][1].index(name) - len(scope.rows[position][1])
-            inner = [visit.child(position, attribute) for attribute in scope.children.get(position, ())]
+            inner = [visit.child(position, attribute) for attribute in scope.children[position]]
             results = [(child, output_names(child.scope.body)) for child in inner if child.scope.reachable]
             candidates = [(child, names[from_end]) for child, names in results if len(names) >= -from_end]
             candidates += [(visit, each) for each in scope.rows[position][0]]
         return next((pair for pair in candidates if _lacks_rank(pair[0].scope.lookup(pair[1]))), None)
 
-    def _loss(self, axis: int | None, symbol: str | None, visit: Visit, position: int | None, name: str) -> Loss:
+    def _loss(self, visit: Visit, position: int | None, name: str) -> Loss:
         node = None if position is None else visit.scope.body.node[position]
-        return Loss(axis, symbol, printable(_cause(visit, position, name)), *locate(visit, position), node)
+        return Loss(None, None, printable(_cause(visit, position, name)), *locate(visit, position), node)
+
+
+def _definition(visit: Visit, name: str) -> tuple[Visit, int | None, str]:
+    while name not in visit.scope.types and visit.scope.outer and visit.parent is not None:
+        visit = visit.parent
+    return visit, visit.scope.producers.get(name), name
 
 
 def _cause(visit: Visit, position: int | None, name: str) -> str:
@@ -127,26 +140,18 @@ def _cause(visit: Visit, position: int | None, name: str) -> str:
         if visit.parent is None:
             return f"the input {quote(name)} does not declare it"
         return f"the input {quote(name)} may have another one each time"
-    for finding in scope.findings:
-        if finding.position == position:
-            return f"{finding.cause} [{finding.code}]"
-    operation = scope.operators.operation(scope, position)
-    if operation.definition.method is Method.NONE:
+    if (finding := scope.first_findings.get(position)) is not None:
+        return f"{finding.cause} [{finding.code}]"
+    operator = scope.operators.operation(scope, position).definition
+    if operator.method is Method.NONE:
         return "the operator has no rule, and the model does not declare it"
-    if operation.definition.method is Method.CONTROL_FLOW:
-        return (
-            "the branches differ in it"
-            if operation.definition.op_type == "If"
-            else "it depends on the trips that are made"
-        )
-    inputs = [each for each in scope.rows[position][0] if each]
-    if operation.definition.op_type not in _READ_THEIR_DATA:
-        inputs = [each for each in inputs[1:] or inputs if _lacks_contents(scope.lookup(each))] or (
-            [each for each in inputs if _lacks_contents(scope.lookup(each))]
-        )
-    return f"it depends on the contents of {quote_all(inputs)}" if inputs else "the operator's rule gives no formula"
-
-
-_READ_THEIR_DATA = frozenset(
-    ("NonZero", "Unique", "NonMaxSuppression", "ImageDecoder", "StringSplit", "StringNormalizer")
-)
+    if operator.method is Method.CONTROL_FLOW:
+        return "the branches differ in it" if operator.op_type == "If" else "it depends on the trips that are made"
+    inputs = list(filter(None, scope.rows[position][0]))
+    if operator.op_type not in _READ_THEIR_DATA:
+        inputs = [each for each in inputs if _lacks_contents(scope.lookup(each))]
+        if operator.op_type != "Range":  # Elsewhere the first of several is the data, which decides no size.
+            inputs = [each for each in inputs if each != scope.rows[position][0][0]] or inputs
+    if not inputs:
+        return "the operator's rule gives no formula, or only one that is too large"
+    return f"it depends on the contents of {quote_all(inputs)}"

@@ -121,6 +121,7 @@ def test_anonymous_names_are_unknown(text):
 
 def test_a_formula_past_the_size_limit_becomes_unknown():
     assert product(symbol(f"a{index}") + 1 for index in range(40)) is UNKNOWN
+    assert maximum(*[symbol(f"a{index}") for index in range(40)]) is UNKNOWN
 
 
 def test_a_formula_is_the_same_object_after_pickling():

@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import count
 from typing import Any, TypeAlias
 
-from fastonnx._limits import MAX_EXPRESSION_SIZE
+from fastonnx._limits import MAX_EXPRESSION_SIZE, MAX_EXTREMUM_OPERANDS
 from fastonnx.shape_inference._algebra import simplify
 from fastonnx.shape_inference._algebra.interning import Interner
 from fastonnx.shape_inference._algebra.printing import to_text
@@ -170,7 +170,10 @@ def _extremum(kind: int, *dims: Dim) -> Dim:
         return (min if kind == MIN else max)(dim for dim in dims if isinstance(dim, int))
     if any(dim is UNKNOWN for dim in dims):
         return UNKNOWN
-    return _dim(simplify.extremum(kind, [_terms(dim) for dim in dims]))
+    operands = [_terms(dim) for dim in dims]
+    if simplify.operand_count(kind, operands) > MAX_EXTREMUM_OPERANDS:
+        return UNKNOWN
+    return _dim(simplify.extremum(kind, operands))
 
 
 @_remembered

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from math import inf
 
-from fastonnx._limits import MAX_EXPRESSION_SIZE
 from fastonnx.shape_inference._algebra.terms import (
     FLOOR,
     MAX,
@@ -22,9 +21,10 @@ from fastonnx.shape_inference._algebra.terms import (
     multiply,
     scale,
     split,
+    weight,
 )
 
-_STEPS = 48  # The search is exponential, and giving up only costs a simplification.
+_EFFORT = 600  # In the weight of what is tried. The search is exponential, and giving up only costs a simplification.
 
 
 def never_negative(terms: Terms) -> bool:
@@ -34,14 +34,14 @@ def never_negative(terms: Terms) -> bool:
 
 class _Search:
     def __init__(self) -> None:
-        self.steps = _STEPS
+        self.effort = _EFFORT
 
     def proves(self, terms: Terms) -> bool:
         low, high = interval(terms)
         if low >= 0:
             return True
-        self.steps -= 1
-        if high < 0 or self.steps < 0 or len(terms) > MAX_EXPRESSION_SIZE:
+        self.effort -= weight(terms)
+        if high < 0 or self.effort < 0:
             return False
         operations = [atom for atom in atoms_of(terms) if atom.kind != SYMBOL]
         if not operations:

@@ -123,6 +123,11 @@ def extremum(kind: int, operands: list[Terms]) -> Terms:
     return add(shared, operation(kind, *sorted(kept, key=sort_key)), factor)
 
 
+def operand_count(kind: int, operands: list[Terms]) -> int:
+    """How many distinct operands `extremum` would compare, each with all the others."""
+    return len({frozenset(terms.items()) for terms in _flatten(kind, operands)})
+
+
 def _flatten(kind: int, operands: list[Terms]) -> list[Terms]:
     """Opens `max(max(a, b) + c, d)` into `max(a + c, b + c, d)`."""
     flat: list[Terms] = []
