@@ -11,6 +11,7 @@ from fastonnx.shape_inference._types import Tensor
 
 # These hand on the elements of their first input, of all their inputs, or of all but the first.
 _KEEP_FIRST = {
+    "ArrayFeatureExtractor",
     *("Abs", "Cast", "CastLike", "Clip", "Compress", "Expand", "Flatten", "Floor", "Gather", "GatherElements"),
     *("GatherND", "Identity", "Pad", "ReduceMax", "ReduceMin", "Relu", "Reshape", "Round", "Slice", "Split"),
     *("Squeeze", "Tile", "Transpose", "Unsqueeze"),
@@ -81,6 +82,10 @@ class UseFinder:
         if (node.op_type, slot) == ("OneHot", 0):
             depth = self._numbers(node, 1)
             return Use(0, depth[0] - 1) if depth else None
+        if node.op_type == "OneHotEncoder":
+            known = sorted(number for each in node.attribute if each.name == "cats_int64s" for number in each.ints)
+            run = [number for place, number in enumerate(known) if number == known[0] + place]
+            return Use(run[0], run[-1]) if run else None
         if node.op_type in ("GatherND", "ScatterND") and slot == 1:
             data, indices = self._dims(node, 0), self._dims(node, 1)
             sizes = data[_attribute(node, "batch_dims", 0) :][: indices[-1]] if indices else []

@@ -23,7 +23,7 @@ from fastonnx.shape_inference._algebra import Dim
 from fastonnx.shape_inference._types import MapOf, OptionalOf, SequenceOf, Tensor, Type
 
 # Nothing in a graph marks these, so their names decide.
-_MASK = re.compile(r"mask", re.IGNORECASE)
+_MASK = re.compile(r"mask(?!ed)", re.IGNORECASE)
 _PADDING_MASK = re.compile(r"pad(ding)?_?mask", re.IGNORECASE)
 _POSITIONS = re.compile(r"position|(?<![a-z])pos(?![a-z])", re.IGNORECASE)
 _LENGTHS = re.compile(r"length|lens?(?![a-z])", re.IGNORECASE)
@@ -88,9 +88,10 @@ class Seeder:
         if element.kind == "bool":
             return np.zeros(shape) if is_setting else random.integers(0, 2, shape)
         if element.kind == "float" and use is None:
-            if is_setting:
-                return random.uniform(0.8, 1, shape)
-            values = random.uniform(0.05, 0.95, shape) if positive else random.standard_normal(shape, np.float32)
+            if is_setting or positive:
+                values = random.uniform(0.8 if is_setting else 0.05, 0.95, shape)
+            else:
+                values = random.standard_normal(shape, np.float32)
             # These survive a cast to float16, so a model with that interface sees the same numbers.
             return np.asarray(values).astype(np.float16)
         largest = 2 ** (element.bits - (element.kind != "uint")) - 1
@@ -110,15 +111,15 @@ class Seeder:
 
     def _length(self) -> int:
         """The shortest free axis after the batch: a length that no input is too short for."""
-        free: list[int] = []
-        fixed: list[int] = []
+        free, fixed = [], []
         for name, shape in self._trial.input_shapes.items():
             declared = self._declared[name]
-            if isinstance(declared, Tensor) and len(shape) >= 2:
-                free += [
-                    size for dim, size in zip(declared.dims or (), shape, strict=False) if not isinstance(dim, int)
-                ][not isinstance((declared.dims or [0])[0], int) :]
-                fixed += [size for size in shape[1:] if size > 1]
+            if isinstance(declared, Tensor) and declared.dims is not None:
+                for dim, size in zip(declared.dims[1:], shape[1:], strict=True):
+                    if not isinstance(dim, int):
+                        free.append(size)
+                    elif size > 1:
+                        fixed.append(size)
         return min(free or fixed, default=1)
 
     @cached_property

@@ -64,7 +64,7 @@ class SizeSearch:
         dims = [dim for tensor in self._inputs.values() for dim in tensor.shape if isinstance(dim, Formula)]
         self._uses = Counter(name for dim in dims for name in sorted(dim.symbols))
         self._pinned = {name: size for name, size in sizes.items() if name in self._uses}
-        equations = [(dim, sizes[str(dim)]) for dim in dims if str(dim) in sizes]
+        equations: list[tuple[Formula, int]] = []
         for name, tensor in self._inputs.items():
             if len(known.get(name, ())) == tensor.rank:
                 pairs = zip(tensor.shape, known.get(name, ()), strict=True)

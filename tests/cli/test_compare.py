@@ -1,0 +1,81 @@
+import json
+
+import numpy as np
+import pytest
+
+import fastonnx
+from support.cli import run_command
+from support.comparing import disturbed, layers, model, unary
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(first, second, *options):
+        fastonnx.save(first, tmp_path / "a.onnx")
+        fastonnx.save(second, tmp_path / "b.onnx")
+        return run_command("compare", tmp_path / "a.onnx", tmp_path / "b.onnx", *options)
+
+    return run
+
+
+def test_each_output_is_shown_with_its_figures(run, tmp_path):
+    np.savez(tmp_path / "in.npz", x=[[3, -4, 0, 0]], spare=1)
+    result = run(unary("Identity"), unary("Relu"), "--inputs", tmp_path / "in.npz")
+    assert result.status == 0
+    assert "y float[1, 4] 4 0.8 0.600000" in " ".join(result.out.split())
+    assert result.err == 'fastonnx: warning: no input is named "spare": ignored\n'
+
+
+@pytest.mark.parametrize(("least", "status", "verdict"), [(0.9, 0, "Passed"), (0.9999, 1, "Failed")])
+def test_the_status_says_whether_the_cosine_is_high_enough(run, least, status, verdict):
+    result = run(layers(2), disturbed(layers(2), w0=0.1), "--min-cosine", least)
+    assert result.status == status
+    assert result.out.splitlines()[-1].startswith(verdict)
+
+
+def test_a_model_reaches_a_cosine_of_one_with_itself(run):
+    result = run(layers(2), layers(2), "--min-cosine", 1, "--dim", "n=5", "--locate")
+    assert result.status == 0
+    assert "float[5, 32]" in result.out
+    assert result.out.endswith("The outputs are identical.\n")
+
+
+def test_another_shape_fails_without_a_threshold(run):
+    result = run(unary("Relu"), model("(float[n, 4] x) => (y)", "y = Transpose(x)"))
+    assert result.status == 1
+    assert "float[2, 4] against float[4, 2]" in result.out
+
+
+def test_locate_names_the_node(run):
+    out = run(layers(4), disturbed(layers(4), w2=0.1), "--locate").out
+    assert "product2" in out
+    assert "product3" not in out
+
+
+def test_json_is_valid_even_for_nan(run):
+    result = run(unary("Abs"), unary("Log"), "--json", "--locate")
+    report = json.loads(result.out, parse_constant=pytest.fail)
+    assert (result.status, report["passed"], report["cosine"]) == (1, False, None)
+    assert report["inputs"] == [{"name": "x", "type": "float[2, 4]"}]
+    assert report["located"]["drifts"][0]["difference"] == report["outputs"][0]
+
+
+def test_names_cannot_act_on_the_terminal(run):
+    subject = unary("Relu")
+    subject.graph.node[0].output[0] = subject.graph.output[0].name = "y\x1b[2J"
+    assert r"y\x1b[2J" in run(subject, subject).out
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--min-cosine", "99"], "between -1 and 1"),
+        (["--min-cosine", "nan"], "between -1 and 1"),
+        (["--dim", "rows=3"], 'no input has a dimension named "rows"'),
+        (["--inputs", "absent.npz"], "absent.npz: No such file"),
+    ],
+)
+def test_a_comparison_that_cannot_be_made_has_status_two(run, options, message):
+    result = run(unary("Relu"), unary("Relu"), *options)
+    assert (result.status, result.out) == (2, "")
+    assert message in result.err
