@@ -49,7 +49,11 @@ class Draft:
         return self.rewrite.target
 
     def proto(self) -> NodeProto:
-        inputs, outputs = without_trailing_gaps(self.inputs), without_trailing_gaps(self.outputs)
+        """Omitted inputs and outputs at the end are left out, unless their number has a meaning."""
+        schema = find_schema(self.op_type, self.opset)
+        assert schema is not None
+        inputs = self.inputs[: max(schema.min_input, len(without_trailing_gaps(self.inputs)))]
+        outputs = self.outputs if schema.is_infinite(schema.max_output) else without_trailing_gaps(self.outputs)
         return NodeProto(op_type=self.op_type, input=inputs, output=outputs, attribute=self.attributes.values())
 
     # Attributes

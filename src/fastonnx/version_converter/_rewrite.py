@@ -71,7 +71,9 @@ class Rewrite:
         """None if the node can stay as it is. Raises Refusal."""
         main = Draft(self, self._node.op_type, self._inputs, self._outputs, self._source)
         main.attributes = {attribute.name: copy_of(attribute) for attribute in self._node.attribute}
-        original = main.proto()
+        original = NodeProto(
+            op_type=main.op_type, input=main.inputs, output=main.outputs, attribute=main.attributes.values()
+        )
         check_signature(main, schema_at(main.op_type, self._source), f"in opset {self._source}")
         self._carry(main)
         if main.proto() == original:

@@ -36,6 +36,8 @@ def limits_to_attributes(node: Draft) -> None:
             node.set(**{name: float_attribute(node, index)})
         elif node.tensor().elem_type == DOUBLE.number:
             node.set(**{name: unlimited})
+    if node.input(1) and node.input(2) and node.get("min") > node.get("max"):
+        node.set(min=node.get("max"))  # The upper limit wins, which only the newer versions say.
     del node.inputs[1:]
 
 
