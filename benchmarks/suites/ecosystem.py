@@ -1,4 +1,4 @@
-"""Other projects' tools with and without the switch. The time includes importing onnx and the tool's first run only.
+"""Other projects' tools with and without the switch. Each row is a first run, after the imports.
 
 Needs the `test` extra, and torch for its two exporters.
 """
@@ -14,15 +14,22 @@ from pathlib import Path
 from typing import Any
 
 from harness import job, library
-from real_models import bare_file
+from models import cached
+from real_models import MAKERS
 
 TOOLS = Path(__file__).parents[2] / "tests" / "support" / "ecosystem.py"
-minilm = partial(bare_file, "MiniLM")
+# onnx imports these with itself, and fastonnx on first use.
+MODULES = ("checker", "external_data_helper", "helper", "numpy_helper", "shape_inference")
+
+
+def minilm() -> Path:
+    return cached("MiniLM.onnx", lambda path: library("fastonnx").save(MAKERS["MiniLM"](), path))
 
 
 def prepare(tool: str, name: str) -> Callable[[], Any]:
     if name == "fastonnx":
         library(name).install_as_onnx()
+    library("onnx", *MODULES)
     work = runpy.run_path(str(TOOLS))[tool]()
     source = str(minilm())
 

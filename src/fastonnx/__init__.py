@@ -29,6 +29,7 @@ _OTHER_MODULES = (
     "_mapping",
     "analysis",
     "builder",
+    "compare",
     "compress",
     "diff",
     "editing",
@@ -64,7 +65,7 @@ _OWN_FUNCTIONS = {"from_onnx": "_crossing", "install_as_onnx": "as_onnx", "to_on
 
 # What `from onnx import *` gives under the switch: our own names could hide those of an unchanged program.
 _ONNX_NAMES = ["ONNX_ML", *(name for name in _classes.__all__ if name[0] != "_"), *_ONNX_MODULES, *_ONNX_FUNCTIONS]
-__all__ = [*_ONNX_NAMES, *_OWN_FUNCTIONS, "DecodeError", "EncodeError", "Message", "UnknownField", "compress", "diff"]  # noqa: F405
+__all__ = [*_ONNX_NAMES, *_OWN_FUNCTIONS, "DecodeError", "EncodeError", "Message", "UnknownField"]
 
 
 def _module(name: str) -> object:

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterator
 
+from fastonnx._foreign import refuse_foreign
 from fastonnx._proto import (
     AttributeProto,
     FunctionProto,
@@ -51,6 +52,7 @@ class ExternalDataInfo:
     """
 
     def __init__(self, tensor: TensorProto) -> None:
+        refuse_foreign(tensor)
         entries = {entry.key: entry.value for entry in tensor.external_data}
         self.location: str = entries.get("location", "")
         self.offset: int | None = parse_count(entries.get("offset"), "offset", tensor.name)
@@ -64,6 +66,7 @@ class ExternalDataInfo:
 
 def uses_external_data(tensor: TensorProto) -> bool:
     """Whether the tensor is marked as stored in an external file."""
+    refuse_foreign(tensor)
     return tensor.data_location == TensorProto.EXTERNAL
 
 
@@ -72,11 +75,13 @@ def load_external_data_for_tensor(tensor: TensorProto, base_dir: BaseDir) -> Non
 
     Raises an error that is an `OSError`, a `ValueError` and a `ValidationError` if the data cannot be read.
     """
+    refuse_foreign(tensor)
     load_tensors([tensor], base_dir)
 
 
 def load_external_data_for_model(model: ModelProto, base_dir: BaseDir) -> None:
     """Do `load_external_data_for_tensor` for every external tensor. If one fails, the model is left unchanged."""
+    refuse_foreign(model)
     load_tensors(external_tensors(model), base_dir)
 
 
@@ -89,6 +94,7 @@ def set_external_data(
     basepath: str | None = None,
 ) -> None:
     """Mark the tensor to be written to `location` when it is saved. Raises `ValueError` if it has no `raw_data`."""
+    refuse_foreign(tensor)
     if not tensor.HasField("raw_data"):
         raise ValueError(f"tensor {quoted(tensor.name)} does not have raw_data, so it cannot be made external")
     refer(
@@ -103,6 +109,7 @@ def set_external_data(
 
 def remove_external_data_field(tensor: TensorProto, field_key: str) -> None:
     """Remove the entries with that key from the tensor's `external_data`."""
+    refuse_foreign(tensor)
     for index in reversed(range(len(tensor.external_data))):
         if tensor.external_data[index].key == field_key:
             del tensor.external_data[index]
@@ -122,6 +129,7 @@ def convert_model_to_external_data(
 
     Raises `ValueError` if `location` is absolute or leaves the model's folder.
     """
+    refuse_foreign(model)
     tensors = _large_tensors(model, size_threshold, convert_attribute)
     if all_tensors_to_one_file:
         location = os.fspath(location or placeholder_location())
@@ -139,6 +147,7 @@ def convert_model_from_external_data(model: ModelProto) -> None:
 
     Raises `ValueError`, and changes nothing, if a tensor's data has not been loaded.
     """
+    refuse_foreign(model)
     tensors = external_tensors(model)
     for tensor in tensors:
         if not tensor.HasField("raw_data"):
@@ -153,6 +162,7 @@ def save_external_data(tensor: TensorProto, base_path: BaseDir) -> None:
     An offset that the tensor already has must be at the end of the file, or at most 65,536 bytes past it. Raises
     `ValueError` if it is not, if the location is not allowed, or if there is no `raw_data`.
     """
+    refuse_foreign(tensor)
     reference = Reference.of(tensor)
     if not tensor.HasField("raw_data"):
         raise ValueError(f"tensor {quoted(tensor.name)} has no raw_data to save")
@@ -178,6 +188,7 @@ def write_external_data_tensors(model: ModelProto, filepath: BaseDir) -> ModelPr
 
     Returns `model`. Unlike `save`, this changes the model and appends to existing files.
     """
+    refuse_foreign(model)
     in_onnx_order = {id(tensor): tensor for tensor in (*_get_all_tensors(model), *external_tensors(model))}
     marked = [tensor for tensor in in_onnx_order.values() if uses_external_data(tensor) and tensor.HasField("raw_data")]
     for tensor in sorted(marked, key=_write_order):

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable, Collection
 from typing import Any, Protocol, TypeVar
 
+from fastonnx._foreign import refuse_foreign
 from fastonnx._proto import FunctionProto, GraphProto, Message, ModelProto, NodeProto
 
 __all__ = ["ProtoSerializer", "registry"]
@@ -123,6 +124,7 @@ class _TextualSerializer:
 
 
 def _as_text(proto: Message, write: Callable[[Message], str], serializer: ProtoSerializer) -> bytes:
+    refuse_foreign(proto)
     if not isinstance(proto, Message):
         raise TypeError(f"expected a message, got {type(proto).__name__}")
     text = write(proto)

@@ -26,8 +26,8 @@ def low_ceiling(monkeypatch):
     monkeypatch.setattr(saving, "MAX_PROTOBUF_BYTES", 6 * KIB)
 
 
-def test_a_model_may_be_ours_onnxs_or_bytes(path):
-    for model in (MODEL, theirs(MODEL), MODEL.SerializeToString()):
+def test_a_model_may_be_a_message_or_bytes(path):
+    for model in (MODEL, MODEL.SerializeToString()):
         fastonnx.save(model, path)
         assert path.read_bytes() == MODEL.SerializeToString()
         assert listing(path.parent) == [path.name]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
+from fastonnx._foreign import refuse_foreign
 from fastonnx._proto import FunctionProto, GraphProto, ModelProto
 
 _T = TypeVar("_T")
@@ -12,11 +13,10 @@ def expect(value: _T, parameter: str, *kinds: type) -> _T:
     """The value, if it is of one of these classes. Otherwise raises TypeError, with the likely remedy."""
     if isinstance(value, kinds):
         return value
+    refuse_foreign(value)
     problem = f"{parameter} must be a {' or '.join(kind.__name__ for kind in kinds)}, not {type(value).__name__}"
     if isinstance(value, ModelProto) and GraphProto in kinds:
         problem += ": pass model.graph"
-    elif type(value).__name__ in {kind.__name__ for kind in kinds}:
-        problem += " of another library: convert it with fastonnx.from_onnx()"
     raise TypeError(problem)
 
 

@@ -7,6 +7,7 @@ from copy import copy
 from functools import partial
 from typing import IO, Any, TypeVar
 
+from fastonnx._foreign import refuse_foreign
 from fastonnx._io.formats import PROTOBUF, File, choose_format, encode, name_of, path_of
 from fastonnx._io.loading import load_model_from_string
 from fastonnx._io.placement import DEFAULT_THRESHOLD, Layout, Placement
@@ -134,9 +135,7 @@ def _without_marks(model: ModelProto) -> ModelProto:
 
 
 def _message(cls: type[_Message], proto: Any) -> _Message:
-    """`proto` itself, or our equal of one of onnx's messages."""
     if isinstance(proto, Message):
         return proto  # type: ignore[return-value]  # onnx writes any message that it is given
-    if getattr(getattr(proto, "DESCRIPTOR", None), "full_name", None) != cls.DESCRIPTOR.full_name:
-        raise TypeError(f"expected a {cls.__name__}, got {type(proto).__name__}")
-    return cls.FromString(proto.SerializeToString())
+    refuse_foreign(proto)
+    raise TypeError(f"expected a {cls.__name__}, got {type(proto).__name__}")

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from fastonnx._errors import EncodeError
+from fastonnx._foreign import refuse_foreign
 from fastonnx._proto import (
     AttributeProto,
     FunctionProto,
@@ -63,6 +64,7 @@ class SyntaxWriter(ValueWriter):
             return self.function(proto)
         if isinstance(proto, NodeProto):
             return self._node_lines([_NODE(proto)], [proto], INDENT)
+        refuse_foreign(proto)
         raise TypeError(f"the text syntax holds a model, a graph, a function or a node, not {type(proto).__name__}")
 
     def model(self, model: ModelProto) -> str:

@@ -34,16 +34,19 @@ def main() -> None:
     elif not os.path.exists(program):
         parser.error(f"cannot open {program!r}: no such file")
     elif pkgutil.get_importer(program):  # a folder or a zip file with a __main__.py
-        runpy.run_path(program, run_name="__main__")
+        runpy.run_path(os.path.abspath(program), run_name="__main__")
     else:
         _run_script(os.path.abspath(program))
 
 
 def _module_exists(name: str) -> bool:
     """Like `python -m`, this imports the packages above the module, whose own failures must show."""
-    parts = name.split(".")
-    prefixes = [".".join(parts[: count + 1]) for count in range(len(parts))]
-    return all(parts) and all(map(importlib.util.find_spec, prefixes))
+    try:
+        return all(name.split(".")) and importlib.util.find_spec(name) is not None
+    except ModuleNotFoundError as error:
+        if f"{name}.".startswith(f"{error.name}."):
+            return False
+        raise
 
 
 def _run_script(path: str) -> None:

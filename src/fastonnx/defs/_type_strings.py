@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from fastonnx._foreign import refuse_foreign
 from fastonnx._limits import MAX_NESTING
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ def type_to_string(type_proto: TypeProto) -> str:
     Raises:
         ValueError: the type or a part of it is unset, has an unknown element type, or is nested too deeply.
     """
+    refuse_foreign(type_proto)
     opened = ""
     for level in range(_MAX_LEVELS):
         kind = type_proto.WhichOneof("value")

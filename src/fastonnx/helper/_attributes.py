@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastonnx._foreign import refuse_foreign
 from fastonnx._proto import AttributeProto, GraphProto, NodeProto, SparseTensorProto, TensorProto, TypeProto, _direct
 from fastonnx._values.layout import encode_strings
 
@@ -72,6 +73,7 @@ def make_attribute(key: str, value: Any, doc_string: str | None = None, attr_typ
             break
     else:
         if not isinstance(value, Iterable):
+            refuse_foreign(value)
             raise TypeError(f"Attribute {key!r}: a {type(value).__name__} is not an accepted attribute value.")
         values = list(value)
         kind = _kind_of_list(key, values, attr_type)
@@ -102,6 +104,7 @@ def get_attribute_value(attr: AttributeProto) -> Any:
     Raises:
         ValueError: The attribute is a reference to a function's attribute.
     """
+    refuse_foreign(attr)
     if attr.ref_attr_name:
         raise ValueError(f"Cannot get value of reference attribute {attr.name!r}: it refers to {attr.ref_attr_name!r}.")
     attr_type = attr.type
@@ -112,6 +115,7 @@ def get_attribute_value(attr: AttributeProto) -> Any:
 
 def get_node_attr_value(node: NodeProto, attr_name: str) -> Any:
     """The value of one of a node's attributes. Raises `ValueError` unless exactly one has that name."""
+    refuse_foreign(node)
     matches = [attr for attr in node.attribute if attr.name == attr_name]
     if len(matches) != 1:
         found = "multiple attributes" if matches else "no attribute"
@@ -130,6 +134,7 @@ def _kind_of_list(key: str, values: list[Any], attr_type: int | None) -> _Kind:
     for kind in _KINDS:
         if all(issubclass(cls, kind.classes) for cls in classes):
             return kind
+    refuse_foreign(*values)
     names = ", ".join(sorted(cls.__name__ for cls in classes))
     raise ValueError(f"Could not infer the attribute type of {key!r} from a list of {names}.")
 

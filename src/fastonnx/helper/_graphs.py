@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from fastonnx._foreign import refuse_foreign
 from fastonnx._proto import (
     IR_VERSION,
     AttributeProto,
@@ -159,6 +160,7 @@ def set_metadata_props(
     dict_value: Mapping[str, str],
 ) -> None:
     """Replace all of the message's `metadata_props`."""
+    refuse_foreign(proto)
     del proto.metadata_props[:]
     for key, value in dict_value.items():
         proto.metadata_props.add(key=key, value=value)
@@ -172,6 +174,7 @@ def set_model_props(model: ModelProto, dict_value: Mapping[str, str]) -> None:
 def strip_doc_string(proto: Message) -> None:
     """Clear every `doc_string` in the message, at any depth. Raises `TypeError` if it is not a message."""
     if not isinstance(proto, Message):
+        refuse_foreign(proto)
         raise TypeError(f"proto must be a message, not {type(proto).__name__}.")
     if "doc_string" in proto.DESCRIPTOR.fields_by_name:
         proto.ClearField("doc_string")

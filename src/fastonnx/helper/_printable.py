@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from fastonnx._element_types import type_name
+from fastonnx._foreign import refuse_foreign
 from fastonnx._proto import (
     AttributeProto,
     GraphProto,
@@ -23,18 +24,21 @@ _SHOWN_CHARACTERS = 64
 
 def printable_attribute(attr: AttributeProto, subgraphs: bool = False) -> str | tuple[str, list[GraphProto]]:
     """The attribute as `name = value`. With `subgraphs`, a pair of that and the graphs it holds."""
+    refuse_foreign(attr)
     text = f"{attr.name} = {_attribute_value(attr)}"
     return (text, _graphs_of([attr])) if subgraphs else text
 
 
 def printable_dim(dim: TensorShapeProto.Dimension) -> str:
     """The dimension's size or name, or `?`."""
+    refuse_foreign(dim)
     field = dim.WhichOneof("value")
     return "?" if field is None else str(getattr(dim, field))
 
 
 def printable_type(t: TypeProto) -> str:
     """A tensor type as `FLOAT, 2x3`. Any other kind is only named."""
+    refuse_foreign(t)
     kind = t.WhichOneof("value")
     if kind != "tensor_type":
         return "" if kind is None else f"Unknown type {kind}"
@@ -46,16 +50,19 @@ def printable_type(t: TypeProto) -> str:
 
 def printable_value_info(v: ValueInfoProto) -> str:
     """The value as `%name[FLOAT, 2x3]`."""
+    refuse_foreign(v)
     return f"%{v.name}[{printable_type(v.type)}]"
 
 
 def printable_tensor_proto(t: TensorProto) -> str:
     """The tensor as `%name[FLOAT, 2x3]`."""
+    refuse_foreign(t)
     return f"%{t.name}[{_type_and_shape(t.data_type, map(str, t.dims))}]"
 
 
 def printable_node(node: NodeProto, prefix: str = "", subgraphs: bool = False) -> str | tuple[str, list[GraphProto]]:
     """The node as `%y = Op[attributes](%x)`. With `subgraphs`, a pair of that and the graphs in its attributes."""
+    refuse_foreign(node)
     outputs = f"{_references(node.output)} = " if node.output else ""
     attributes = ", ".join(sorted(str(printable_attribute(attr)) for attr in node.attribute))
     text = f"{prefix}{outputs}{node.op_type}{attributes and f'[{attributes}]'}({_references(node.input)})"
@@ -64,6 +71,7 @@ def printable_node(node: NodeProto, prefix: str = "", subgraphs: bool = False) -
 
 def printable_graph(graph: GraphProto, prefix: str = "") -> str:
     """The graph with `prefix` before each line, then its subgraphs. Deprecated: use `printer.to_text`."""
+    refuse_foreign(graph)
     warnings.warn("printable_graph is deprecated. Use printer.to_text instead.", DeprecationWarning, stacklevel=2)
     texts = []
     pending = [(graph, prefix)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from fastonnx._foreign import refuse_foreign
 from fastonnx._proto import OperatorSetIdProto
 
 VersionRowType = tuple[str, int, int, int] | tuple[str, int, int, int, int]
@@ -82,6 +83,7 @@ def find_min_ir_version_for(opsetidlist: Iterable[OperatorSetIdProto], ignore_un
     """
     needed = _OLDEST_IR_VERSION
     for opset in opsetidlist:
+        refuse_foreign(opset)
         key = (opset.domain or "ai.onnx", opset.version)
         if key in OP_SET_ID_VERSION_MAP:
             needed = max(needed, OP_SET_ID_VERSION_MAP[key])

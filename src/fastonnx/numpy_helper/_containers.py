@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastonnx._element_types import STRING, element_type_of
+from fastonnx._foreign import refuse_foreign
 from fastonnx._limits import MAX_NESTING
 from fastonnx._proto import MapProto, OptionalProto, SequenceProto, SparseTensorProto, TensorProto
 from fastonnx._values.layout import encode_strings
@@ -18,12 +19,14 @@ from fastonnx.numpy_helper._tensors import from_array, to_array
 
 def to_list(sequence: SequenceProto, base_dir: BaseDir = None) -> list[Any]:
     """The members of a sequence as arrays, lists or dictionaries. Raises `TypeError` if its type is not set."""
+    refuse_foreign(sequence)
     members = getattr(sequence, member_field(SequenceProto, sequence.elem_type))
     return [_to_python(member, base_dir) for member in members]
 
 
 def to_dict(map_proto: MapProto, base_dir: BaseDir = None) -> dict[Any, Any]:
     """A map as a dictionary with `int` or `bytes` keys. Raises `IndexError` if keys and values differ in number."""
+    refuse_foreign(map_proto)
     keys = map_proto.string_keys if map_proto.key_type == STRING.number else map_proto.keys
     values = to_list(map_proto.values, base_dir)
     if len(keys) != len(values):
@@ -33,6 +36,7 @@ def to_dict(map_proto: MapProto, base_dir: BaseDir = None) -> dict[Any, Any]:
 
 def to_optional(optional: OptionalProto, base_dir: BaseDir = None) -> Any | None:
     """The value of an optional as an array, a list or a dictionary, or None if it has none."""
+    refuse_foreign(optional)
     if optional.elem_type == OptionalProto.UNDEFINED:
         return None
     field = member_field(OptionalProto, optional.elem_type)

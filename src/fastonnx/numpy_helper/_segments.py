@@ -12,6 +12,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from fastonnx._element_types import STRING
+from fastonnx._foreign import refuse_foreign
 from fastonnx._proto import Blob, TensorProto
 from fastonnx._values.layout import ENTRY_DTYPES, to_raw
 from fastonnx._values.reading import BaseDir, TensorReader, describe
@@ -27,6 +28,7 @@ def split_segments(tensor: TensorProto, max_elements: int, base_dir: BaseDir = N
     Raises:
         ValueError: `max_elements` is not positive, or the tensor's data does not match its shape.
     """
+    refuse_foreign(tensor)
     if max_elements < 1:
         raise ValueError(f"max_elements must be positive, not {max_elements}.")
     reader = TensorReader(tensor, base_dir)
@@ -51,6 +53,7 @@ def join_segments(segments: Iterable[TensorProto], base_dir: BaseDir = None) -> 
         ValueError: The segments belong to different tensors, overlap, or leave elements out.
     """
     ordered = sorted(segments, key=lambda part: (part.segment.begin, part.segment.end))
+    refuse_foreign(*ordered)
     if not ordered:
         raise ValueError("There are no segments to join.")
     readers = [TensorReader(part, base_dir, segment=True) for part in ordered]

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fastonnx._element_types import STRING, element_type_of
+from fastonnx._foreign import refuse_foreign
 from fastonnx._proto import TensorProto, _direct
 from fastonnx._values.layout import encode_strings, to_raw
 from fastonnx._values.reading import BaseDir, TensorReader, describe
@@ -28,6 +29,7 @@ def to_array(tensor: TensorProto, base_dir: BaseDir = None) -> NDArray[Any]:
         TypeError: The element type is `UNDEFINED`.
         ValueError: The data does not match the shape, a string is not UTF-8, or the tensor is one of several segments.
     """
+    refuse_foreign(tensor)
     reader = TensorReader(tensor, base_dir)
     values = reader.whole()
     if reader.element is STRING:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 from fastonnx._element_types import ELEMENT_TYPES
+from fastonnx._foreign import refuse_foreign
 from fastonnx._limits import MAX_NESTING
 from fastonnx._proto import FunctionProto, GraphProto, ModelProto, TensorShapeProto, TypeProto, find_messages
 from fastonnx.shape_inference._algebra import UNKNOWN, Formula
@@ -85,6 +86,7 @@ def _combine(operation: Callable[[Type, Type], Type], source: TypeProto, target:
 
 def check_shapes_and_types(source: TypeProto, target: TypeProto) -> None:
     """Raises InferenceError if no value can have both types. What either leaves open contradicts nothing."""
+    refuse_foreign(source, target)
     _combine(merge, source, _copy(target))
 
 
@@ -93,6 +95,7 @@ def merge_shapes_and_types(source: TypeProto, target: TypeProto) -> None:
 
     Raises InferenceError as `check_shapes_and_types` does.
     """
+    refuse_foreign(source, target)
     _combine(merge, source, target)
 
 
@@ -101,6 +104,7 @@ def union_type_info(source: TypeProto, target: TypeProto) -> None:
 
     Raises InferenceError if the kinds or the element types differ.
     """
+    refuse_foreign(source, target)
     _combine(union, source, target)
 
 
@@ -123,6 +127,7 @@ def _matching_levels(source: TypeProto, target: TypeProto) -> list[tuple[str, Ty
 
 def propagate_shape(source: TypeProto, target: TypeProto) -> None:
     """Copies the source's shape, if it has one. Raises InferenceError if the kinds of type differ."""
+    refuse_foreign(source, target)
     _matching_levels(source, target)
     tensor = _tensor(source)
     if tensor is not None and tensor.HasField("shape"):
@@ -131,6 +136,7 @@ def propagate_shape(source: TypeProto, target: TypeProto) -> None:
 
 def propagate_elem_type(source: TypeProto, target: TypeProto) -> None:
     """Copies the source's element type, and a map's key type. Raises InferenceError if the kinds of type differ."""
+    refuse_foreign(source, target)
     for kind, given, taking in _matching_levels(source, target):
         if kind == "map_type" and given.map_type.key_type:
             taking.map_type.key_type = given.map_type.key_type
@@ -142,6 +148,7 @@ def propagate_elem_type(source: TypeProto, target: TypeProto) -> None:
 
 def materialize_symbolic_shape(type_proto: TypeProto, table: SymbolTable) -> None:
     """Gives each unknown dimension a new name from the table."""
+    refuse_foreign(type_proto)
     dims = _dims(type_proto)
     for dim in dims:
         table._reserve(dim)
@@ -178,6 +185,7 @@ def remove_dimension(type_proto: TypeProto, axis: int) -> TypeProto:
 
 def has_shape(type_proto: TypeProto) -> bool:
     """Whether the rank is known. A scalar has a shape."""
+    refuse_foreign(type_proto)
     tensor = _tensor(type_proto)
     return tensor is not None and tensor.HasField("shape")
 
@@ -187,6 +195,7 @@ def mutable_shape(type_proto: TypeProto) -> TensorShapeProto:
 
     Raises InferenceError for an opaque type.
     """
+    refuse_foreign(type_proto)
     shape = _mutable_tensor(type_proto).shape
     shape.SetInParent()
     return shape
@@ -194,6 +203,7 @@ def mutable_shape(type_proto: TypeProto) -> TensorShapeProto:
 
 def get_elem_type(type_proto: TypeProto) -> int:
     """The `TensorProto.DataType` of the elements, which is `UNDEFINED` if the type does not say."""
+    refuse_foreign(type_proto)
     tensor = _tensor(type_proto)
     return 0 if tensor is None else tensor.elem_type
 
@@ -203,6 +213,7 @@ def set_elem_type(type_proto: TypeProto, elem_type: int) -> None:
 
     Raises InferenceError for an opaque type, and ValueError if the number is not a `TensorProto.DataType`.
     """
+    refuse_foreign(type_proto)
     if elem_type not in ELEMENT_TYPES:
         raise ValueError(f"{elem_type!r} is not a TensorProto.DataType")
     _mutable_tensor(type_proto).elem_type = elem_type
