@@ -12,6 +12,7 @@ from fastonnx.shape_inference._faults import faults_in, raise_faults
 from fastonnx.shape_inference._operations import Options
 from fastonnx.shape_inference._query import Shapes
 from fastonnx.shape_inference._scope import Scope, Visit
+from fastonnx.shape_inference._single_nodes import infer_remembering
 from fastonnx.shape_inference._sizes import Sizes, fix_input_sizes
 from fastonnx.shape_inference._why import Tracer
 from fastonnx.shape_inference._writing import Writer
@@ -75,15 +76,20 @@ def infer_shapes(
     if isinstance(model, str | os.PathLike):
         raise TypeError("infer_shapes takes a ModelProto or its bytes; for a path, use infer_shapes_path")
     result = _parsed(model) if isinstance(model, bytes) else copy_of(expect(model, "model", ModelProto))
+    options = (check_type, strict_mode, data_prop)
+    infer_remembering(result, tuple(map(bool, options)), lambda: _infer_in_place(result, *options))
+    return result
+
+
+def _infer_in_place(model: ModelProto, check_type: bool, strict_mode: bool, data_prop: bool) -> None:
     try:
-        FunctionTable(result.functions).call_order()
+        FunctionTable(model.functions).call_order()
     except GraphError as error:
         raise ValidationError(str(error)) from None
-    engine, scope = _run(result, Options(check_type), constant_defaults=not data_prop)
+    engine, scope = _run(model, Options(check_type), constant_defaults=not data_prop)
     if strict_mode or check_type:
         raise_faults([fault for fault in faults_in(Visit(scope)) if strict_mode or fault.code == "type-constraint"])
     Writer(scope, engine.symbols, formulas=data_prop).write()
-    return result
 
 
 def _parsed(data: bytes) -> ModelProto:
