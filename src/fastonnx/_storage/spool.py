@@ -11,7 +11,7 @@ from fastonnx._wire import Blob
 
 
 class Spool:
-    """Collects one tensor's data in a nameless file, which the system removes however the process ends."""
+    """Collects tensors' data in a nameless file, which the system removes however the process ends."""
 
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
         """Give the output's `folder` where there is one: the default, the temporary folder, may be in memory."""
@@ -23,6 +23,11 @@ class Spool:
         """Append contiguous bytes."""
         with errors_naming(self._folder):
             write_all(self._file, Blob.of(block).view())
+
+    def write_at(self, offset: int, block: bytes | memoryview) -> None:
+        """Put contiguous bytes at an offset, which may be past the end. One thread at a time may write."""
+        self._file.seek(offset)
+        self.write(block)
 
     def finish(self) -> Blob:
         """All that was written, mapped. Assign it to a tensor's `raw_data`."""

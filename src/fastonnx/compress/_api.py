@@ -1,0 +1,199 @@
+"""The library call: from one file to another."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from fastonnx._graph import GraphError, copy_of, model_bodies, opset_version, quote, root_bodies, sort_topologically
+from fastonnx._io import load_model
+from fastonnx._io.formats import choose_format
+from fastonnx._io.placement import Layout
+from fastonnx._io.references import references_in
+from fastonnx._io.saving import write_model
+from fastonnx._proto import ModelProto, NodeProto, Projection
+from fastonnx._storage.commit import is_stream
+from fastonnx._storage.external import DataFiles, embed, external_tensors, fetch
+from fastonnx._storage.origin import file_origin
+from fastonnx._storage.writing import Progress, errors_naming
+from fastonnx.analysis._nodes import as_text
+from fastonnx.compress._conversion import Conversion
+from fastonnx.compress._editing import label, matches, unlist_initializers
+from fastonnx.compress._float16 import Float16
+from fastonnx.compress._pipeline import Job, run_jobs, skip_jobs
+from fastonnx.compress._quantization import ELEMENTS, Quantization
+from fastonnx.compress._report import CompressError, ConvertedTensor, Report
+
+_Path = str | os.PathLike[str]
+_LABELS = Projection(NodeProto, "name", "output")
+_LARGEST_BLOCK_SIZE = 2**31 - 1
+
+
+def compress(
+    source: _Path | ModelProto,
+    target: _Path | None = None,
+    to: Literal["fp16", "int8", "int4", "fp8"] = "int8",
+    *,
+    block_size: int | None = None,
+    exclude: Iterable[str] = (),
+    convert_io: bool = False,
+    external_data: bool | None = None,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> Report:
+    """Write a smaller form of a model, in standard operators and in constant memory.
+
+    The source is never changed, and the target appears whole or not at all.
+
+    Args:
+        source: The model, or its path.
+        target: The file to write. A dry run needs none.
+        to: `fp16` converts weights and computation; the others quantise weights only.
+        block_size: How many weights share a scale. By default int8 and fp8 have one scale for each channel, and int4
+            has blocks of 16 in matrices and kernels and of 64 in embedding tables.
+        exclude: Names or shell patterns of nodes to keep as they are. An unnamed node goes by its first output.
+        convert_io: With `fp16`, make the model's float inputs and outputs float16 too.
+        external_data: Whether the weights go to `<target>.data`. By default they do if the source has external data.
+        dry_run: Plan only: convert no weights and write nothing.
+        progress: Called with the bytes handled so far and the total.
+
+    Raises:
+        CompressError: There is nothing to convert, a weight holds NaN, or the target would replace a source file.
+        ConvertError: The model cannot be raised to the opset that the result needs.
+        OSError: A file cannot be read or written.
+        ValueError: An argument or a tensor is invalid.
+    """
+    _check_options(to, block_size, convert_io)
+    if target is None and not dry_run:
+        raise ValueError("compress needs a target, unless dry_run is set")
+    patterns = [exclude] if isinstance(exclude, str) else list(exclude)
+    opened = _Source(source)
+    path = None if target is None else os.fspath(target)
+    if path is not None:
+        opened.protect_from(path)
+    opset_before = opset_version(opened.model)
+    warnings = _unmatched(opened.model, patterns)
+
+    try:
+        _prepare(opened.model)
+        conversion: Conversion = (
+            Float16(opened.model, patterns, convert_io)
+            if to == "fp16"
+            else Quantization(opened.model, ELEMENTS[to], block_size, patterns)
+        )
+        output = None if dry_run or path is None else _Output(path, conversion.jobs, opened.nbytes, progress)
+        result = conversion.apply(output.run if output else skip_jobs)
+    except (CompressError, GraphError) as error:
+        raise CompressError(f"cannot compress {opened.name} to {to}: {error}") from None
+    external = opened.has_external_data if external_data is None else external_data
+    return Report(
+        to=to,
+        dry_run=dry_run,
+        bytes_before=opened.nbytes,
+        bytes_after=output.write(result, external) if output else result.ByteSize(),
+        opset_before=opset_before,
+        opset_after=opset_version(result),
+        tensors=[_describe(job, dry_run) for job in conversion.jobs],
+        kept=conversion.kept,
+        warnings=warnings + conversion.warnings,
+    )
+
+
+def _check_options(to: str, block_size: int | None, convert_io: bool) -> None:
+    if to != "fp16" and to not in ELEMENTS:
+        raise ValueError(f"cannot compress to {to!r}: choose fp16, int8, int4 or fp8")
+    if convert_io and to != "fp16":
+        raise ValueError(f"only fp16 can convert the inputs and outputs; {to} changes weights alone")
+    if block_size is not None and to == "fp16":
+        raise ValueError("fp16 has no scales, so it takes no block size")
+    if block_size is not None and not (isinstance(block_size, int) and 2 <= block_size <= _LARGEST_BLOCK_SIZE):
+        raise ValueError(f"the block size must be a whole number from 2 to {_LARGEST_BLOCK_SIZE}, not {block_size!r}")
+
+
+def _unmatched(model: ModelProto, patterns: Sequence[str]) -> list[str]:
+    labels = [label(*row) for body in model_bodies(model) for row in _LABELS.rows(body, "node")] if patterns else []
+    unused = (pattern for pattern in patterns if not any(matches(text, pattern) for text in labels))
+    return [f"no node matches the excluded pattern {quote(pattern)}" for pattern in unused]
+
+
+def _prepare(model: ModelProto) -> None:
+    if model.training_info:
+        raise CompressError("it has training graphs, which need the weights as they are. Clear training_info first.")
+    for body in root_bodies(model):
+        sort_topologically(body)
+    unlist_initializers(model)
+
+
+def _describe(job: Job, dry_run: bool) -> ConvertedTensor:
+    weight, loss = job.weight, job.loss
+    size = sum(section.nbytes for section in job.sections)
+    error = None if dry_run else loss.relative
+    return ConvertedTensor(
+        as_text(weight.name), weight.shape, job.description, weight.nbytes, size, error, loss.saturated
+    )
+
+
+class _Source:
+    """A copy of the model to work on, with its weights left on disk."""
+
+    def __init__(self, source: _Path | ModelProto) -> None:
+        if isinstance(source, ModelProto):
+            self.name, self.model = "the model", copy_of(source)
+        else:
+            self.name, self.model = os.fspath(source), load_model(source, load_external_data=False, mmap=True)
+        tensors = [tensor for tensor in external_tensors(self.model) if not tensor.HasField("raw_data")]
+        self.has_external_data = bool(tensors)
+        extents = list(map(DataFiles().locate, tensors))
+        self._files = {extent.file for extent in extents if isinstance(extent.file, str)}
+        if not isinstance(source, ModelProto) and os.path.isfile(source):
+            self.nbytes = sum(map(os.path.getsize, [source, *self._files]))
+        else:
+            self.nbytes = self.model.ByteSize() + sum(stop - start for _, start, stop in set(extents))
+        if origin := file_origin(source if isinstance(source, ModelProto) else self.model):
+            self._files.add(origin.path)
+        for tensor, data in zip(tensors, fetch(extents, mapped=True), strict=True):
+            embed(tensor, data)
+
+    def protect_from(self, target: str) -> None:
+        for path in filter(os.path.isfile, [target, f"{target}.data"]):
+            if any(os.path.samefile(path, file) for file in filter(os.path.exists, self._files)):
+                raise CompressError(
+                    f"{path} holds the model that is being read, and compression cannot be undone. "
+                    "Choose another name for the output."
+                )
+
+
+class _Output:
+    """Converts the tensors and then writes the model, as one job for the progress callback."""
+
+    def __init__(self, path: str, jobs: Sequence[Job], source_bytes: int, progress: Progress | None) -> None:
+        self._path, self._progress = path, progress
+        self._to_convert, self._converted = sum(job.weight.nbytes for job in jobs), 0
+        new_bytes = sum(section.nbytes for job in jobs for section in job.sections)
+        self._to_write = max(source_bytes - self._to_convert, 0) + new_bytes
+
+    def run(self, jobs: Sequence[Job]) -> None:
+        # The temporary folder may be in memory, so the converted tensors wait beside the target.
+        folder = None if is_stream(self._path) else os.path.dirname(os.path.realpath(self._path))
+        with errors_naming(self._path):
+            run_jobs(jobs, folder, self._advance)
+
+    def write(self, model: ModelProto, external: bool) -> int:
+        """Returns the size of the files."""
+        path = self._path
+        write_model(model, path, None, Layout(external, all_weights=True), self._written)
+        if is_stream(path):
+            return model.ByteSize()
+        return sum(map(os.path.getsize, [path, *references_in(path, choose_format(None, path))]))
+
+    def _advance(self, count: int) -> None:
+        self._converted = min(self._converted + count, self._to_convert)
+        self._report(self._converted)
+
+    def _written(self, done: int, total: int) -> None:
+        self._report(self._to_convert + self._to_write * done // max(total, 1))
+
+    def _report(self, done: int) -> None:
+        if self._progress:
+            self._progress(done, self._to_convert + self._to_write)

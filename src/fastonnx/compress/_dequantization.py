@@ -1,0 +1,178 @@
+"""Writing quantised weights into a model, with the nodes that turn them back into floats."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastonnx._element_types import ELEMENT_TYPES, FLOAT, FLOAT16
+from fastonnx._graph import Body, initializer_names, keep_only
+from fastonnx._proto import GraphProto, ModelProto, NodeProto
+from fastonnx.analysis._quantization import WeightUse
+from fastonnx.compress._editing import Editor, tensor_of
+from fastonnx.compress._jobs import QuantizeJob
+from fastonnx.compress._pipeline import Section
+from fastonnx.numpy_helper import from_array
+
+
+class DirectUse(NamedTuple):
+    """A look-up or a product that gets its own dequantisation, past any Identity, Transpose and Cast."""
+
+    node: NodeProto
+    body: Body
+    elem_type: int
+    """The weight's type as the node sees it."""
+
+
+class Quantized(NamedTuple):
+    job: QuantizeJob
+    uses: Sequence[WeightUse]
+    direct: Sequence[DirectUse]
+    """All of the uses, or none."""
+
+
+class _Parts(NamedTuple):
+    """The names of the values that make up a quantised tensor."""
+
+    codes: str
+    scales: str
+    zero_points: str | None
+
+
+class Rewriter:
+    """Replaces weights. It leaves the nodes that no longer have a reader for the caller to remove."""
+
+    def __init__(self, model: ModelProto) -> None:
+        self._editor = Editor(model)
+        self._positions: dict[int, dict[int, int]] = {}
+        self._nodes: list[list[NodeProto]] = []  # An id is a node's own only while the node is held.
+
+    def rewrite(self, weights: Sequence[Quantized]) -> None:
+        replaced: dict[int, set[str]] = defaultdict(set)
+        for job, _, direct in weights:
+            weight = job.weight
+            parts = self._store(job)
+            for use in direct:
+                nodes = _Nodes(self._editor, job, use.body, self._position(use), use.elem_type)
+                if use.node.op_type == "Gather":
+                    nodes.look_up(use.node, parts)
+                else:
+                    nodes.multiply(use.node, parts)
+            _Nodes(self._editor, job, weight.body, weight.position or 0, weight.elem_type).redefine(parts)
+            if weight.position is None:
+                replaced[id(weight.body)].add(weight.name)
+            else:
+                weight.body.node[weight.position].output[0] = self._editor.name(weight.name, "unused")
+        for key, body in {id(each.job.weight.body): each.job.weight.body for each in weights}.items():
+            if isinstance(body, GraphProto):
+                names = initializer_names(body)[: len(body.initializer)]
+                keep_only(body.initializer, [index for index, name in enumerate(names) if name not in replaced[key]])
+        self._editor.finish()
+
+    def _store(self, job: QuantizeJob) -> _Parts:
+        weight, scheme, editor = job.weight, job.scheme, self._editor
+
+        def store(suffix: str, section: Section, dims: Sequence[int]) -> str:
+            return editor.add_tensor(weight.body, editor.name(weight.name, suffix), tensor_of(section, dims))
+
+        grid = scheme.grid_shape if scheme.block_size else [scheme.shape[1 - scheme.axis]]
+        return _Parts(
+            store("quantized", job.codes, _stored_shape(job)),
+            store("scale", job.scales, grid),
+            store("zero_point", job.zero_points, grid) if job.zero_points else None,
+        )
+
+    def _position(self, use: DirectUse) -> int:
+        if id(use.body) not in self._positions:
+            self._nodes.append(list(use.body.node))
+            self._positions[id(use.body)] = {id(node): position for position, node in enumerate(self._nodes[-1])}
+        return self._positions[id(use.body)][id(use.node)]
+
+
+def _stored_shape(job: QuantizeJob) -> tuple[int, ...]:
+    """A kernel keeps its own shape if its scales run along its first or its last axis."""
+    shape, scheme = job.weight.shape, job.scheme
+    keeps_shape = len(shape) > 2 and not scheme.block_size and shape[scheme.axis - 1] == scheme.shape[1 - scheme.axis]
+    return shape if keeps_shape else (job.codes.rows, job.codes.columns)
+
+
+class _Nodes:
+    """Adds, at one place in a graph, the nodes that give a weight or some of its rows as one float type."""
+
+    def __init__(self, editor: Editor, job: QuantizeJob, body: Body, position: int, elem_type: int) -> None:
+        self._editor, self._job, self._body, self._before = editor, job, body, position
+        self._wanted = elem_type
+        # Runtimes have no DequantizeLinear for bfloat16.
+        self._working = elem_type if elem_type == FLOAT16.number else FLOAT.number
+
+    def multiply(self, node: NodeProto, parts: _Parts) -> None:
+        """Make a MatMul or a Gemm read a [K, N] matrix straight from DequantizeLinear, which runtimes fuse."""
+        scheme = self._job.scheme
+        parts = parts._replace(codes=self._unpaired(parts.codes))
+        if scheme.axis == 1:
+            codes, scales, zero_points = parts
+            # A copy of the scales in this graph must come from a node that ONNX Runtime folds. It drops an Identity.
+            scales = self._add("Transpose" if scheme.block_size else "Abs", scales)
+            parts = _Parts(self._add("Transpose", codes), scales, zero_points and self._add("Transpose", zero_points))
+        node.input[1] = self._as_wanted(self._dequantized(parts, 0 if scheme.block_size else 1))
+        keep_only(node.attribute, [index for index, each in enumerate(node.attribute) if each.name != "transB"])
+
+    def look_up(self, node: NodeProto, parts: _Parts) -> None:
+        """Make a Gather read codes, and dequantise only the rows that it finds."""
+        indices, result = node.input[1], node.output[0]
+        codes = self._editor.name(result, "quantized")
+        node.input[0], node.output[0] = parts.codes, codes
+        self._before += 1
+        scales = self._add("Gather", parts.scales, indices)
+        if self._job.scheme.block_size:
+            zero_points = parts.zero_points and self._add("Gather", parts.zero_points, indices)
+            rows = self._dequantized(_Parts(self._unpaired(codes), scales, zero_points), -1)
+        else:  # Without blocks, DequantizeLinear's scales can vary along one axis only, and indices may have more.
+            unscaled = self._add("DequantizeLinear", codes, self._constant(1, ELEMENT_TYPES[self._working].dtype))
+            scales = self._add("Unsqueeze", self._as_working(scales), self._constant([-1], np.int64))
+            rows = self._add("Mul", unscaled, scales)
+        self._as_wanted(rows)
+        self._editor.rename_last(self._body, result)
+
+    def redefine(self, parts: _Parts) -> None:
+        """Compute the whole weight under its own name, for all that still read it."""
+        weight, scheme = self._job.weight, self._job.scheme
+        shape = _stored_shape(self._job)
+        axis = scheme.axis if scheme.block_size else 0 if scheme.axis else len(shape) - 1
+        whole = self._dequantized(parts._replace(codes=self._unpaired(parts.codes)), axis)
+        if scheme.transposed:
+            whole = self._add("Transpose", whole)
+        elif len(shape) != len(weight.shape):
+            whole = self._add("Reshape", whole, self._constant(weight.shape, np.int64))
+        self._as_wanted(whole)
+        self._editor.rename_last(self._body, weight.name)
+
+    def _dequantized(self, parts: _Parts, axis: int) -> str:
+        inputs = [parts.codes, self._as_working(parts.scales), *filter(None, [parts.zero_points])]
+        return self._add("DequantizeLinear", *inputs, axis=axis, block_size=self._job.scheme.block_size)
+
+    def _unpaired(self, codes: str) -> str:
+        if not self._job.scheme.paired:
+            return codes
+        low = self._add("BitwiseAnd", codes, self._constant(0x0F, np.uint8))
+        high = self._add("BitShift", codes, self._constant(4, np.uint8), direction="RIGHT")
+        return self._add("Concat", low, high, axis=-1)
+
+    def _as_working(self, scales: str) -> str:
+        """A Cast after DequantizeLinear instead would keep runtimes from fusing it."""
+        is_right = self._job.scales.element.number == self._working
+        return scales if is_right else self._add("Cast", scales, to=self._working)
+
+    def _as_wanted(self, value: str) -> str:
+        return value if self._wanted == self._working else self._add("Cast", value, to=self._wanted)
+
+    def _constant(self, value: Any, dtype: Any) -> str:
+        name = self._editor.name(self._job.weight.name, "constant")
+        return self._editor.add_tensor(self._body, name, from_array(np.array(value, dtype)))
+
+    def _add(self, op_type: str, *inputs: str, **attributes: Any) -> str:
+        output = self._editor.name(self._job.weight.name, op_type)
+        return self._editor.add_node(self._body, self._before, op_type, inputs, output, **attributes)
