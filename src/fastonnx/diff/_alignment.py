@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import heapq
 from collections import Counter
+from collections.abc import Iterator
 from itertools import zip_longest
 
 from fastonnx.diff._flow import Vertex
-from fastonnx.diff._pairing import Pairing
+from fastonnx.diff._pairing import Pairing, can_replace
 
 # These bound the work for one vertex. They affect how short the list of changes is, never whether it is empty.
 _MOST_PROPOSALS = 4
@@ -19,10 +20,9 @@ _LOOKAHEAD = 4
 _SAME_KIND = 0.7
 _OWN_SHARE = 0.35
 _LEVEL_COST = 0.08
-_MOST_SKIP_COST = 0.3
-_OTHER_SLOT_COST = 0.05
+_MOST_SKIP_COST = 0.8
 _VOTE_BONUS = 0.1
-_LEAST_SCORE = 0.3
+_LEAST_SIMILARITY = 0.45
 
 
 def align(pairing: Pairing) -> None:
@@ -64,26 +64,36 @@ def _proposals(
     for user, slot in a.users:
         if len(bonuses) >= _MOST_PROPOSALS:
             break
-        other = partner.get(user)
-        nearby = other.sources[max(slot - 2, 0) : slot + 3] if other else passed_on.get(user, ())
-        for b in nearby:
-            if b and b not in partner:
-                bonuses.setdefault(b, -_OTHER_SLOT_COST if other else 0.0)
+        for b in _moved_to(a, user, slot, partner) if user in partner else passed_on.get(user, ()):
+            if b not in partner:
+                bonuses.setdefault(b, 0.0)
     return dict(list(bonuses.items())[:_MOST_PROPOSALS])
+
+
+def _moved_to(a: Vertex, user: Vertex, slot: int, partner: dict[Vertex, Vertex]) -> Iterator[Vertex]:
+    """The sources in the slots nearby that are more like `a` than like what used to be there."""
+    nearby = slice(max(slot - _MOST_SLOTS, 0), slot + _MOST_SLOTS)
+    for former, b in zip_longest(user.sources[nearby], partner[user].sources[nearby]):
+        if b and b.kind == a.kind and former is not a:
+            bar = _similarity(former, b, _LOOKAHEAD, partner) if former else 0
+            if _similarity(a, b, _LOOKAHEAD, partner) > bar:
+                yield b
 
 
 def _choose(a: Vertex, proposals: dict[Vertex, float], partner: dict[Vertex, Vertex]) -> Vertex | None:
     """The best partner, unless it is a better guess that `a` was removed."""
-    best, best_score, origin = None, _LEAST_SCORE, a
+    best, best_score, bar, origin = None, -1.0, 0.0, a
     for start, bonus in proposals.items():
         for b, cost in _behind(start, partner):
-            if b.kind == a.kind and 1 + bonus - cost > best_score:
-                score = _similarity(a, b, _LOOKAHEAD, partner) + bonus - cost
-                if score > best_score:
-                    best, best_score, origin = b, score, start
+            is_voted = bonus > 0 and b is start
+            gain = bonus if is_voted else -cost
+            if (b.kind == a.kind or (is_voted and can_replace(a, b))) and 1 + gain > best_score:
+                similarity = _similarity(a, b, _LOOKAHEAD, partner)
+                is_plausible = similarity >= _LEAST_SIMILARITY or (is_voted and b.kind == a.kind)
+                if is_plausible and similarity + gain > best_score:
+                    best, best_score, bar, origin = b, similarity + gain, similarity - cost, start
     if best is None:
         return None
-    bar = best_score - proposals[origin]
     for rival, cost in _behind(a, partner)[1:]:
         for b in dict.fromkeys((best, origin)):
             if rival.kind == b.kind and 1 - cost > bar and _similarity(rival, b, _LOOKAHEAD, partner) - cost > bar:
@@ -109,10 +119,16 @@ def _similarity(a: Vertex, b: Vertex, depth: int, partner: dict[Vertex, Vertex])
     if a in partner or b in partner:
         return partner.get(a) is b
     own = 1.0 if a.label == b.label else _SAME_KIND if a.kind == b.kind else 0.0
-    total, count = 0.0, 0
-    if depth > 0:
-        for x, y in zip_longest(a.sources[:_MOST_SLOTS], b.sources[:_MOST_SLOTS]):
-            if x or y:
-                count += 1
-                total += _similarity(x, y, depth - (1 if own else 2), partner) if x and y else 0
-    return _OWN_SHARE * own + (1 - _OWN_SHARE) * total / count if count else own
+    if depth <= 0:
+        return own
+    firsts, seconds = [x for x in a.sources[:_MOST_SLOTS] if x], [y for y in b.sources[:_MOST_SLOTS] if y]
+    if not firsts and not seconds:
+        return own
+    depth -= 1 if own else 2
+    behind = sum([_similarity(x, y, depth, partner) for x, y in zip(firsts, seconds, strict=False)])
+    score = _OWN_SHARE * own + (1 - _OWN_SHARE) * behind / max(len(firsts), len(seconds))
+    if not own:  # One of the two may be another edit.
+        for x, y in [(a, y) for y in seconds[:1]] + [(x, b) for x in firsts[:1]]:
+            if x.kind == y.kind:
+                score = max(score, (1 - _OWN_SHARE) * _similarity(x, y, depth, partner))
+    return score

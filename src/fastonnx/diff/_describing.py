@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator
 from typing import cast
 
@@ -48,7 +48,7 @@ class Describer:
                 yield self._change("attribute", subject, a, self._partner[a], before, after, values)
         for (x, y), reader in edits.weights.items():
             yield from self._weight(x, y, reader)
-        yield from self._unused_weights()
+        yield from self._spare_weights()
 
     def _interface(self, role: Kind) -> Iterator[Change]:
         """The names, types and order of the main graph's inputs or outputs, as far as both models have them."""
@@ -74,7 +74,7 @@ class Describer:
     def _weight(self, x: Tensor, y: Tensor, reader: Vertex | None) -> Iterator[Change]:
         equal, values = compare_tensors(x, y)
         if not equal:
-            subject = f"{'weight' if reader else 'unused weight'} {quote(x.name)}"
+            subject = f"weight {quote(x.name)}"
             if x.name != y.name:
                 subject += f" (now {quote(y.name)})" + (f" of {_subject(reader)}" if reader else "")
             scope = self._scope(self._first.weights[x])
@@ -82,33 +82,33 @@ class Describer:
                 "weight", "changed", subject, str(x), str(y), printable(x.name), printable(y.name), scope, values
             )
 
-    def _unused_weights(self) -> Iterator[Change]:
-        """A weight that nothing reads is no change if the other model has it to spare."""
+    def _spare_weights(self) -> Iterator[Change]:
+        """Those that no pair of nodes reads. They are part of an added or removed node, unless nothing reads them."""
         flows = (self._first, self._second)
-        unused = set().union(*map(_unread, flows))
-        if not unused:
-            return
         placed = {weight for pair in self._edits.weights for weight in pair}
         firsts, seconds = (
             [weight for weight, body in flow.weights.items() if weight not in placed and body in self._partner]
             for flow in flows
         )
-        wanted = {weight.sample for weight in unused}
+        if not firsts and not seconds:
+            return
+        unused = set().union(*map(_unread, flows))
+        shared = {weight.sample for weight in firsts} & {weight.sample for weight in seconds}
         keys: list[Callable[[Tensor], Hashable]] = [
-            lambda weight: weight.digest() if weight.sample in wanted else weight,
-            lambda weight: weight.name,
-            lambda weight: weight.sample[:2] if weight in unused else weight,
+            lambda weight: weight.digest() if weight.sample in shared else weight,
+            lambda weight: (weight.name, weight.shape),
+            lambda weight: weight.name if weight in unused else weight,
+            lambda weight: (weight.elem_type, weight.shape) if weight in unused else weight,
         ]
         for key in keys:
-            pools: dict[Hashable, deque[Tensor]] = {}
+            pools: defaultdict[Hashable, deque[Tensor]] = defaultdict(deque)
             for y in sorted(seconds, key=unused.__contains__, reverse=True):
-                pools.setdefault(key(y), deque()).append(y)
+                pools[key(y)].append(y)
             taken = set()
             for x in sorted(firsts, key=unused.__contains__, reverse=True):
                 if pool := pools.get(key(x)):
                     taken |= {x, y := pool.popleft()}
-                    if x in unused or y in unused:
-                        yield from self._weight(x, y, None)
+                    yield from self._weight(x, y, None)
             firsts, seconds = ([weight for weight in side if weight not in taken] for side in (firsts, seconds))
 
         for x in filter(unused.__contains__, firsts):

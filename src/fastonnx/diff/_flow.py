@@ -183,6 +183,7 @@ class Flow:
         return attributes, self._labels[parent.kind, operator], self._labels[attributes.label()]
 
     def _add_subgraphs(self, owner: Vertex, scope: ChainMap[str, Operand], depth: int) -> None:
+        parts: dict[tuple[str, ...], list[Vertex]] = {}
         for name, attribute in owner.attributes.given.items():
             graphs, bodies = attribute_graphs(attribute.message), []
             for index, graph in enumerate(graphs):
@@ -192,8 +193,10 @@ class Flow:
                 self._add_body(body, scope, deeper(depth))
                 bodies.append(body)
             if bodies:
-                owner.parts = (owner.parts or {}) | {("attribute", name): bodies}
-                owner.members = [*owner.members, *bodies]
+                parts["attribute", name] = bodies
+        if parts:
+            owner.parts = (owner.parts or {}) | parts
+            owner.members = [*owner.members, *(body for bodies in parts.values() for body in bodies)]
 
     def _find(self, names: Sequence[str], scope: ChainMap[str, Operand]) -> list[Operand]:
         own = scope.maps[0]

@@ -5,6 +5,7 @@ No pairing can hide a difference, because `Edits` checks every pair in full. A p
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable
 from functools import partial
 
@@ -25,9 +26,11 @@ def match(first: Flow, second: Flow, *, named: bool) -> Edits:
         best = _complete(pairing)
         if not best.count:
             return best
-    for strategy in (_by_names, _by_sources_first, _by_users_first):
+    tried: list[dict[Vertex, Vertex]] = []
+    for strategy in (_by_names, _by_sources_first, _by_users_first, _by_weights_first):
         pairing = Pairing(first, second, named=named)
-        if strategy(pairing):
+        if strategy(pairing) and (start := {a: pairing.partner[a] for a in pairing.paired}) not in tried:
+            tried.append(start)
             edits = _complete(pairing)
             # Names win a tie: of several identical nodes, they know which one is new.
             if best is None or edits.count < best.count + (strategy is _by_names):
@@ -58,8 +61,15 @@ def _by_users_first(pairing: Pairing) -> bool:
     return True
 
 
+def _by_weights_first(pairing: Pairing) -> bool:
+    """Distinct weights cut the graph into stretches that seldom have two edits."""
+    before = len(pairing.paired)
+    _by_weights(pairing)
+    return len(pairing.paired) > before and _by_sources_first(pairing)
+
+
 def _complete(pairing: Pairing) -> Edits:
-    steps = (_by_weights, align, Pairing.pair_twins, _by_operands, _by_dead_ends, align, _by_replacement)
+    steps = (_by_weights, align, Pairing.pair_twins, _by_operands, _by_dead_ends, align, _by_replacement, align)
     for step in steps:
         if len(pairing.paired) < min(len(pairing.first.vertices), len(pairing.second.vertices)):
             step(pairing)
@@ -67,7 +77,12 @@ def _complete(pairing: Pairing) -> Edits:
 
 
 def _by_weights(pairing: Pairing) -> None:
+    """Pair the nodes whose weights no other node has, paired or not."""
+    counts = Counter(vertex.label for flow in (pairing.first, pairing.second) for vertex in flow.vertices)
+
     def key(vertex: Vertex) -> int | None:
+        if counts[vertex.label] != 2:
+            return None
         weights = (operand for operand in vertex.operands if isinstance(operand, Tensor))
         is_telling = any(max(weight.shape, default=0) >= _FEWEST_TELLING_ELEMENTS for weight in weights)
         return vertex.label if is_telling and vertex.users else None
@@ -104,6 +119,10 @@ def _by_dead_ends(pairing: Pairing) -> None:
             pairing.pair(a, b)
 
 
+def _source_kinds(vertex: Vertex) -> list[int]:
+    return [source.kind for source in vertex.sources if source]
+
+
 def _by_replacement(pairing: Pairing) -> None:
     """Pair nodes of different operators that stand between the same neighbours."""
     partner = pairing.partner
@@ -114,7 +133,7 @@ def _by_replacement(pairing: Pairing) -> None:
             b = other.sources[slot] if other and slot < len(other.sources) else None
             if b and b.role == "node" and b not in partner:
                 shared = {partner.get(source) for source in a.sources if source} & set(filter(None, b.sources))
-                if shared or not any((*a.sources, *b.sources)):
+                if shared or _source_kinds(a) == _source_kinds(b):
                     pairing.pair(a, b)
                 break
     firsts, seconds = (

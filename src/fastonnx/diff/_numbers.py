@@ -13,6 +13,8 @@ from fastonnx._values.reading import TensorReader
 from fastonnx.diff._results import ValueDifference
 from fastonnx.diff._tensors import Reader, Tensor, paired_blocks
 
+_LEAST_EXACT_SQUARES = 1e-280  # Below it, some may have underflowed.
+
 
 def compare_tensors(a: Tensor, b: Tensor) -> tuple[bool, ValueDifference | None]:
     """Whether they are equal, and if not, how their elements differ where those can be set side by side."""
@@ -34,7 +36,10 @@ def _stored_alike(a: Reader, b: Reader) -> bool:
     first, second = a.stored_bytes(0, a.size), b.stored_bytes(0, b.size)
     if first is None or second is None:
         return False
-    return all(x.read() == y.read() for x, y in zip(first.parts(), second.parts(), strict=True))
+    same = first.same_as(second)
+    first.release()  # The part in which a difference was found is still resident.
+    second.release()
+    return same
 
 
 def _measure(a: Reader, b: Reader) -> ValueDifference:
@@ -45,20 +50,20 @@ def _measure(a: Reader, b: Reader) -> ValueDifference:
     wide = _common_type(a.element, b.element)
     for positions, first, second in paired_blocks(a, b):
         x, y = first.astype(wide), second.astype(wide)
-        differs = _differing(x, y)
-        if not (finite := np.isfinite(x) & np.isfinite(y)).all():
-            non_finite += int(np.count_nonzero(differs & ~finite))
-            changed += int(np.count_nonzero(differs & ~finite))
-            differs &= finite
+        if not (np.isfinite(x).all() and np.isfinite(y).all()):
+            finite = np.isfinite(x) & np.isfinite(y)
+            non_finite += int(np.count_nonzero(_differing(_one_nan(x), _one_nan(y)) & ~finite))
             x, y = np.where(finite, x, 0), np.where(finite, y, 0)
-        size = math.hypot(size, _norm(np.abs(x if wide.kind == "c" else x.astype(np.float64, copy=False))))
+        size = math.hypot(size, _norm(x))
+        differs = _differing(x, y)
         if count := int(np.count_nonzero(differs)):
             changed += count
             gaps = _gaps(x, y)
             distance = math.hypot(distance, _norm(gaps))
-            index = int(gaps.argmax() if gaps.any() else differs.argmax())
+            index = int(gaps.argmax())
             if gaps[index] > largest:
-                largest, place = float(gaps[index]), int(positions[index])
+                largest, place = float(gaps[index]), int(positions[index if gaps[index] else differs.argmax()])
+    changed += non_finite
     if largest < 0:
         return ValueDifference(a.size, changed, non_finite)
     relative = distance and (distance / size if size and distance < math.inf else math.inf)
@@ -72,11 +77,16 @@ def _common_type(a: ElementType, b: ElementType) -> np.dtype[Any]:
     return np.dtype(np.complex128 if "complex" in (a.kind, b.kind) else np.float64)
 
 
+def _one_nan(values: NDArray[Any]) -> NDArray[Any]:
+    reals = values.view(np.float64)
+    return np.where(np.isnan(reals), np.nan, reals).view(values.dtype)
+
+
 def _differing(x: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
     """By their bits, since a division tells 0.0 from -0.0."""
     if x.dtype.kind == "c":
         return _differing(x.real, y.real) | _differing(x.imag, y.imag)
-    return np.asarray((x.view(np.uint64) != y.view(np.uint64)) & ~(np.isnan(x) & np.isnan(y)))
+    return np.asarray(x.view(np.uint64) != y.view(np.uint64))
 
 
 def _gaps(x: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
@@ -85,9 +95,13 @@ def _gaps(x: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(np.abs(x - y))
 
 
-def _norm(magnitudes: NDArray[Any]) -> float:
-    scale = float(magnitudes.max(initial=0))  # Squares of doubles overflow and underflow.
-    return scale * math.sqrt(np.square(magnitudes / scale).sum()) if 0 < scale < math.inf else scale
+def _norm(values: NDArray[Any]) -> float:
+    reals = values.view(np.float64) if values.dtype.kind == "c" else values.astype(np.float64, copy=False)
+    squares = float(np.einsum("i,i", reals, reals))
+    if _LEAST_EXACT_SQUARES < squares < math.inf:
+        return math.sqrt(squares)
+    scale = float(np.abs(reals).max(initial=0))
+    return scale * _norm(reals / scale) if 0 < scale < math.inf else scale
 
 
 def _unravel(position: int, shape: tuple[int, ...]) -> tuple[int, ...]:

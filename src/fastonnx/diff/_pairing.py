@@ -90,7 +90,7 @@ class Pairing:
             a = paired[start]
             start += 1
             for x, y in zip(a.sources, partner[a].sources, strict=False):
-                if (x or y) and not (x and y and x.kind == y.kind and self.pair(x, y)):
+                if (x or y) and not (x and y and can_replace(x, y) and self.pair(x, y)):
                     return False
         return True
 
@@ -146,6 +146,11 @@ class Pairing:
         slots: dict[Vertex, int] = dict(a.users + b.users)
         users = self.alike(dict(a.users), list(dict(b.users)), lambda user: (colours[user], slots[user]))
         return [self.alike(reversed(a.members), b.members[::-1], colours.__getitem__), users]
+
+
+def can_replace(a: Vertex, b: Vertex) -> bool:
+    """Whether they are of one kind, or nodes that read as many values."""
+    return a.kind == b.kind or (a.role == b.role == "node" and len(a.sources) == len(b.sources))
 
 
 def label_of(vertex: Vertex) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import math
 from collections.abc import Hashable, Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,12 @@ from numpy.typing import NDArray
 
 from fastonnx._element_types import ELEMENT_TYPES, STRING, ElementType, type_name
 from fastonnx._graph import quote
+from fastonnx._limits import MAX_ARRAY_RANK
 from fastonnx._proto import Projection, SparseTensorProto, TensorProto
 from fastonnx._values.layout import to_raw
 from fastonnx._values.reading import TensorReader
 
-BLOCK_ELEMENTS = 1 << 16
+BLOCK_ELEMENTS = 1 << 14  # The passes over a block find it in the cache, and its arrays need no new pages.
 MOST_SHOWN = 8
 
 _SMALL_BYTES = 4096  # Below this, a projection gives the raw data itself.
@@ -72,7 +74,7 @@ class Tensor:
         data: Hashable = None
         if isinstance(stored, TensorProto):
             self.elem_type, self.shape, data = _STORED(stored)
-        if not data or self.elem_type == STRING.number or self.elem_type not in ELEMENT_TYPES:
+        if not (isinstance(data, bytes) and _is_complete(self.elem_type, self.shape, len(data))):
             try:
                 data = self._read_sample()
             except (TypeError, ValueError) as error:
@@ -123,6 +125,14 @@ def paired_blocks(a: Reader, b: Reader) -> Iterator[tuple[Any, NDArray[Any], NDA
     for start in range(0, a.size, BLOCK_ELEMENTS):
         stop = min(start + BLOCK_ELEMENTS, a.size)
         yield range(start, stop), a.read(start, stop), b.read(start, stop)
+
+
+@lru_cache(maxsize=1024)
+def _is_complete(elem_type: int, shape: tuple[int, ...], length: int) -> bool:
+    """Whether so many bytes of raw data are all that a tensor needs."""
+    if not length or elem_type not in ELEMENT_TYPES or len(shape) > MAX_ARRAY_RANK or min(shape, default=0) < 0:
+        return False
+    return ELEMENT_TYPES[elem_type].byte_size(math.prod(shape)) == length
 
 
 def _contents(values: NDArray[Any], element: ElementType) -> bytes:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fastonnx.cli._arguments import DimOption, JsonOption, parse_dims
+from fastonnx.cli._arguments import DimOption, JsonOption, model_path, parse_dims
 from fastonnx.cli._comparison import show_comparison
 from fastonnx.cli._output import show_json
 
@@ -13,8 +13,8 @@ ERROR_STATUS = 2
 
 
 def command(
-    first: Annotated[Path, typer.Argument(metavar="A", help="The reference model.", readable=False)],
-    second: Annotated[Path, typer.Argument(metavar="B", help="The model to judge.", readable=False)],
+    first: Annotated[str, typer.Argument(metavar="A", help="The reference model.")],
+    second: Annotated[str, typer.Argument(metavar="B", help="The model to judge.")],
     inputs: Annotated[
         Path | None,
         typer.Option(metavar="FILE.npz", help="Arrays by input name. Other inputs are seeded.", readable=False),
@@ -37,7 +37,7 @@ def command(
 
     from fastonnx.compare import compare
 
-    comparison = compare(first, second, inputs, sizes=sizes, locate=locate)
+    comparison = compare(model_path(first), model_path(second), inputs, sizes=sizes, locate=locate)
     passed = comparison.passes(min_cosine)
     if as_json:
         show_json({"passed": passed, **comparison.to_dict()})
