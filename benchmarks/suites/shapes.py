@@ -47,9 +47,9 @@ def infer_symbolically_again(file: Callable[[], Path], name: str) -> Callable[[]
 def infer_tiny_models(name: str) -> Callable[[], Any]:
     """As tools do that infer a graph node by node: the fixed cost of a call."""
     onnx = library(name, "shape_inference", "parser")
-    text = '<ir_version: 10, opset_import: ["": 21]> g (float[n, 8] x, float[8, 8] w) => (y) { y = MatMul(x, w) }'
-    model = onnx.parser.parse_model(text)
-    return lambda: [onnx.shape_inference.infer_shapes(model) for _ in range(10_000)]
+    text = '<ir_version: 10, opset_import: ["": 21]> g (float[n, 8] x, float[8, %d] w) => (y) { y = MatMul(x, w) }'
+    tiny = [onnx.parser.parse_model(text % width) for width in range(1, 10_001)]
+    return lambda: [onnx.shape_inference.infer_shapes(model) for model in tiny]
 
 
 def irregular_file(nodes: int = 100_000) -> Path:
@@ -85,7 +85,7 @@ add("infer 100,000 nodes, strict, with types checked", models.graph_file, check_
 job("infer 100,000 nodes that have their shapes already", needs=(models.graph_file,))(infer_again)
 add("infer 10,000 nodes", partial(models.graph_file, 10_000))
 add("infer 100,000 nodes with no repeated layers", irregular_file)
-job("infer a model of one node 10,000 times")(infer_tiny_models)
+job("infer 10,000 different models of one node")(infer_tiny_models)
 add("infer 1 GiB of weights", models.weights_file, "100x, under 16 MiB")
 
 for model in real_models.MAKERS:

@@ -140,6 +140,20 @@ def test_nodes_with_large_attributes_are_not_mistaken_for_each_other():
     assert written(infer_shapes(model).graph) == {"a": [5000], "b": [6000]}
 
 
+@pytest.mark.parametrize(
+    "dtype", ["bool", "uint8", "int16", "int32", "uint32", "int64", "float16", "float32", "float64"]
+)
+def test_contents_are_read_from_typed_fields_as_from_raw_data(dtype):
+    array, model = np.array([1, 0, 1], dtype), model_of("g () => (typed, raw) { }")
+    typed = helper.make_tensor("typed", helper.np_dtype_to_tensor_dtype(array.dtype), [3], array.tolist())
+    model.graph.initializer.extend([typed, numpy_helper.from_array(array, "raw")])
+    shapes = shape_inference.infer(model)
+    assert shapes.contents("typed") == shapes.contents("raw") == (1, 0, 1)
+    model.graph.initializer[0].dims[0] = model.graph.initializer[1].dims[0] = 4
+    shapes = shape_inference.infer(model)
+    assert shapes.contents("typed") is shapes.contents("raw") is None
+
+
 def weighted_model():
     model = model_of("g (float[n, 600] x) => (y) { m = MatMul(x, w)  y = Reshape(m, target) }")
     arrays = {"w": np.ones((600, 40), np.float32), "target": np.array([-1, 10])}

@@ -31,7 +31,6 @@ STRUCT_CODES = {
 """The element types whose contents are followed."""
 
 _WIDEST = 8  # Bytes in an element.
-_STORED_AS_IS = {each.number for each in (elements.INT32, elements.INT64, elements.FLOAT, elements.DOUBLE)}
 _CAPACITY = {
     number: MAX_FLOAT_VALUE_ELEMENTS if code in "efd" else MAX_VALUE_ELEMENTS for number, code in STRUCT_CODES.items()
 }
@@ -73,9 +72,16 @@ def _unpack(elem_type: int, dims: tuple[int, ...], raw: bytes) -> list[Element] 
 
 def _read(tensor: TensorProto) -> list[Element] | None:
     # To import numpy takes longer than to infer most models.
-    if tensor.data_type in _STORED_AS_IS and not tensor.data_location and not tensor.HasField("raw_data"):
-        field = elements.ELEMENT_TYPES[tensor.data_type].field
-        return _plain(getattr(tensor, field)) if field_length(tensor, field) == prod(tensor.dims) else None
+    element = elements.ELEMENT_TYPES[tensor.data_type]
+    if element is not elements.FLOAT16 and not tensor.data_location and not tensor.HasField("raw_data"):
+        count = prod(tensor.dims)
+        if field_length(tensor, element.field) != count:
+            return None
+        try:
+            raw = struct.pack(f"<{count}{STRUCT_CODES[element.number]}", *getattr(tensor, element.field))
+        except struct.error:  # An entry is out of its type's range.
+            return None
+        return _unpack(element.number, (count,), raw)
 
     from fastonnx._storage.errors import ExternalDataError
     from fastonnx._values.reading import TensorReader

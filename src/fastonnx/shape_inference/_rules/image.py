@@ -86,12 +86,11 @@ def _scaled(size: Dim, scale: Element) -> Dim:
         raise Contradiction("resize-scale", f"a scale is {scale}, but each must be positive and finite")
     numerator, denominator = scale.as_integer_ratio() if isinstance(scale, float) else (scale, 1)
     if isinstance(size, Formula) and denominator > _SIMPLE_DENOMINATORS:
-        from fractions import Fraction
-
         # The float just above 1/3 gives `size//3` for every size that a float can count.
-        simple = Fraction(scale).limit_denominator(_SIMPLE_DENOMINATORS)
-        if 0 <= scale - simple <= scale * _FLOAT_PRECISION:
-            numerator, denominator = simple.as_integer_ratio()
+        for parts in range(1, _SIMPLE_DENOMINATORS + 1):
+            whole, excess = divmod(numerator * parts, denominator)
+            if excess <= numerator * parts * _FLOAT_PRECISION:
+                return size * whole // parts
     return size * numerator // denominator
 
 
