@@ -108,3 +108,19 @@ def test_without_the_runtime_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(ImportError, match=r"pip install 'fastonnx\[runtime\]'"):
         compare(unary("Relu"), unary("Relu"))
+
+
+def test_empty_outputs_are_said_to_prove_nothing():
+    assert compare(unary("Relu"), unary("Neg"), sizes={"n": 0}).notes == (
+        "every output is empty, so nothing was compared",
+    )
+
+
+@pytest.mark.large
+def test_a_model_past_two_gib_is_compared_from_memory():
+    rows = np.broadcast_to(np.float32(0.5), (280_000, 1024))
+    body = "a = Gather(first, ids) b = Gather(second, ids) sum = Add(a, b) y = Mul(sum, gain)"
+    one = model("(int64[n] ids) => (y)", body, gain=(1024,), first=rows, second=rows)
+    assert one.ByteSize() > 2**31
+    result = compare(one, disturbed(one, gain=0.1), locate=True)
+    assert [drift.op_type for drift in result.located.drifts] == ["Mul"]

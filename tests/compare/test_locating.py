@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import fastonnx
 from fastonnx import numpy_helper
 from fastonnx.compare import _locating, _stepping, compare
 from support.comparing import disturbed, layers, model
@@ -106,3 +107,16 @@ def test_each_node_runs_once_and_spent_values_are_dropped(monkeypatch):
     monkeypatch.setattr(_stepping, "Session", counting_session)
     drifts(layers(6), disturbed(layers(6), w5=1))
     assert (len(ran), max(held)) == (2 * 12, 1)
+
+
+def test_a_model_without_inputs_drifts_at_its_output():
+    one = model("() => (y)", "y = Neg(w)", w=(8,))
+    assert drifts(one, disturbed(one, w=1)) == [("y", "Neg")]
+
+
+def test_names_that_are_not_utf8_are_escaped():
+    def garbled(subject):
+        encoded = subject.SerializeToString()
+        return fastonnx.load_from_string(encoded.replace(b"\x02m1", b"\x02m\xff").replace(b"\x02h0", b"\x02h\xff"))
+
+    assert drifts(garbled(layers(3)), garbled(disturbed(layers(3), w1=1))) == [(r"m\xff", "MatMul")]

@@ -45,7 +45,8 @@ def show_comparison(comparison: "Comparison", min_cosine: float | None = None) -
 def _show_drifts(search: "DriftSearch") -> None:
     scope = f"{search.matched:,} of {search.total:,} values are in both models"
     if not search.drifts:
-        show_heading(f"No node drifts by more than rounding explains ({scope}).")
+        show()
+        show(f"No drift beyond rounding was found ({scope}).")
         return
     show_heading(f"The first nodes that drift ({scope})")
     rows = [
@@ -61,6 +62,8 @@ def _show_drifts(search: "DriftSearch") -> None:
     show_table(rows, header=("node", "operator", "error upstream", *_FIGURES, ""), right=(2, 3, 4, 5), indent=0)
     if len(search.drifts) > _MOST_LISTED:
         show(f"and {len(search.drifts) - _MOST_LISTED:,} more; --json lists them all")
+    if search.matched < search.total:
+        show("The cause may also be a node just before these, whose result has no counterpart.", "dim")
 
 
 def _figures(difference: "Difference") -> tuple[str, str, str]:

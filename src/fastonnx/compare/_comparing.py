@@ -7,6 +7,8 @@ from dataclasses import replace
 from operator import index
 from typing import Any
 
+import numpy as np
+
 from fastonnx._graph import input_names, output_names, quote, quote_all
 from fastonnx._proto import ModelProto
 from fastonnx.compare._given import assign, fitted, read_arrays, required_inputs
@@ -85,6 +87,8 @@ def compare(
         notes.append(f"only {b.label} has the output {quote_all(extra)}: not compared")
     if undefined := [output.name for output in outputs if not output.problem and has_nan(results_a[output.name])]:
         notes.append(f"both models give NaN in {quote_all(undefined)}: those elements were not compared")
+    if all(isinstance(value, np.ndarray) and value.size == 0 for value in results_a.values()):
+        notes.append("every output is empty, so nothing was compared")
     comparison = Comparison(outputs, feeds_a, tuple(notes))
     if not locate:
         return comparison

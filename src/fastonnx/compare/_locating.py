@@ -120,7 +120,7 @@ def _jumps(model: Stepper, differences: Mapping[str, Difference], noise: float) 
     broken: set[str] = set()  # The values that have a problem, or come from one that has.
     for name, position in model.computed.items():
         reads = model.dependencies.flow[position][0]
-        incoming = worst[name] = max(worst.get(read, 0.0) for read in reads)
+        incoming = worst[name] = max((worst.get(read, 0.0) for read in reads), default=0.0)
         if not broken.isdisjoint(reads):
             broken.add(name)
         elif (difference := differences.get(name)) is not None:

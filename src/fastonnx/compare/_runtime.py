@@ -10,7 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastonnx._element_types import ELEMENT_TYPES, FLOAT
-from fastonnx._graph import NameSource, all_names, copy_of, expect, model_bodies, output_names, rename_values
+from fastonnx._graph import (
+    NameSource,
+    all_names,
+    copy_of,
+    defined_names,
+    expect,
+    model_bodies,
+    output_names,
+    rename_values,
+)
+from fastonnx._graph.describe import printable
 from fastonnx._io import load_model, save_model
 from fastonnx._limits import MAX_PROTOBUF_BYTES
 from fastonnx._proto import ModelProto, NodeProto, Projection, ValueInfoProto
@@ -58,7 +68,11 @@ class Subject(NamedTuple):
         else:
             model, label, file = copy_of(expect(source, role, ModelProto)), f"the {role} model", None
         random = _seed_random_nodes(model)
-        return cls(model, label, None if random else file, random)
+        # ONNX Runtime's Python interface fails on a name that is not UTF-8.
+        escaped = {name: printable(name) for name in defined_names(model.graph) if not isinstance(name, str)}
+        if escaped:
+            rename_values(model.graph, escaped)
+        return cls(model, label, None if random or escaped else file, random)
 
 
 def _seed_random_nodes(model: ModelProto) -> bool:

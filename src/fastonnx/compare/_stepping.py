@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastonnx._element_types import ELEMENT_TYPES, element_type_of
-from fastonnx._graph import Cutter, copy_of, topological_order
+from fastonnx._graph import Cutter, copy_of, output_names, topological_order
 from fastonnx._graph.boundary import tensor_info
 from fastonnx._proto import ModelProto, ValueInfoProto
 from fastonnx.compare._runtime import Session, Subject
@@ -27,10 +27,11 @@ class Stepper:
         self._cutter = Cutter(model.graph)
         self.dependencies = self._cutter.dependencies
         self.computed: dict[str, int] = {}
-        """The values that depend on the inputs, in an order in which they can be made, with their nodes' positions."""
+        """The outputs and what depends on the inputs, in an order in which they can be made, with their nodes."""
+        outputs = set(output_names(model.graph))
         for position in topological_order(model.graph):
             reads, writes = self.dependencies.flow[position]
-            if any(name in self.computed or name in feeds for name in reads):
+            if any(name in self.computed or name in feeds for name in reads) or not outputs.isdisjoint(writes):
                 self.computed |= dict.fromkeys(filter(None, writes), position)
         self._shell = ModelProto(
             ir_version=max(model.ir_version, _FIRST_IR_WITH_HIDDEN_INITIALIZERS),
