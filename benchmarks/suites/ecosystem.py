@@ -1,6 +1,6 @@
 """Other projects' tools with and without the switch. Each row is a first run, after the imports.
 
-Needs the `test` extra, and torch for its two exporters.
+Needs the `test` extra, and torch and transformers for the last rows.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from typing import Any
 
 from harness import job, library
 from models import cached
-from real_models import MAKERS
+from real_models import MAKERS, bare_file
 
 TOOLS = Path(__file__).parents[2] / "tests" / "support" / "ecosystem.py"
 # onnx imports these with itself, and fastonnx on first use.
@@ -26,12 +26,12 @@ def minilm() -> Path:
     return cached("MiniLM.onnx", lambda path: library("fastonnx").save(MAKERS["MiniLM"](), path))
 
 
-def prepare(tool: str, name: str) -> Callable[[], Any]:
+def prepare(tool: str, model: Callable[[], Path], name: str) -> Callable[[], Any]:
     if name == "fastonnx":
         library(name).install_as_onnx()
     library("onnx", *MODULES)
     work = runpy.run_path(str(TOOLS))[tool]()
-    source = str(minilm())
+    source = str(model())
 
     def run() -> None:
         with tempfile.TemporaryDirectory() as folder:
@@ -55,4 +55,10 @@ if importlib.util.find_spec("torch"):
     TITLES["torch_dynamo"] = "torch.onnx.export, dynamo, a two-layer encoder"
 
 for tool, title in TITLES.items():
-    job(title, target="1x", needs=(minilm,))(partial(prepare, tool))
+    job(title, target="1x", needs=(minilm,))(partial(prepare, tool, minilm))
+
+# With no weights to copy, what remains is the cost of inferring each node in a model of its own.
+if importlib.util.find_spec("transformers"):
+    tiny = partial(bare_file, "Llama-script")
+    title = "onnxruntime symbolic_shape_infer, a Llama of 0.2 MB"
+    job(title, target="1x", needs=(tiny,))(partial(prepare, "symbolic_shapes", tiny))

@@ -43,6 +43,7 @@ from fastonnx._proto import UnknownField as UnknownField
 from fastonnx._proto._classes import *  # noqa: F403
 from fastonnx.as_onnx import install_as_onnx as install_as_onnx
 from fastonnx.compare import compare as compare
+from fastonnx.compress import compress as compress
 from fastonnx.diff import diff as diff
 from fastonnx.external_data_helper import convert_model_to_external_data as convert_model_to_external_data
 from fastonnx.external_data_helper import load_external_data_for_model as load_external_data_for_model
