@@ -88,6 +88,7 @@ class Seeder:
         if element.kind == "bool":
             return np.zeros(shape) if is_setting else random.integers(0, 2, shape)
         if element.kind == "float" and use is None:
+            values: Array
             if is_setting or positive:
                 values = random.uniform(0.8 if is_setting else 0.05, 0.95, shape)
             else:
