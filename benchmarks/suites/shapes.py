@@ -5,6 +5,7 @@ The rows for real models need onnxruntime, sympy and onnx-shape-inference, and w
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -32,7 +33,9 @@ def infer_symbolically(file: Callable[[], Path], name: str) -> Callable[[], Any]
     if name == "onnxruntime":
         from onnxruntime.tools.symbolic_shape_infer import SymbolicShapeInference
 
-        return partial(SymbolicShapeInference.infer_shapes, library("onnx").load(file()), auto_merge=True)
+        model = library("onnx").load(file())
+        os.chdir(models.FOLDER)  # When it fails, it saves the model in the current folder.
+        return partial(SymbolicShapeInference.infer_shapes, model, auto_merge=True)
     if name == "onnx-shape-inference":
         return partial(library("onnx_shape_inference").infer_symbolic_shapes, library("onnx_ir").load(file()))
     return infer(file, name, data_prop=True)
