@@ -29,7 +29,9 @@ def compiled_modules():
         )
         for types in sorted(Path("src").rglob("*.pxd"))
     ]
-    modules = cythonize(extensions, build_dir="build/c", include_path=["src"], compiler_directives=DIRECTIVES)
+    modules = cythonize(
+        extensions, build_dir="build/c", include_path=["src"], compiler_directives=DIRECTIVES, nthreads=os.cpu_count()
+    )
     for module in modules:
         module.optional = True
     return modules
