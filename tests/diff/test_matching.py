@@ -126,6 +126,7 @@ def test_small_graphs_that_are_called_equal_compute_the_same():
     [
         ("y = Sub(x, z)", "y = Sub(z, x)", [("wiring", "changed")]),
         ("y = Sub(x, w)", "y = Sub(w, x)", [("wiring", "changed")]),
+        ("y = Sub(x, w)", "y = Sub(x, v)", [("wiring", "changed")]),
         ("y = Where(c, w, v)", "y = Where(c, v, w)", [("wiring", "changed")]),
         ("p = Relu(x) y = Add(p, x)", "p = Relu(x) y = Add(p, p)", [("wiring", "changed")]),
         ("y, q = Split<num_outputs=2>(x)", "q, y = Split<num_outputs=2>(x)", [("wiring", "changed")]),
@@ -193,6 +194,15 @@ def test_the_inputs_of_a_body_go_by_position():
 
     assert changes(loop("float[4] p, float[4] q"), loop("float[4] p, float[4] q")) == []
     assert changes(loop("float[4] p, float[4] q"), loop("float[4] q, float[4] p")) == [("wiring", "changed")] * 2
+
+
+def test_subgraphs_nested_too_deep_are_refused():
+    model = graph("y = Relu(x)")
+    body = model.graph
+    for _ in range(150):
+        body = body.node.add(op_type="If").attribute.add(name="then_branch").g
+    with pytest.raises(ValueError, match="nested more than"):
+        diff(model, model)
 
 
 def test_dead_nodes_in_identical_dead_subgraphs_find_their_partners():

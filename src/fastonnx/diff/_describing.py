@@ -11,7 +11,7 @@ from fastonnx._graph.describe import listed, printable
 from fastonnx._proto import GraphProto
 from fastonnx.diff._attributes import type_text
 from fastonnx.diff._edits import Edits
-from fastonnx.diff._flow import Flow, Operand, Vertex
+from fastonnx.diff._flow import Operand, Vertex
 from fastonnx.diff._numbers import compare_tensors
 from fastonnx.diff._results import Change, Kind, ValueDifference, action_between
 from fastonnx.diff._tensors import Tensor
@@ -92,7 +92,7 @@ class Describer:
         )
         if not firsts and not seconds:
             return
-        unused = set().union(*map(_unread, flows))
+        unused = self._first.unread_weights | self._second.unread_weights
         shared = {weight.sample for weight in firsts} & {weight.sample for weight in seconds}
         keys: list[Callable[[Tensor], Hashable]] = [
             lambda weight: weight.digest() if weight.sample in shared else weight,
@@ -138,11 +138,6 @@ class Describer:
         owner = body.parent
         place = f"{body.name} of {_subject(owner)}" if owner.role == "node" else f"the default of {body.name}"
         return (*self._scope(owner.parent), place)
-
-
-def _unread(flow: Flow) -> set[Tensor]:
-    read = {operand for vertex in flow.vertices for operand in vertex.operands if isinstance(operand, Tensor)}
-    return flow.weights.keys() - read
 
 
 def _name(vertex: Vertex | None) -> str | None:

@@ -58,13 +58,16 @@ class Edits:
             if type(x) is Value and type(y) is Value and self._partner.get(x[0]) is y[0] and x[1] == y[1]:
                 continue
             if isinstance(x, Tensor) and isinstance(y, Tensor):
-                if has_moved_weights and x.sample != y.sample:
+                if x.sample != y.sample and (has_moved_weights or self._is_another_weight(x, y)):
                     slots.append(slot)
                 else:
                     self.weights.setdefault((x, y), a)
             elif x is not y and not self._passes_through(x, y, a):
                 slots.append(slot)
         return slots
+
+    def _is_another_weight(self, x: Tensor, y: Tensor) -> bool:
+        return x.name != y.name and self.pairing.second.still_has(x) and self.pairing.first.still_has(y)
 
     def _passes_through(self, x: Operand, y: Operand, reader: Vertex) -> bool:
         """Whether added or removed vertices, which are changes already, account for a slot reading `y` and not `x`."""

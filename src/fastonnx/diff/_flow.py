@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import ChainMap
 from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from fastonnx._graph import (
@@ -105,6 +106,19 @@ class Flow:
         self.root = Vertex("body", None, body, 0, "")
         self.root.kind = self.root.label = labels["root"]
         self._add_body(self.root, ChainMap({"": None}), 0)
+
+    @cached_property
+    def unread_weights(self) -> set[Tensor]:
+        read = {operand for vertex in self.vertices for operand in vertex.operands if isinstance(operand, Tensor)}
+        return self.weights.keys() - read
+
+    def still_has(self, weight: Tensor) -> bool:
+        """Whether a weight of the other model is here too, under its own name or unread."""
+        return (weight.name, weight.sample) in self._inventory or (None, weight.sample) in self._inventory
+
+    @cached_property
+    def _inventory(self) -> set[tuple[str | None, Hashable]]:
+        return {(None if weight in self.unread_weights else weight.name, weight.sample) for weight in self.weights}
 
     def _add_body(self, vertex: Vertex, outer: ChainMap[str, Operand], depth: int) -> None:
         body = vertex.body

@@ -16,6 +16,7 @@ from fastonnx.diff._pairing import Pairing, label_of
 from fastonnx.diff._tensors import Tensor
 
 _FEWEST_TELLING_ELEMENTS = 4  # Smaller weights are axes and scalars, which unrelated nodes share.
+_LONGEST_REFINED = 2000  # A longer list that covers most of the graph is not worth another attempt to shorten it.
 
 
 def match(first: Flow, second: Flow, *, named: bool) -> Edits:
@@ -35,6 +36,8 @@ def match(first: Flow, second: Flow, *, named: bool) -> Edits:
             # Names win a tie: of several identical nodes, they know which one is new.
             if best is None or edits.count < best.count + (strategy is _by_names):
                 best = edits
+            if strategy is not _by_names and best.count > max(len(first.vertices) // 2, _LONGEST_REFINED):
+                break
         if best is not None and best.count <= 1:
             break
     assert best is not None

@@ -78,8 +78,10 @@ def _common_type(a: ElementType, b: ElementType) -> np.dtype[Any]:
 
 
 def _one_nan(values: NDArray[Any]) -> NDArray[Any]:
+    """Gives every NaN the same bits, in place."""
     reals = values.view(np.float64)
-    return np.where(np.isnan(reals), np.nan, reals).view(values.dtype)
+    reals[np.isnan(reals)] = np.nan
+    return values
 
 
 def _differing(x: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
