@@ -170,7 +170,8 @@ def test_operators_that_only_runtimes_define_pass_through():
 
 def test_a_refusal_gives_the_way_to_the_node():
     branch = "t () => (float[2,3,4] r) { [bad] r = Mish(v) }"
-    body = f"F (v) => (w) {{ c = Constant<value = bool {{1}}>() [if] w = If(c) <then_branch = {branch}, else_branch = {branch}> }}"
+    choice = f"[if] w = If(c) <then_branch = {branch}, else_branch = {branch}>"
+    body = f"F (v) => (w) {{ c = Constant<value = bool {{1}}>()  {choice} }}"
     where = r'node "bad" \(Mish\) in node "if" \(If\) in function "local.F"'
     with pytest.raises(RuntimeError, match=f"cannot convert {where} to opset 17: Mish exists only from opset 18"):
         convert_version(calling(21, "y = local.F(x)", body), 17)

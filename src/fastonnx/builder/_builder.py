@@ -269,10 +269,13 @@ def _type_proto(dtype: ElementLike | TypeProto, shape: Shape | None) -> TypeProt
         raise TypeError(f"a shape is a list of sizes, not {shape!r}")
     if any(isinstance(size, int | np.integer) and size < 0 for size in shape or ()):
         raise ValueError(f"the shape {shape} has a negative size: use a name, or None, for one that varies")
-    sizes = shape and [
-        (None if size is UNKNOWN else str(size)) if isinstance(size, Formula) else size for size in shape
-    ]
-    return make_tensor_type_proto(element_of(dtype).number, sizes)
+    return make_tensor_type_proto(element_of(dtype).number, None if shape is None else list(map(_spelled, shape)))
+
+
+def _spelled(size: Dim | str | None) -> int | str | None:
+    if isinstance(size, Formula):
+        return None if size is UNKNOWN else str(size)
+    return size
 
 
 def _value_info(value: Value) -> ValueInfoProto:

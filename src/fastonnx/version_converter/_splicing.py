@@ -29,7 +29,7 @@ class Splicer:
     """Nodes keep their positions until `finish`. The body gets one Constant for each distinct value."""
 
     def __init__(self, body: Body, fresh_name: Callable[[str], str]) -> None:
-        self._nodes = body.node
+        self._body = body
         self._fresh_name = fresh_name
         self._constants: dict[bytes, str] = {}
         self._added: list[NodeProto] = []
@@ -58,16 +58,16 @@ class Splicer:
             self._added.append(made[-1])
             self._ranks.append(position - 0.25 if index < recipe.main else position + 0.25)
         replace_strings(made, {"input": names, "output": names})
-        node = self._nodes[position]
+        node = self._body.node[position]
         for field in ("input", "output", "attribute"):
             node.ClearField(field)
         node.MergeFrom(main)
 
     def finish(self) -> None:
         if self._added:
-            ranks = [*range(len(self._nodes)), *self._ranks]
-            self._nodes.extend(self._added)
-            reorder(self._nodes, sorted(range(len(ranks)), key=ranks.__getitem__))
+            ranks = [*range(len(self._body.node)), *self._ranks]
+            self._body.node.extend(self._added)
+            reorder(self._body.node, sorted(range(len(ranks)), key=ranks.__getitem__))
 
 
 def remove_unused(body: Body, unused: Container[str]) -> None:
