@@ -87,7 +87,7 @@ def _one_nan(values: NDArray[Any]) -> NDArray[Any]:
 def _differing(x: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
     """By their bits, since a division tells 0.0 from -0.0."""
     if x.dtype.kind == "c":
-        return _differing(x.real, y.real) | _differing(x.imag, y.imag)
+        return np.asarray(_differing(x.real, y.real) | _differing(x.imag, y.imag))
     return np.asarray(x.view(np.uint64) != y.view(np.uint64))
 
 
