@@ -104,3 +104,27 @@ def test_the_data_of_a_cached_model_can_be_loaded_in_a_second_step(cached_model)
     model = fastonnx.load(cached_model, load_external_data=False)
     fastonnx.load_external_data_for_model(model, cached_model.parent)
     assert model.graph.initializer[0].raw_data == DATA
+
+
+@pytest.mark.parametrize(
+    ("repository", "store", "allowed"),
+    [("models--org--net", "blobs", True), ("models--org--net", "secrets", False), ("net", "blobs", False)],
+)
+def test_a_snapshot_reaches_the_caches_shared_store_and_nothing_else(tmp_path, repository, store, allowed):
+    snapshot, blobs, shared = (
+        tmp_path / repository / "snapshots" / "rev",
+        tmp_path / repository / "blobs",
+        tmp_path / store,
+    )
+    for folder in (snapshot, blobs, shared / "bb"):
+        folder.mkdir(parents=True)
+    (blobs / "aa").write_bytes(referring("model.onnx_data").SerializeToString())
+    (shared / "bb" / "bb01").write_bytes(DATA)
+    (blobs / "bb").symlink_to(f"../../{store}/bb/bb01")
+    (snapshot / "model.onnx").symlink_to("../../blobs/aa")
+    (snapshot / "model.onnx_data").symlink_to("../../blobs/bb")
+    if allowed:
+        assert weights(snapshot / "model.onnx") == {"w": DATA}
+    else:
+        with pytest.raises(OSError, match="outside the model's folder"):
+            fastonnx.load(snapshot / "model.onnx")

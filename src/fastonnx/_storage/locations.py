@@ -33,13 +33,22 @@ class Folder(NamedTuple):
         real = os.path.realpath(os.path.join(self.path, os.path.normpath(location)))
         if os.path.realpath(real) != real:  # realpath gives up at a loop of links and leaves the rest unresolved.
             problem = "is a loop of symlinks"
-        elif not (is_inside(real, self.path) or is_inside(real, self.resolved)):
+        elif not any(is_inside(real, folder) for folder in (self.path, self.resolved, *_hub_stores(self.path))):
             problem = f"is a symlink to {quoted(real)}, outside the model's folder"
         elif os.path.lexists(real) and not stat.S_ISREG(os.lstat(real).st_mode):
             problem = "is not a regular file"
         else:
             return real
         raise data_error(tensor_name, f"the data file {quoted(location)} in {self.path} {problem}", INVALID_LOCATION)
+
+
+def _hub_stores(folder: str) -> list[str]:
+    """Where the files of a snapshot in the Hugging Face cache are kept: with its repository, or in a shared store."""
+    repository, found, _ = folder.rpartition(f"{os.sep}snapshots{os.sep}")
+    cache, name = os.path.split(repository)
+    if not found or not name.startswith("models--"):
+        return []
+    return [os.path.join(repository, "blobs"), os.path.join(cache, "blobs")]
 
 
 def check_location(location: str, tensor_name: str | None = None) -> None:

@@ -1,6 +1,5 @@
 """Models on the Hugging Face Hub, named `hf://ORG/REPO[@REVISION]/PATH`."""
 
-import os
 import posixpath
 import re
 from pathlib import Path
@@ -46,8 +45,6 @@ def _data_locations(path: Path) -> list[str]:
 
 
 def _download(address: str, repository: str, revision: str | None, name: str, role: str) -> Path:
-    # The store that repositories share puts each file in a folder of its own, where no model may reach for its data.
-    os.environ.setdefault("HF_HUB_DISABLE_SHARED_BLOBS", "1")
     try:
         from huggingface_hub import errors, hf_hub_download
     except ImportError as error:
