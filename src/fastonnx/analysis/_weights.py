@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from math import prod
 from typing import Literal, TypeAlias
 
-from fastonnx._element_types import ELEMENT_TYPES, FLOAT, INT64, STRING
+from fastonnx._element_types import ELEMENT_TYPES, STRING
 from fastonnx._graph import Body, FunctionTable, call_keys, model_bodies
 from fastonnx._limits import MAX_RANK
 from fastonnx._proto import (
@@ -18,18 +18,19 @@ from fastonnx._proto import (
     SparseTensorProto,
     TensorProto,
 )
+from fastonnx._values.attributes import plain_tensor
 
 Source: TypeAlias = Literal["initializer", "sparse", "constant", "attribute"]
 
 _HEADER = Projection(TensorProto, "name", "data_type", "dims")
 _CONSTANT = ("", "Constant", "")
 _PLAIN_VALUES = {
-    "value_float": (FLOAT, "f"),
-    "value_floats": (FLOAT, "floats"),
-    "value_int": (INT64, "i"),
-    "value_ints": (INT64, "ints"),
-    "value_string": (STRING, "s"),
-    "value_strings": (STRING, "strings"),
+    "value_float": AttributeProto.FLOAT,
+    "value_floats": AttributeProto.FLOATS,
+    "value_int": AttributeProto.INT,
+    "value_ints": AttributeProto.INTS,
+    "value_string": AttributeProto.STRING,
+    "value_strings": AttributeProto.STRINGS,
 }
 
 
@@ -101,27 +102,18 @@ def _constant(body: Body, position: int) -> Weight | None:
         if attribute.name == "sparse_value":
             return _sparse(name, attribute.sparse_tensor, body, position)
         if attribute.name in _PLAIN_VALUES:
-            return _dense(name, _plain_tensor(attribute, attribute.name), "constant", body, position)
+            return _dense(name, plain_tensor(attribute, _PLAIN_VALUES[attribute.name]), "constant", body, position)
     return None
 
 
 def _learned(body: Body, position: int) -> list[Weight]:
     """The classical operators keep their coefficients, thresholds and leaves in attributes."""
     tensors = [
-        (attribute.name, attribute.t if attribute.HasField("t") else _plain_tensor(attribute, "value_floats"))
+        (attribute.name, attribute.t if attribute.HasField("t") else plain_tensor(attribute, attribute.FLOATS))
         for attribute in body.node[position].attribute
         if attribute.HasField("t") or attribute.floats
     ]
     return [_dense(name, tensor, "attribute", body, position) for name, tensor in tensors]
-
-
-def _plain_tensor(attribute: AttributeProto, form: str) -> TensorProto:
-    element, holder = _PLAIN_VALUES[form]
-    values = getattr(attribute, holder)
-    is_list = form.endswith("s")
-    tensor = TensorProto(data_type=element.number, dims=[len(values)] if is_list else [])
-    getattr(tensor, element.field).extend(values if is_list else [values])
-    return tensor
 
 
 def _passed(attribute: AttributeProto, body: Body, position: int | None) -> Weight:

@@ -9,25 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastonnx._element_types import FLOAT, INT64, STRING
+from fastonnx._element_types import FLOAT
 from fastonnx._graph import attribute_graphs
 from fastonnx._graph.describe import listed, printable
-from fastonnx._proto import AttributeProto, TensorProto, TypeProto
+from fastonnx._proto import AttributeProto, TypeProto
 from fastonnx._text.value_writer import ValueWriter
+from fastonnx._values.attributes import PLAIN_FIELDS, SINGLE_TYPES, plain_tensor
 from fastonnx.defs import OpSchema
 from fastonnx.diff._numbers import compare_tensors
 from fastonnx.diff._results import ValueDifference
 from fastonnx.diff._tensors import MOST_SHOWN, Tensor, element_text
-
-_PLAIN = {
-    AttributeProto.FLOAT: (FLOAT, "f"),
-    AttributeProto.INT: (INT64, "i"),
-    AttributeProto.STRING: (STRING, "s"),
-    AttributeProto.FLOATS: (FLOAT, "floats"),
-    AttributeProto.INTS: (INT64, "ints"),
-    AttributeProto.STRINGS: (STRING, "strings"),
-}
-_SINGLE = (AttributeProto.FLOAT, AttributeProto.INT, AttributeProto.STRING)
 
 
 class Attribute:
@@ -37,18 +28,18 @@ class Attribute:
 
     def __init__(self, message: AttributeProto) -> None:
         self.message = message
-        self.tensors = [] if message.type in _PLAIN else _tensors(message)
+        self.tensors = [] if message.type in PLAIN_FIELDS else _tensors(message)
         self.key: Hashable
         if message.ref_attr_name:
             self.key = message.ref_attr_name
-        elif message.type in _PLAIN:
+        elif message.type in PLAIN_FIELDS:
             values = _plain_values(message)
-            if _PLAIN[message.type][0] is FLOAT:
+            if PLAIN_FIELDS[message.type][0] is FLOAT:
                 values = [array("f", [math.nan if math.isnan(value) else value for value in values]).tobytes()]
             self.key = (message.type, *values)
         else:
             # The plain fields count too, for an attribute that lacks its type.
-            plain = tuple(repr(getattr(message, field)) for _, field in _PLAIN.values())
+            plain = tuple(repr(getattr(message, field)) for _, field in PLAIN_FIELDS.values())
             self.key = (message.type, len(self.tensors), len(attribute_graphs(message)), plain, *_types(message))
 
     @property
@@ -63,22 +54,19 @@ class Attribute:
         message = self.message
         if message.ref_attr_name:
             return None
-        if message.type not in _PLAIN:
+        if message.type not in PLAIN_FIELDS:
             return self.tensors[0] if len(self.tensors) == 1 else None
-        element, values = _PLAIN[message.type][0], _plain_values(message)
-        tensor = TensorProto(data_type=element.number, dims=[] if message.type in _SINGLE else [len(values)])
-        getattr(tensor, element.field).extend(values)
-        return Tensor(message.name, tensor)
+        return Tensor(message.name, plain_tensor(message, message.type))
 
     def __str__(self) -> str:
         message = self.message
         if message.ref_attr_name:
             return f"@{printable(message.ref_attr_name)}"
-        if message.type not in _PLAIN:
+        if message.type not in PLAIN_FIELDS:
             return listed([*self.tensors, *_types(message), *["graph"] * len(attribute_graphs(message))], str)
-        is_float = _PLAIN[message.type][0] is FLOAT
+        is_float = PLAIN_FIELDS[message.type][0] is FLOAT
         text = listed(_plain_values(message), lambda value: element_text(np.float32(value) if is_float else value))
-        return text if message.type in _SINGLE else f"[{text}]"
+        return text if message.type in SINGLE_TYPES else f"[{text}]"
 
 
 class AttributeDifference(NamedTuple):
@@ -137,8 +125,8 @@ def _values(a: Attribute | None, b: Attribute | None) -> ValueDifference | None:
 
 
 def _plain_values(message: AttributeProto) -> list[Any]:
-    value = getattr(message, _PLAIN[message.type][1])
-    return [value] if message.type in _SINGLE else list(value)
+    value = getattr(message, PLAIN_FIELDS[message.type][1])
+    return [value] if message.type in SINGLE_TYPES else list(value)
 
 
 def _tensors(message: AttributeProto) -> list[Tensor]:
