@@ -84,14 +84,13 @@ def build(nodes: int, name: str) -> Callable[[], Any]:
 for title, make, target in [
     ("convert_version, 21 to 25: 100,000 nodes", models.graph_file, 25),
     ("convert_version, 21 to 17: 100,000 nodes", models.graph_file, 17),
-    ("convert_version, 11 to 21: 10,000 nodes, 40 % rewritten", partial(old_file, 10_000), 21),
+    ("convert_version, 11 to 21: 100,000 nodes, 40 % rewritten", partial(old_file, 100_000), 21),
     ("convert_version, 21 to 25: 1 GiB", models.weights_file, 25),
     ("convert_version, 21 to 13: 1 GiB", models.weights_file, 13),
 ]:
     job(title, needs=(make,))(partial(convert, make, target))
 
 for title, make, target in [
-    ("convert_version, 11 to 21: 100,000 nodes, 40 % rewritten", partial(old_file, 100_000), 21),
     ("convert_version, 11 to 21: 1,000,000 nodes, 40 % rewritten", partial(old_file, 1_000_000), 21),
     ("convert_version, 21 to 17: 1,000,000 nodes", partial(models.graph_file, 1_000_000), 17),
 ]:

@@ -158,7 +158,9 @@ def test_a_loop_carries_and_collects_values():
 def test_sequences_are_declared_with_a_type_proto():
     g, x = started()
     many = g.input("many", helper.make_sequence_type_proto(helper.make_tensor_type_proto(1, ["batch", 4])))
-    assert (many.shape, many.dtype) == (None, None)
+    assert (many.shape, many.elem_type) == (None, 0)
+    with pytest.raises(ValueError, match="no known element type"):
+        _ = many.dtype
     assert_same_outputs(results(g, g.Add(x, g.SequenceAt(many, 0)), many=[X]), [2 * X])
 
 

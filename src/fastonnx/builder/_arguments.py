@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import Any
 
@@ -21,13 +20,9 @@ from fastonnx.shape_inference._constraints import _parameters
 _LISTS = (AttributeProto.INTS, AttributeProto.FLOATS, AttributeProto.STRINGS)
 
 
-@contextmanager
-def blaming(subject: str) -> Iterator[None]:
-    """Says in an error which argument it is about."""
-    try:
-        yield
-    except (TypeError, ValueError) as error:
-        raise (TypeError if isinstance(error, TypeError) else ValueError)(f"{subject}: {error}") from None
+def blamed(error: TypeError | ValueError, subject: str) -> TypeError | ValueError:
+    """The error, saying which argument it is about."""
+    return (TypeError if isinstance(error, TypeError) else ValueError)(f"{subject}: {error}")
 
 
 def take_named_inputs(schema: OpSchema, inputs: list[Any], keywords: dict[str, Any]) -> None:
@@ -53,7 +48,7 @@ def type_plain_operands(op_type: str, schema: OpSchema | None, operands: list[An
         groups.setdefault(ties[index], []).append(index)
     for tie, members in groups.items():
         formal = formals[members[0]] if members[0] < len(formals) else None
-        with blaming(f"{op_type}, input {quote(formal.name) if formal else members[0]}"):
+        try:
             arrays = [plain_array(operands[index]) for index in members]
             # Only a type variable ties: two inputs that are both fixed to int64 say nothing about each other.
             is_variable = formal is not None and len(formal._types) > 1
@@ -64,6 +59,8 @@ def type_plain_operands(op_type: str, schema: OpSchema | None, operands: list[An
                 element = preferred_element(arrays, formal._types if formal else ())
             for index, array in zip(members, arrays, strict=True):
                 operands[index] = converted(array, element)
+        except (TypeError, ValueError) as error:
+            raise blamed(error, f"{op_type}, input {quote(formal.name) if formal else members[0]}") from None
 
 
 def _shared_type(peers: Sequence[Any]) -> Any:

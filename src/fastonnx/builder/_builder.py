@@ -11,7 +11,7 @@ import numpy as np
 from fastonnx._errors import InferenceError
 from fastonnx._graph import canonical_domain, expect, quote, rename_values
 from fastonnx._proto import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, TypeProto, ValueInfoProto
-from fastonnx.builder._arguments import attribute_of, blaming, default_outputs, take_named_inputs, type_plain_operands
+from fastonnx.builder._arguments import attribute_of, blamed, default_outputs, take_named_inputs, type_plain_operands
 from fastonnx.builder._operands import ElementLike, Operand, Value, converted, element_of, is_typed, plain_array
 from fastonnx.builder._operators import Operators
 from fastonnx.builder._workspace import Workspace
@@ -178,9 +178,10 @@ class GraphBuilder(Operators):
             attributes.setdefault("num_outputs", attribute_of("num_outputs", len(output_names), None))
         input_names = [value._key if value else "" for value in inputs]
         node = make_node(op_type, input_names, output_names, name, domain=domain or None)
-        if attributes:
-            node.attribute.extend(attributes.values())
-        nested = any(attribute.type == AttributeProto.GRAPH for attribute in attributes.values())
+        nested = False
+        for attribute in attributes.values():
+            node.attribute.append(attribute)
+            nested |= attribute.type == AttributeProto.GRAPH
         types = workspace.judge(node, schema, input_names, output_names, nested)
 
         self._nodes.append(node)
@@ -222,9 +223,11 @@ class GraphBuilder(Operators):
         for key, value in keywords.items():
             if value is not None:
                 declared = schema._attributes.get(key) if schema else None
-                with blaming(f"{op_type}, attribute {quote(key)}"):
+                try:
                     given = self._graph_of(value) if isinstance(value, GraphBuilder) else value
                     attributes[key] = attribute_of(key, given, declared.type if declared else None)
+                except (TypeError, ValueError) as error:
+                    raise blamed(error, f"{op_type}, attribute {quote(key)}") from None
         return attributes
 
     def _graph_of(self, inner: GraphBuilder) -> GraphProto:

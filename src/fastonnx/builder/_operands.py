@@ -53,9 +53,11 @@ class Value:
         return self.type.elem_type if isinstance(self.type, Tensor) else 0
 
     @property
-    def dtype(self) -> np.dtype[Any] | None:
-        """`elem_type` as numpy has it."""
-        return ELEMENT_TYPES[self.elem_type].dtype if self.elem_type else None
+    def dtype(self) -> np.dtype[Any]:
+        """`elem_type` as numpy has it. Raises ValueError if that is 0."""
+        if not self.elem_type:
+            raise ValueError(f"{quote(self.name)} is {self.type}, and has no known element type")
+        return ELEMENT_TYPES[self.elem_type].dtype
 
     def __repr__(self) -> str:
         return f"<Value {quote(self.name)}: {self.type}>"
@@ -67,6 +69,8 @@ Operand: TypeAlias = Value | NDArray[Any] | np.generic | TensorProto | Plain
 
 ElementLike: TypeAlias = DTypeLike | int
 """A numpy dtype or a `TensorProto.DataType`."""
+
+_TYPED = (Value, np.ndarray, np.generic, TensorProto)
 
 # By numpy's kind of a Python value: the element types to give it, the first that the operator allows.
 _NUMBERS = (INT64, INT32, FLOAT, UINT8, INT8, DOUBLE)
@@ -86,7 +90,7 @@ def element_of(dtype: ElementLike) -> ElementType:
 
 def is_typed(operand: object) -> bool:
     """Whether the operand brings its own element type."""
-    return isinstance(operand, Value | np.ndarray | np.generic | TensorProto)
+    return isinstance(operand, _TYPED)
 
 
 def plain_array(operand: object) -> NDArray[Any]:
