@@ -129,7 +129,8 @@ def mistaken_calls():
                 continue
             arguments = {mistaken.name: foreign}
             for parameter in parameters:
-                if parameter.default is parameter.empty and parameter.kind is not parameter.VAR_KEYWORD:
+                is_required = parameter.default is parameter.empty and parameter.kind is not parameter.VAR_KEYWORD
+                if is_required or parameter.name == "target":
                     ours = message_argument(parameter, lambda message: message)
                     arguments.setdefault(parameter.name, other_argument(parameter) if ours is None else ours)
             yield f"{function.__module__}.{function.__name__}({mistaken.name})", function, arguments

@@ -18,7 +18,7 @@ from models import cached
 from real_models import MAKERS, bare_file
 
 TOOLS = Path(__file__).parents[2] / "tests" / "support" / "ecosystem.py"
-# onnx imports these with itself, and fastonnx on first use.
+# onnx imports these and ml_dtypes with itself, and fastonnx on first use.
 MODULES = ("checker", "external_data_helper", "helper", "numpy_helper", "shape_inference")
 
 
@@ -30,6 +30,7 @@ def prepare(tool: str, model: Callable[[], Path], name: str) -> Callable[[], Any
     if name == "fastonnx":
         library(name).install_as_onnx()
     library("onnx", *MODULES)
+    library("ml_dtypes")
     work = runpy.run_path(str(TOOLS))[tool]()
     source = str(model())
 

@@ -33,6 +33,11 @@ def test_onnx_and_its_modules_are_fastonnx(python, without):
     assert python.plain(program, without=without) == "1.24.0 1.24.0 True"
 
 
+def test_onnx_can_be_forgotten_and_imported_again(python):
+    program = "import sys, onnx as first\ndel sys.modules['onnx']\nimport onnx\nprint(onnx is first)"
+    assert python.switched(program) == "True"
+
+
 def test_a_star_import_hides_no_name_of_the_program(python):
     assert python.switched("diff = 1\nfrom onnx import *\nprint(diff, helper.__name__)") == "1 fastonnx.helper"
 

@@ -1,6 +1,7 @@
 """The switch, which makes `import onnx` give fastonnx. `python -m fastonnx.as_onnx` runs a program under it."""
 
 import sys
+from functools import cache
 
 from fastonnx.as_onnx._importing import OnnxFinder, OnnxPackage, installed_onnx_path, pass_on_to_workers
 from fastonnx.as_onnx._protobuf import join_protobuf
@@ -23,8 +24,13 @@ def install_as_onnx() -> None:
             "Call fastonnx.install_as_onnx() before importing onnx or any library that uses it, "
             "or start the program with `python -m fastonnx.as_onnx`."
         )
+    sys.modules["onnx"] = _switch()
+
+
+@cache  # a program may drop `onnx` from `sys.modules`, as test tools do, and import it again
+def _switch() -> OnnxPackage:
     path = installed_onnx_path()
     join_protobuf()
-    sys.modules["onnx"] = OnnxPackage(path)
     sys.meta_path.insert(0, OnnxFinder(onnx_is_installed=bool(path)))
     pass_on_to_workers()
+    return OnnxPackage(path)
