@@ -2,6 +2,9 @@
 
 from fastonnx._proto import FunctionProto, ModelProto
 
+FIRST_IR_WITH_OPSETS = 3
+FIRST_IR_WITH_DEFAULTS = 4  # Before it, every initializer had to be listed as an input.
+
 
 def canonical_domain(domain: str) -> str:
     """The default domain has two spellings, "" and "ai.onnx". This gives "" for both."""

@@ -15,7 +15,7 @@ from fastonnx.defs import OpSchema
 from fastonnx.helper import make_attribute
 from fastonnx.numpy_helper import from_array
 from fastonnx.shape_inference import Tensor
-from fastonnx.shape_inference._constraints import _parameters
+from fastonnx.shape_inference._constraints import formal_parameters
 
 _LISTS = (AttributeProto.INTS, AttributeProto.FLOATS, AttributeProto.STRINGS)
 
@@ -40,7 +40,7 @@ def type_plain_operands(op_type: str, schema: OpSchema | None, operands: list[An
     plain = [index for index, operand in enumerate(operands) if operand is not None and not is_typed(operand)]
     if not plain:
         return
-    formals = _parameters(schema._inputs, len(operands)) if schema else []
+    formals = formal_parameters(schema._inputs, len(operands)) if schema else []
     ties: list[object] = [formal.type_str if formal.is_homogeneous else index for index, formal in enumerate(formals)]
     ties += range(len(ties), len(operands))
     groups: dict[object, list[int]] = {}

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from fastonnx._element_types import ELEMENT_TYPES, STRING, element_type_of
 from fastonnx._errors import ValidationError
 from fastonnx._graph import NameSource, copy_of, describe_node, quote
+from fastonnx._graph.opsets import FIRST_IR_WITH_DEFAULTS
 from fastonnx._proto import NodeProto, OperatorSetIdProto, Projection, TensorProto
 from fastonnx._values.layout import to_raw
 from fastonnx.builder._operands import Value
-from fastonnx.checker._operators import _CLOSED_DOMAINS, _schema_problems
+from fastonnx.checker._operators import CLOSED_DOMAINS, schema_problems
 from fastonnx.checker._spelling import Speller, did_you_mean
 from fastonnx.defs import OpSchema
 from fastonnx.defs._registry import find_schema, operator_names, operator_versions, schema_version_map
@@ -22,7 +23,6 @@ from fastonnx.helper import find_min_ir_version_for
 from fastonnx.numpy_helper import from_array
 from fastonnx.shape_inference import Type
 from fastonnx.shape_inference._constants import constant_type
-from fastonnx.shape_inference._models import _FIRST_IR_WITH_DEFAULTS
 from fastonnx.shape_inference._nodes import NodeInferencer
 
 _OPERATION = Projection(NodeProto, "op_type", "domain", "attribute")
@@ -47,7 +47,7 @@ class Workspace:
         if isinstance(version, bool) or not isinstance(version, int):
             raise TypeError(f"an opset must be an int, not {type(version).__name__}")
         label = quote(domain or "ai.onnx")
-        first, last = schema_version_map()[domain] if domain in _CLOSED_DOMAINS else (1, max(1, version))
+        first, last = schema_version_map()[domain] if domain in CLOSED_DOMAINS else (1, max(1, version))
         if not first <= version <= last:
             raise ValueError(f"there is no opset {version} of {label}: the known ones are {first} to {last}")
         if self.opsets.setdefault(domain, version) != version:
@@ -58,7 +58,7 @@ class Workspace:
         """None in a domain that has operators without schemas. In the others, raises AttributeError."""
         if (domain, op_type) not in self._schemas:
             schema = find_schema(op_type, self.opsets[domain], domain)
-            if schema is None and domain in _CLOSED_DOMAINS:
+            if schema is None and domain in CLOSED_DOMAINS:
                 versions = operator_versions(op_type, domain)
                 near = did_you_mean(Speller(operator_names(domain)).nearest(op_type))
                 fix = f"It exists from opset {versions[0]}" if versions else near or ""
@@ -111,7 +111,7 @@ class Workspace:
         key = (operation, *map(self.types.get, inputs), *map(bool, outputs))
         if key in self._verdicts:
             return self._verdicts[key]
-        for problem in _schema_problems(node, schema, self.opsets[schema.domain]) if schema else ():
+        for problem in schema_problems(node, schema, self.opsets[schema.domain]) if schema else ():
             raise ValidationError(f"{describe_node(node)}: {problem.message}. {problem.fix or ''}".rstrip(". "))
         symbols = self._inferencer._engine.symbols
         made = symbols.count
@@ -127,4 +127,4 @@ class Workspace:
         for tensor in stored:
             self.note_element_type(tensor.data_type)
         for_opsets = find_min_ir_version_for(self.opset_imports(), ignore_unknown=True)
-        return max(for_opsets, self._ir_version, _FIRST_IR_WITH_DEFAULTS if stored else 0)
+        return max(for_opsets, self._ir_version, FIRST_IR_WITH_DEFAULTS if stored else 0)

@@ -14,7 +14,7 @@ from fastonnx.defs import ONNX_DOMAIN, ONNX_ML_DOMAIN, OpSchema
 from fastonnx.defs._registry import find_schema, operator_names, operator_versions, schema_version_map
 
 # The domains in which every operator has a schema.
-_CLOSED_DOMAINS = (ONNX_DOMAIN, ONNX_ML_DOMAIN, "ai.onnx.training")
+CLOSED_DOMAINS = (ONNX_DOMAIN, ONNX_ML_DOMAIN, "ai.onnx.training")
 # Dropped from the standard in ONNX 1.5. Old models still have them, and ONNX Runtime runs several.
 _EXPERIMENTAL = frozenset(
     "ATen Affine ConstantFill Crop DynamicSlice GRUUnit GivenTensorFill ImageScaler ParametricSoftplus Scale "  # noqa: SIM905
@@ -42,12 +42,12 @@ def operator_problems(run: Run, node: NodeProto, opsets: Mapping[str, int]) -> I
         message = f"the domain {quote(domain or 'ai.onnx')} is not imported"
         yield error("opset-import-missing", message, fix or "Add it to opset_import")
     elif (schema := find_schema(op_type, opset, domain)) is not None:
-        yield from _schema_problems(node, schema, opset)
+        yield from schema_problems(node, schema, opset)
     elif domain == ONNX_DOMAIN and op_type in _EXPERIMENTAL:
         yield warning("operator-experimental", f"{op_type} was experimental, and is no longer in the standard")
-    elif key in run.functions and domain not in _CLOSED_DOMAINS:
+    elif key in run.functions and domain not in CLOSED_DOMAINS:
         yield from _call_problems(run, node, key)
-    elif domain in _CLOSED_DOMAINS or run.custom_domains:
+    elif domain in CLOSED_DOMAINS or run.custom_domains:
         message = f"there is no operator {quote(op_type)} in opset {opset} of {quote(domain or 'ai.onnx')}"
         yield error("operator-not-registered", message, _operator_fix(run, key))
     elif run.collect and (fix := _function_fix(run, key)):
@@ -104,7 +104,7 @@ def attribute_parameters(function: FunctionProto) -> list[str]:
     return [*function.attribute, *(default.name for default in function.attribute_proto)]
 
 
-def _schema_problems(node: NodeProto, schema: OpSchema, opset: int) -> Iterator[Problem]:
+def schema_problems(node: NodeProto, schema: OpSchema, opset: int) -> Iterator[Problem]:
     if schema.deprecated:
         successor = _SUCCESSORS.get(schema.name)
         fix = f"Use {successor}" if successor else _other_opsets(schema, lambda other: True, "It is valid")

@@ -9,12 +9,11 @@ import numpy as np
 from fastonnx._element_types import ELEMENT_TYPES, element_type_of
 from fastonnx._graph import Cutter, copy_of, output_names, topological_order
 from fastonnx._graph.boundary import tensor_info
+from fastonnx._graph.opsets import FIRST_IR_WITH_DEFAULTS
 from fastonnx._proto import ModelProto, ValueInfoProto
 from fastonnx.compare._runtime import Session, Subject
 from fastonnx.compare._sizing import infer_with
 from fastonnx.shape_inference._types import Tensor
-
-_FIRST_IR_WITH_HIDDEN_INITIALIZERS = 4
 
 
 class Stepper:
@@ -34,7 +33,7 @@ class Stepper:
             if any(name in self.computed or name in feeds for name in reads) or not outputs.isdisjoint(writes):
                 self.computed |= dict.fromkeys(filter(None, writes), position)
         self._shell = ModelProto(
-            ir_version=max(model.ir_version, _FIRST_IR_WITH_HIDDEN_INITIALIZERS),
+            ir_version=max(model.ir_version, FIRST_IR_WITH_DEFAULTS),
             opset_import=model.opset_import,
             functions=model.functions,
         )

@@ -23,12 +23,11 @@ from fastonnx._graph import (
     walk_bodies,
 )
 from fastonnx._graph.describe import printable
+from fastonnx._graph.opsets import FIRST_IR_WITH_DEFAULTS
 from fastonnx._graph.order import reorder
 from fastonnx._proto import GraphProto, ModelProto, NodeProto, TensorProto
 from fastonnx.compress._pipeline import Section
 from fastonnx.helper import make_node
-
-_FIRST_IR_WITH_DEFAULTS = 4
 
 
 class Editor:
@@ -99,10 +98,10 @@ def at_least_opset(model: ModelProto, version: int) -> ModelProto:
 
 def unlist_initializers(model: ModelProto) -> None:
     """Before IR version 4, each initializer had to be listed as an input without being one. Leave that behind."""
-    if model.ir_version < _FIRST_IR_WITH_DEFAULTS:
+    if model.ir_version < FIRST_IR_WITH_DEFAULTS:
         for graph in walk_bodies(model.graph):
             remove_inputs(graph, set(initializer_names(graph)).__contains__)
-        model.ir_version = _FIRST_IR_WITH_DEFAULTS
+        model.ir_version = FIRST_IR_WITH_DEFAULTS
 
 
 def remove_inputs(graph: Body, is_removed: Callable[[str], bool]) -> list[str]:

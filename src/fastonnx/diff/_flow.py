@@ -19,6 +19,7 @@ from fastonnx._graph import (
     topological_order,
 )
 from fastonnx._graph.describe import printable
+from fastonnx._graph.opsets import FIRST_IR_WITH_DEFAULTS
 from fastonnx._proto import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, Projection
 from fastonnx.defs._registry import find_schema
 from fastonnx.diff._attributes import Attribute, Attributes
@@ -28,7 +29,6 @@ Role: TypeAlias = Literal["body", "input", "output", "node", "undefined"]
 
 _NODE = Projection(NodeProto, "input", "output", "name", "domain", "op_type", "overload", "attribute")
 _NO_ATTRIBUTES = Attributes((), None)
-_FIRST_IR_WITH_DEFAULTS = 4  # Before it, every initializer had to be listed as an input.
 
 
 class Value(NamedTuple):
@@ -100,7 +100,7 @@ class Flow:
         """The initializers and the values of Constant nodes, with the body that has each."""
         self._labels, self._functions = labels, functions
         self._opsets = opset_versions(model) | (opset_versions(body) if isinstance(body, FunctionProto) else {})
-        self._has_defaults = not 0 < model.ir_version < _FIRST_IR_WITH_DEFAULTS
+        self._has_defaults = not 0 < model.ir_version < FIRST_IR_WITH_DEFAULTS
         self._known: dict[Hashable, tuple[Attributes, int, int]] = {}
         self.undefined: dict[str, Value] = {}
         self.root = Vertex("body", None, body, 0, "")

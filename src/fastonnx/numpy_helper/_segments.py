@@ -32,7 +32,7 @@ def split_segments(tensor: TensorProto, max_elements: int, base_dir: BaseDir = N
     if max_elements < 1:
         raise ValueError(f"max_elements must be positive, not {max_elements}.")
     reader = TensorReader(tensor, base_dir)
-    segments = []
+    segments: list[TensorProto] = []
     for begin in range(0, max(reader.size, 1), max_elements):
         end = min(begin + max_elements, reader.size)
         segment = _without_values(segments[0] if segments else tensor)
@@ -41,7 +41,8 @@ def split_segments(tensor: TensorProto, max_elements: int, base_dir: BaseDir = N
             segment.string_data.extend(reader.read(begin, end).tolist())
         else:
             stored = reader.stored_bytes(begin, end)
-            segment.raw_data = to_raw(reader.read(begin, end), reader.element) if stored is None else stored
+            data = to_raw(reader.read(begin, end), reader.element) if stored is None else stored
+            segment.raw_data = data  # type: ignore[assignment]
         segments.append(segment)
     return segments
 
@@ -71,7 +72,8 @@ def join_segments(segments: Iterable[TensorProto], base_dir: BaseDir = None) -> 
     if element is STRING:
         tensor.string_data.extend(values.tolist())
     else:
-        tensor.raw_data = to_raw(values, element) if element.is_packed else Blob.of(values.view(np.uint8).data)
+        data = to_raw(values, element) if element.is_packed else Blob.of(values.view(np.uint8).data)
+        tensor.raw_data = data  # type: ignore[assignment]
     return tensor
 
 

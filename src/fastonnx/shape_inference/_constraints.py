@@ -30,7 +30,7 @@ def type_string(known: Type) -> str | None:
     return f"{'seq' if isinstance(known, SequenceOf) else 'optional'}({inner})"
 
 
-def _parameters(formal: Sequence[OpSchema.FormalParameter], count: int) -> list[OpSchema.FormalParameter]:
+def formal_parameters(formal: Sequence[OpSchema.FormalParameter], count: int) -> list[OpSchema.FormalParameter]:
     """The formal parameter for each of `count` actual ones, as far as there are any."""
     variadic = formal and formal[-1].option is OpSchema.FormalParameterOption.Variadic
     return [*formal[:count], *[formal[-1]] * (count - len(formal))] if variadic else list(formal[:count])
@@ -42,11 +42,13 @@ def implied_outputs(schema: OpSchema | None, inputs: Inputs, count: int) -> Outp
         return (UNTYPED,) * count
     bound = {
         parameter.type_str: known
-        for parameter, known in reversed(list(zip(_parameters(schema._inputs, len(inputs)), inputs, strict=False)))
+        for parameter, known in reversed(
+            list(zip(formal_parameters(schema._inputs, len(inputs)), inputs, strict=False))
+        )
         if known is not None and parameter.is_homogeneous and type_string(known)
     }
     outputs = []
-    for parameter in _parameters(schema._outputs, count):
+    for parameter in formal_parameters(schema._outputs, count):
         if parameter.is_homogeneous and parameter.type_str in bound:
             outputs.append(without_shapes(bound[parameter.type_str]))
         elif len(parameter._types) == 1:
@@ -75,9 +77,11 @@ def check_constraints(schema: OpSchema, inputs: Inputs, outputs: Outputs) -> Non
 def _typed_parameters(
     schema: OpSchema, inputs: Inputs, outputs: Outputs
 ) -> Iterator[tuple[str, OpSchema.FormalParameter, str]]:
-    for index, (parameter, known) in enumerate(zip(_parameters(schema._inputs, len(inputs)), inputs, strict=False)):
+    for index, (parameter, known) in enumerate(
+        zip(formal_parameters(schema._inputs, len(inputs)), inputs, strict=False)
+    ):
         if known is not None and (spelled := type_string(known)):
             yield f"input {{{index}}}", parameter, spelled
-    for parameter, known in zip(_parameters(schema._outputs, len(outputs)), outputs, strict=False):
+    for parameter, known in zip(formal_parameters(schema._outputs, len(outputs)), outputs, strict=False):
         if spelled := type_string(known):
             yield f"the output {quote(parameter.name)}", parameter, spelled

@@ -148,7 +148,9 @@ class Engine:
     def settle(self, scope: Scope, position: int, outputs: Outputs, failure: Contradiction | None) -> None:
         """Stores a node's outputs, completed by what the model declares and then by fresh symbols."""
         if failure is not None:
-            scope.findings.append(Finding(position, failure.code, _with_names(failure.cause, scope.rows[position][0])))
+            scope.findings.append(
+                Finding(position, failure.code, with_input_names(failure.cause, scope.rows[position][0]))
+            )
         elif scope.rows[position][2] == "NonZero":
             outputs = refine_non_zero(scope, position, outputs)
         merged, chosen = {}, {}
@@ -175,7 +177,7 @@ class Engine:
             return known
 
 
-def _with_names(cause: str, inputs: Sequence[str]) -> str:
+def with_input_names(cause: str, inputs: Sequence[str]) -> str:
     def name(match: re.Match[str]) -> str:
         return quote(inputs[int(match[1])]) if int(match[1]) < len(inputs) else match[0]
 

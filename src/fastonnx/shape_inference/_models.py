@@ -6,6 +6,7 @@ import os
 
 from fastonnx._errors import DecodeError, ValidationError
 from fastonnx._graph import FunctionTable, GraphError, copy_of, expect, opset_versions
+from fastonnx._graph.opsets import FIRST_IR_WITH_DEFAULTS, FIRST_IR_WITH_OPSETS
 from fastonnx._proto import ModelProto
 from fastonnx.shape_inference._engine import Engine
 from fastonnx.shape_inference._faults import faults_in, raise_faults
@@ -17,15 +18,12 @@ from fastonnx.shape_inference._sizes import Sizes, fix_input_sizes
 from fastonnx.shape_inference._why import Tracer
 from fastonnx.shape_inference._writing import Writer
 
-_FIRST_IR_WITH_DEFAULTS = 4  # Before it, every initializer had to be listed as an input.
-_FIRST_IR_WITH_OPSETS = 3
-
 
 def _run(model: ModelProto, options: Options, *, constant_defaults: bool) -> tuple[Engine, Scope]:
     engine = Engine([model.graph], model.functions, options)
-    opsets = opset_versions(model) or ({"": 1} if 0 < model.ir_version < _FIRST_IR_WITH_OPSETS else {})
+    opsets = opset_versions(model) or ({"": 1} if 0 < model.ir_version < FIRST_IR_WITH_OPSETS else {})
     scope = Scope(model.graph, engine.operators(opsets))
-    engine.enter_main_graph(scope, constant_defaults=constant_defaults or model.ir_version < _FIRST_IR_WITH_DEFAULTS)
+    engine.enter_main_graph(scope, constant_defaults=constant_defaults or model.ir_version < FIRST_IR_WITH_DEFAULTS)
     return engine, engine.run(scope)
 
 

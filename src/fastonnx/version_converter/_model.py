@@ -32,11 +32,11 @@ from fastonnx._graph import (
     subgraphs_by_position,
     walk_bodies,
 )
+from fastonnx._graph.opsets import FIRST_IR_WITH_DEFAULTS, FIRST_IR_WITH_OPSETS
 from fastonnx._proto import FunctionProto, GraphProto, ModelProto, NodeProto, OperatorSetIdProto
 from fastonnx.defs import onnx_opset_version
 from fastonnx.helper._versions import find_min_ir_version_for
-from fastonnx.shape_inference._engine import _with_names
-from fastonnx.shape_inference._models import _FIRST_IR_WITH_DEFAULTS, _FIRST_IR_WITH_OPSETS
+from fastonnx.shape_inference._engine import with_input_names
 from fastonnx.version_converter._errors import ConvertError, Refusal
 from fastonnx.version_converter._facts import Entry, Facts, Place, names_read
 from fastonnx.version_converter._planner import NODE_ROW, Planner
@@ -94,7 +94,7 @@ class _Conversion:
         self.result = copy_of(model)
         self.values_needed: dict[FunctionKey, set[str]] = defaultdict(set)
         self._model, self._target = model, target
-        self._source = 1 if 0 < model.ir_version < _FIRST_IR_WITH_OPSETS else opset_version(model)
+        self._source = 1 if 0 < model.ir_version < FIRST_IR_WITH_OPSETS else opset_version(model)
         self._facts = Facts(model)
         self._functions = FunctionTable(self.result.functions)
         self._calls: dict[FunctionKey, list[_Call]] = defaultdict(list)
@@ -174,7 +174,7 @@ class _Conversion:
                 elif route == "rewrite" and (recipe := planner.recipe(place, body, position, row)):
                     splicer.apply(recipe, position, row[2], row[3])
             except Refusal as refusal:
-                self._refuse(root, (body.node[position], *around), _with_names(str(refusal), row[2]))
+                self._refuse(root, (body.node[position], *around), with_input_names(str(refusal), row[2]))
         splicer.finish()
         self._released |= splicer.released
 
@@ -197,13 +197,13 @@ class _Conversion:
         set_opset_version(result, "", target)
         needed = find_min_ir_version_for([OperatorSetIdProto(version=target)], True) if source < target else 0
         if target < ANY_CONSTANT_SINCE <= source and self._store_constants():
-            needed = _FIRST_IR_WITH_DEFAULTS
-        if result.ir_version < _FIRST_IR_WITH_DEFAULTS <= needed:
+            needed = FIRST_IR_WITH_DEFAULTS
+        if result.ir_version < FIRST_IR_WITH_DEFAULTS <= needed:
             # A subgraph's initializers had to be among its inputs, and now must not be.
             for graph in list(walk_bodies(result.graph))[1:]:
                 stored = set(initializer_names(graph))
                 keep_only(graph.input, [index for index, name in enumerate(input_names(graph)) if name not in stored])
-        result.ir_version = max(result.ir_version, needed, _FIRST_IR_WITH_OPSETS)
+        result.ir_version = max(result.ir_version, needed, FIRST_IR_WITH_OPSETS)
 
     def _store_constants(self) -> bool:
         """Constant makes only floats before opset 9, so the others become initializers. Returns whether any did."""
