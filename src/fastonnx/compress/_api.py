@@ -51,7 +51,7 @@ def compress(
         target: The file to write. A dry run needs none.
         to: `fp16` converts weights and computation; the others quantise weights only.
         block_size: How many weights share a scale. By default int8 and fp8 have one scale for each channel, and int4
-            has blocks of 16 in matrices and kernels and of 64 in embedding tables.
+            has blocks of 16 in matrices and kernels and of 32 in embedding tables.
         exclude: Names or shell patterns of nodes to keep as they are. An unnamed node goes by its first output.
         convert_io: With `fp16`, make the model's float inputs and outputs float16 too.
         external_data: Whether the weights go to `<target>.data`. By default they do if the source has external data.
@@ -87,11 +87,14 @@ def compress(
     except (CompressError, GraphError) as error:
         raise CompressError(f"cannot compress {opened.name} to {to}: {error}") from None
     external = opened.has_external_data if external_data is None else external_data
+    bytes_after = output.write(result, external) if output else result.ByteSize()
+    if bytes_after >= opened.nbytes:
+        warnings.append("the result is no smaller, because little of this model is weights that can be converted")
     return Report(
         to=to,
         dry_run=dry_run,
         bytes_before=opened.nbytes,
-        bytes_after=output.write(result, external) if output else result.ByteSize(),
+        bytes_after=bytes_after,
         opset_before=opset_before,
         opset_after=opset_version(result),
         tensors=[_describe(job, dry_run) for job in conversion.jobs],

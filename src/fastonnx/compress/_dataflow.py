@@ -15,6 +15,7 @@ from fastonnx._graph import (
     attribute_graphs,
     canonical_domain,
     deeper,
+    function_key,
     initializer_names,
     input_names,
     model_bodies,
@@ -134,7 +135,7 @@ class Dataflow:
             if self._is_excluded(label(body.node[position].name, body.node[position].output))
         }
         callees = self._functions.call_order([self._functions[key] for key in keys])
-        return keys | {key for key, function in self._functions.items() if any(function is each for each in callees)}
+        return keys | set(map(function_key, callees))
 
     def _is_excluded(self, name: str) -> bool:
         return any(matches(name, pattern) for pattern in self._exclude)

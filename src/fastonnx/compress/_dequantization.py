@@ -32,6 +32,8 @@ class Quantized(NamedTuple):
     uses: Sequence[WeightUse]
     direct: Sequence[DirectUse]
     """All of the uses, or none."""
+    hidden: bool
+    """Whether its products must not see that it is dequantised, because their other operand may be too."""
 
 
 class _Parts(NamedTuple):
@@ -52,7 +54,7 @@ class Rewriter:
 
     def rewrite(self, weights: Sequence[Quantized]) -> None:
         replaced: dict[int, set[str]] = defaultdict(set)
-        for job, _, direct in weights:
+        for job, _, direct, hidden in weights:
             weight = job.weight
             parts = self._store(job)
             for use in direct:
@@ -60,8 +62,8 @@ class Rewriter:
                 if use.node.op_type == "Gather":
                     nodes.look_up(use.node, parts)
                 else:
-                    nodes.multiply(use.node, parts)
-            _Nodes(self._editor, job, weight.body, weight.position or 0, weight.elem_type).redefine(parts)
+                    nodes.multiply(use.node, parts, hidden)
+            _Nodes(self._editor, job, weight.body, weight.position or 0, weight.elem_type).redefine(parts, hidden)
             if weight.position is None:
                 replaced[id(weight.body)].add(weight.name)
             else:
@@ -108,7 +110,7 @@ class _Nodes:
         # Runtimes have no DequantizeLinear for bfloat16.
         self._working = elem_type if elem_type == FLOAT16.number else FLOAT.number
 
-    def multiply(self, node: NodeProto, parts: _Parts) -> None:
+    def multiply(self, node: NodeProto, parts: _Parts, hidden: bool) -> None:
         """Make a MatMul or a Gemm read a [K, N] matrix straight from DequantizeLinear, which runtimes fuse."""
         scheme = self._job.scheme
         parts = parts._replace(codes=self._unpaired(parts.codes))
@@ -117,7 +119,8 @@ class _Nodes:
             # A copy of the scales in this graph must come from a node that ONNX Runtime folds. It drops an Identity.
             scales = self._add("Transpose" if scheme.block_size else "Abs", scales)
             parts = _Parts(self._add("Transpose", codes), scales, zero_points and self._add("Transpose", zero_points))
-        node.input[1] = self._as_wanted(self._dequantized(parts, 0 if scheme.block_size else 1))
+        matrix = self._dequantized(parts, 0 if scheme.block_size else 1)
+        node.input[1] = self._as_wanted(self._opaque(matrix) if hidden else matrix)
         keep_only(node.attribute, [index for index, each in enumerate(node.attribute) if each.name != "transB"])
 
     def look_up(self, node: NodeProto, parts: _Parts) -> None:
@@ -129,7 +132,7 @@ class _Nodes:
         scales = self._add("Gather", parts.scales, indices)
         if self._job.scheme.block_size:
             zero_points = parts.zero_points and self._add("Gather", parts.zero_points, indices)
-            rows = self._dequantized(_Parts(self._unpaired(codes), scales, zero_points), -1)
+            rows = self._opaque(self._dequantized(_Parts(self._unpaired(codes), scales, zero_points), -1))
         else:  # Without blocks, DequantizeLinear's scales can vary along one axis only, and indices may have more.
             unscaled = self._add("DequantizeLinear", codes, self._constant(1, ELEMENT_TYPES[self._working].dtype))
             scales = self._add("Unsqueeze", self._as_working(scales), self._constant([-1], np.int64))
@@ -137,12 +140,14 @@ class _Nodes:
         self._as_wanted(rows)
         self._editor.rename_last(self._body, result)
 
-    def redefine(self, parts: _Parts) -> None:
+    def redefine(self, parts: _Parts, hidden: bool) -> None:
         """Compute the whole weight under its own name, for all that still read it."""
         weight, scheme = self._job.weight, self._job.scheme
         shape = _stored_shape(self._job)
         axis = scheme.axis if scheme.block_size else 0 if scheme.axis else len(shape) - 1
         whole = self._dequantized(parts._replace(codes=self._unpaired(parts.codes)), axis)
+        if hidden:
+            whole = self._opaque(whole)
         if scheme.transposed:
             whole = self._add("Transpose", whole)
         elif len(shape) != len(weight.shape):
@@ -153,6 +158,14 @@ class _Nodes:
     def _dequantized(self, parts: _Parts, axis: int) -> str:
         inputs = [parts.codes, self._as_working(parts.scales), *filter(None, [parts.zero_points])]
         return self._add("DequantizeLinear", *inputs, axis=axis, block_size=self._job.scheme.block_size)
+
+    def _opaque(self, value: str) -> str:
+        """The same value, from a node that ONNX Runtime does not remove, as it would an Identity.
+
+        It turns a product of two dequantised operands into an integer one, which is wrong for blocks, and for
+        channels on the left.
+        """
+        return self._add("Sum", value)
 
     def _unpaired(self, codes: str) -> str:
         if not self._job.scheme.paired:

@@ -51,7 +51,8 @@ class Float16:
         }
         self.jobs = list(self._jobs.values())
         if not self.jobs and not any(map(_is_half, self._flow.values)):
-            raise CompressError("it has nothing to convert: no float32 value in it can safely become float16")
+            cause = "all its float32 values must stay so" if self._flow.values else "it has no float32 values"
+            raise CompressError(f"it has nothing to convert: {cause}")
         nodes = (step for step in self._flow.steps if step.single and step.body is not None)
         self.kept = group_by_reason((step.single, step.name) for step in nodes if step.reads or step.writes)
         rounded = {value.name for value in self._jobs}

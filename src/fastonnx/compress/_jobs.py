@@ -189,7 +189,7 @@ class QuantizeJob:
 
     def _signed(self, codes: NDArray[np.uint8]) -> NDArray[np.uint8]:
         """Codes and zero points both move down by 8 to be int4."""
-        return codes ^ _NIBBLE_SIGN if self.codes.element is INT4 else codes
+        return codes ^ np.uint8(_NIBBLE_SIGN) if self.codes.element is INT4 else codes
 
 
 def _split(whole: range, step: int) -> Iterator[range]:

@@ -104,7 +104,7 @@ def fit_grid(low: Floats, high: Floats, element: ElementType, scale_type: Elemen
     return Grid(scales, np.minimum(np.rint(low / -scales), _NIBBLE_LARGEST))
 
 
-def _storable(scales: Floats, scale_type: ElementType) -> Floats:
+def _storable(scales: NDArray[Any], scale_type: ElementType) -> Floats:
     """Positive scales that the type holds exactly. They round up, so that no value falls off the grid."""
     if scale_type is not FLOAT16:
         return np.maximum(scales, np.finfo(np.float32).tiny)

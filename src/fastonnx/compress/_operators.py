@@ -40,12 +40,10 @@ MASK_INPUT = {
     "com.microsoft.GroupQueryAttention": 10,
 }
 
-# Their schemas allow float16, but they reinterpret bits, take their type from an attribute, or lack kernels for it.
-_FLOAT32_ONLY = _names("""
-    AffineGrid Bernoulli BitCast BlackmanWindow Constant DequantizeLinear EyeLike HammingWindow HannWindow
-    MelWeightMatrix Multinomial OneHot QLinearMatMul QuantizeLinear RandomNormal RandomNormalLike RandomUniform
-    RandomUniformLike Range
-""")
+# Their schemas allow float16, but they depend on the bits of a type or lack kernels for this one.
+_FLOAT32_ONLY = _names("AffineGrid Constant DequantizeLinear OneHot Pack QLinearMatMul QuantizeLinear Range Unpack")
+# Of the operators that take a type from an attribute, those for which runtimes accept float16.
+_RETYPED = _names("Cast Optional SequenceEmpty")
 _FLOAT32_INPUTS = {"Resize": (1, 2), "Dropout": (1,)}
 # ONNX Runtime's own operators have no schema here. In these, all the floats have one type, which may be float16.
 _UNIFORM_MICROSOFT = _names("""
@@ -77,7 +75,7 @@ def float16_form(domain: str, op_type: str, opset: int) -> Form | None:
     if (domain == "com.microsoft" and op_type in _UNIFORM_MICROSOFT) or op_type == "SimplifiedLayerNormalization":
         return Form([True], [True, op_type != "SimplifiedLayerNormalization"])
     schema = None if domain or op_type in _FLOAT32_ONLY else find_schema(op_type, opset)
-    if schema is None:
+    if schema is None or (op_type not in _RETYPED and not TYPE_ATTRIBUTES.isdisjoint(schema.attributes)):
         return None
     inputs, outputs = (
         [any("tensor(float16)" in name for name in parameter.types) for parameter in parameters] or [False]

@@ -21,6 +21,7 @@ from fastonnx.compress._kernels import Loss
 
 _MOST_THREADS = 4  # Each holds a few blocks, so this bounds the memory.
 _SECONDS_BETWEEN_REPORTS = 0.1
+_REUSED_BYTES = 16 * 2**20
 
 Task = Iterator[tuple[int, Loss]]
 """Converts a part of a tensor. After each block it gives the elements done and what they lost."""
@@ -142,6 +143,9 @@ class _Workers:
         self._unreported = 0
 
     def run(self, report: Callable[[int], object]) -> None:
+        # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise it hands each block's
+        # temporaries back to the system, and faulting them in again takes longer than the arithmetic.
+        np.empty(_REUSED_BYTES, np.uint8)
         count = min(os.cpu_count() or 1, _MOST_THREADS)
         with ThreadPoolExecutor(count) as pool:
             try:

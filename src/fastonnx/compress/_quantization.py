@@ -22,11 +22,12 @@ ELEMENTS = {"int8": INT8, "int4": INT4, "fp8": FLOAT8E4M3FN}
 
 # Each output of a product sums the errors of a whole column, so matrices get shorter int4 blocks than tables.
 _MATRIX_BLOCK = 16
-_TABLE_BLOCK = 64
+_TABLE_BLOCK = 32
 # Tables of positions and the like touch every token and weigh little. Below this share of the weights they get int8.
 _SMALL_TABLE_SHARE = 0.05
 _SHORTEST_FUSED_BLOCK = 16
 _FLOATS = (FLOAT.number, FLOAT16.number, BFLOAT16.number)
+_QUANTIZING = ("QuantizeLinear", "DynamicQuantizeLinear")
 _RELAYS = ("Identity", "Transpose", "Cast")
 # The first opsets in which DequantizeLinear has an axis; float8 and float16; int4 and blocks.
 _OPSET_WITH_AXIS, _OPSET_WITH_FLOAT8, _OPSET_WITH_BLOCKS = 13, 19, 21
@@ -67,9 +68,10 @@ class Quantization:
         if not weights:
             raise CompressError(_why_nothing(plan))
         total = sum(planned.weight.elements for planned in weights)
-        return [self._lay_out(planned, planned.weight.elements / total) for planned in weights]
+        has_integers = any(decision.op_type in _QUANTIZING for decision in plan.decisions)
+        return [self._lay_out(planned, planned.weight.elements / total, has_integers) for planned in weights]
 
-    def _lay_out(self, planned: PlannedWeight, share: float) -> Quantized:
+    def _lay_out(self, planned: PlannedWeight, share: float, has_integer_activations: bool) -> Quantized:
         direct = _direct_uses(planned)
         is_table = any(use.node.op_type == "Gather" for use in direct)
         if is_table:
@@ -83,7 +85,10 @@ class Quantization:
             scheme = Scheme(self._element, (rows, columns), int(not own), self._matrix_block, transposed)
         else:
             direct, scheme = [], self._plain_scheme(planned)
-        return Quantized(QuantizeJob(planned.weight, scheme), planned.uses, direct)
+        job = QuantizeJob(planned.weight, scheme)
+        on_the_left = any(use.input == 0 and use.node.op_type != "Gather" for use in planned.uses)
+        is_misread = has_integer_activations and bool(scheme.block_size) and job.codes.element.bits == 8
+        return Quantized(job, planned.uses, direct, on_the_left or is_misread)
 
     @property
     def _matrix_block(self) -> int | None:
@@ -179,8 +184,8 @@ def _why_slow(weight: Quantized) -> str | None:
     if not weight.direct and len(uses) > 1:
         return "it fuses no weight that several nodes share"
     upright = len(weight.job.weight.shape) == 2 and scheme.axis == 0 and _is_matrix_product(uses[0])
-    if not (weight.direct or upright) or any(_is_scaled_gemm(use.node) for use in products):
-        return "its fast kernels take only the right-hand matrix of a plain product"
+    if weight.hidden or not (weight.direct or upright) or any(_is_scaled_gemm(use.node) for use in products):
+        return "its fast kernels take only the right-hand matrix of a plain product with float activations"
     return None
 
 

@@ -51,6 +51,8 @@ def command(
     """
     if target is None and not dry_run:
         raise typer.BadParameter("it is needed, unless this is a --dry-run", param_hint="OUT")
+    if target == Path("/dev/stdout"):
+        raise typer.BadParameter("the report goes there, so it must be a file", param_hint="OUT")
     if verify and dry_run:
         raise typer.BadParameter("a --dry-run writes nothing to verify", param_hint="--verify")
     if block_size and to is Target.fp16:

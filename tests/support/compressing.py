@@ -1,0 +1,57 @@
+"""Small models in the text syntax, compressed and held against their originals."""
+
+import numpy as np
+import onnx
+
+import fastonnx
+from fastonnx import numpy_helper
+from support.oracle import run
+
+QUANTIZED = ["int8", "int4", "fp8"]
+TARGETS = ["fp16", *QUANTIZED]
+# The most that a result may differ, as a share of its norm.
+TOLERANCE = {"fp16": 0.002, "int8": 0.03, "int4": 0.15, "fp8": 0.06}
+
+
+def normal(*shape, seed=0, dtype=np.float32):
+    return np.random.default_rng([seed, *shape]).standard_normal(shape).astype(dtype)
+
+
+def model_of(text, opset=17, ir_version=8, **weights):
+    """The graph, and any functions after it, with `weights` as initializers."""
+    imports = f'"" : {opset}, "local" : 1, "com.microsoft" : 1, "ai.onnx.ml" : 3'
+    model = fastonnx.parser.parse_model(f"<ir_version: {ir_version}, opset_import: [{imports}]>\n{text}")
+    model.graph.initializer.extend(numpy_helper.from_array(np.asarray(array), name) for name, array in weights.items())
+    return model
+
+
+def function(signature, body, opset=17):
+    return f'\n<domain: "local", opset_import: ["" : {opset}, "local" : 1]>\n{signature} {{ {body} }}'
+
+
+def compressed(model, folder, to, **options):
+    """The result, which passes both libraries' full checks, and the report."""
+    path, before = folder / "out.onnx", model.SerializeToString()
+    report = fastonnx.compress(model, path, to, **options)
+    assert model.SerializeToString() == before
+    onnx.checker.check_model(str(path), full_check=True)
+    fastonnx.checker.check_model(str(path), full_check=True)
+    return fastonnx.load(path), report
+
+
+def assert_close(model, result, feeds, tolerance):
+    expected = run(model, feeds)
+    for optimize in (False, True):
+        for wanted, found in zip(expected, run(result, feeds, optimize=optimize), strict=True):
+            wanted, found = np.asarray(wanted), np.asarray(found)
+            assert (found.dtype, found.shape) == (wanted.dtype, wanted.shape)
+            wanted, found = wanted.astype(np.float64), found.astype(np.float64)
+            assert np.linalg.norm(found - wanted) <= tolerance * np.linalg.norm(wanted)
+
+
+def operators(model):
+    return [node.op_type for node in model.graph.node]
+
+
+def stored(model):
+    return {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
