@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import fastonnx
 from support.checking import NESTED, model_from
@@ -44,3 +46,8 @@ def test_a_flood_of_one_warning_is_cut_short_except_in_json(tmp_path):
         f"{path}: valid, 25 warnings",
     ]
     assert len(json.loads(run_command("check", path, "--json").out)[0]["problems"]) == 25
+
+
+def test_checking_does_not_wait_for_numpy_to_be_imported(tmp_path):
+    program = "import sys, fastonnx.cli; sys.exit(fastonnx.cli.main(sys.argv[1:]) or 'numpy' in sys.modules)"
+    subprocess.run([sys.executable, "-c", program, "check", saved(tmp_path / "model.onnx")], check=True)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from fastonnx._graph import backward_slice, initializer_names, input_names, node_names, output_names
 from fastonnx._proto import GraphProto, ModelProto, SparseTensorProto, TypeProto, find_messages
+from fastonnx._releases import OP_SET_ID_VERSION_MAP
 from fastonnx.checker._problems import Place, Problem, repeats, warning
 from fastonnx.checker._run import Run
-from fastonnx.helper._versions import OP_SET_ID_VERSION_MAP, find_min_ir_version_for
 
 _PRUNE = "Remove it, as fastonnx.editing.remove_dead_nodes does"
 _DEAD_NODE = warning("dead-node", "no output of the graph depends on it", _PRUNE)
@@ -48,7 +48,7 @@ def ir_version_problems(model: ModelProto, used: int) -> Iterator[Problem]:
     if model.ir_version < 3 or any(key[0] in standard and key not in OP_SET_ID_VERSION_MAP for key in keys):
         return
     features = _features_ir_version(model)
-    needed = max(find_min_ir_version_for(imports, ignore_unknown=True), features, used)
+    needed = max(features, used, *(OP_SET_ID_VERSION_MAP.get(key, 0) for key in keys))
     if model.ir_version > needed:
         message = f"the IR version is {model.ir_version}, but the model needs only {needed}; older runtimes refuse it"
         yield warning("ir-version-too-high", message, f"Set ir_version to {needed}")

@@ -17,6 +17,13 @@ from fastonnx._proto import (  # noqa: F401
     TypeProto,
     ValueInfoProto,
 )
+from fastonnx._releases import (
+    OP_SET_ID_VERSION_MAP,
+    VERSION_TABLE,
+    VersionMapType,
+    VersionRowType,
+    VersionTableType,
+)
 from fastonnx.helper._attributes import get_attribute_value, get_node_attr_value, make_attribute, make_attribute_ref
 from fastonnx.helper._data import make_map, make_optional, make_sequence, make_sparse_tensor, make_tensor
 from fastonnx.helper._dtypes import (
@@ -62,14 +69,7 @@ from fastonnx.helper._types import (
     make_tensor_value_info,
     make_value_info,
 )
-from fastonnx.helper._versions import (
-    OP_SET_ID_VERSION_MAP,
-    VERSION_TABLE,
-    VersionMapType,
-    VersionRowType,
-    VersionTableType,
-    find_min_ir_version_for,
-)
+from fastonnx.helper._versions import find_min_ir_version_for
 
 __all__ = [
     "OP_SET_ID_VERSION_MAP",

@@ -23,8 +23,9 @@ from fastonnx._proto import (
     _direct,
     find_messages,
 )
+from fastonnx._releases import LATEST_OPSET
 from fastonnx.helper._attributes import make_attribute
-from fastonnx.helper._versions import LATEST_OPSET, find_min_ir_version_for
+from fastonnx.helper._versions import find_min_ir_version_for
 
 AssignmentBindingType = list[tuple[str, str]]
 
