@@ -53,3 +53,12 @@ def test_a_function_gets_the_types_that_onnx_gives():
         return [known.SerializeToString() for known in found]
 
     assert outputs(fastonnx) == outputs(onnx)
+
+
+@pytest.mark.parametrize("library", [onnx, fastonnx])
+@pytest.mark.parametrize(("outputs", "attributes"), [(["y", "z"], {}), ([], {}), ([""], {}), (["y"], {"slope": 1})])
+def test_outputs_and_attributes_that_the_schema_lacks_are_refused(library, outputs, attributes):
+    node = library.helper.make_node("Relu", ["x"], outputs, **attributes)
+    types = {"x": library.helper.make_tensor_type_proto(FLOAT, [2])}
+    with pytest.raises(library.checker.ValidationError):
+        library.shape_inference.infer_node_outputs(library.defs.get_schema("Relu"), node, types)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from fastonnx._errors import ValidationError
 from fastonnx._foreign import refuse_foreign
-from fastonnx._graph import bound_function, canonical_domain, expect, node_reads, opset_versions
+from fastonnx._graph import bound_function, canonical_domain, describe_node, expect, node_reads, opset_versions, quote
 from fastonnx._proto import (
     IR_VERSION,
     AttributeProto,
@@ -72,6 +72,19 @@ def _as_protos(engine: Engine, outputs: Iterable[Type], given: Iterable[TypeProt
     return [type_proto(known, spell) if type_string(known) else TypeProto() for known in outputs]
 
 
+def _schema_breaches(schema: OpSchema, node: NodeProto) -> Iterator[str]:
+    """Those that inference would pass over."""
+    if not schema.min_output <= len(node.output) <= schema.max_output:
+        yield f"{len(node.output)} is not a number of outputs that its schema allows"
+    for name, formal in zip(node.output, schema.outputs, strict=False):
+        if not name and formal.option is OpSchema.FormalParameterOption.Single:
+            yield f"its output {quote(formal.name)} is required, but has no name"
+    if (schema.domain, schema.name) != ("", "LayerNormalization"):  # It may have ONNX Runtime's attributes too.
+        for attribute in node.attribute:
+            if attribute.name not in schema.attributes and attribute.name[:2] not in ("__", b"__"):
+                yield f"its schema has no attribute {quote(attribute.name)}"
+
+
 def infer_node_outputs(
     schema: OpSchema,
     node: NodeProto,
@@ -98,6 +111,8 @@ def infer_node_outputs(
     for name in filter(None, node.input):
         if name not in input_types:
             raise KeyError(name)
+    if cause := next(_schema_breaches(schema, node), None):
+        raise ValidationError(f"{describe_node(node)}: {cause}")
     given = {name: input_types[name] for name in node_reads(node) if name in input_types}
     types = {name: read_type(proto) for name, proto in given.items()}
     for name in types.keys() & (input_data or {}).keys():
