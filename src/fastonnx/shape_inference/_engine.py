@@ -23,7 +23,7 @@ from fastonnx.shape_inference._declared import (
 )
 from fastonnx.shape_inference._failures import Contradiction
 from fastonnx.shape_inference._fresh import FreshSymbols, Source
-from fastonnx.shape_inference._idioms import refine_non_zero
+from fastonnx.shape_inference._idioms import refine
 from fastonnx.shape_inference._lattice import merge, without_shapes
 from fastonnx.shape_inference._operations import Method, Operation, Operators, Options
 from fastonnx.shape_inference._scope import Finding, Inputs, Outputs, Scope
@@ -151,8 +151,8 @@ class Engine:
             scope.findings.append(
                 Finding(position, failure.code, with_input_names(failure.cause, scope.rows[position][0]))
             )
-        elif scope.rows[position][2] == "NonZero":
-            outputs = refine_non_zero(scope, position, outputs)
+        else:
+            outputs = refine(scope, position, outputs)
         merged, chosen = {}, {}
         for name, known in zip(scope.rows[position][1], outputs, strict=True):
             merged[name] = known
