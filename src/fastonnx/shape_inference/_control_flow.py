@@ -12,7 +12,7 @@ from fastonnx._proto import GraphProto
 from fastonnx.shape_inference._algebra import UNKNOWN, Dim, Formula, at_least, maximum
 from fastonnx.shape_inference._attributes import keyword_arguments
 from fastonnx.shape_inference._declared import declared_in, reconcile
-from fastonnx.shape_inference._elements import select
+from fastonnx.shape_inference._elements import choose, select
 from fastonnx.shape_inference._failures import Contradiction
 from fastonnx.shape_inference._fresh import Source
 from fastonnx.shape_inference._lattice import union, without_shapes
@@ -97,10 +97,14 @@ def _if(site: _Site, *, then_branch: GraphProto, else_branch: GraphProto) -> Tas
 
 
 def _selected(condition: Formula, yes: Type, no: Type, common: Type) -> Type:
-    """If the condition is a formula over sizes, so is each size in which the branches differ."""
+    """If the condition is a formula over sizes, so is each size and element in which the branches differ."""
     if not (isinstance(yes, Tensor) and isinstance(no, Tensor) and isinstance(common, Tensor)):
         return common
-    if condition is UNKNOWN or common.dims is None or not common._unnamed:
+    if condition is UNKNOWN or common.dims is None:
+        return common
+    if yes.value and no.value and yes.dims == no.dims:
+        return common.with_value([choose(condition, a, b) for a, b in zip(yes.value, no.value, strict=True)])
+    if not common._unnamed:
         return common
     return common.with_shape(*[select(condition, a, b) for a, b in zip(yes.shape, no.shape, strict=True)])
 

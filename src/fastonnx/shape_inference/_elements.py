@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import math
 import struct
+from collections.abc import Callable, Sequence
+from functools import reduce
 
 from fastonnx._element_types import BOOL, ELEMENT_TYPES, FLOAT16, ElementType
 from fastonnx.shape_inference._algebra import (
@@ -152,6 +154,29 @@ def ceil(element: Element) -> Element:
     return ceil_divide(*element) if isinstance(element, Ratio) else negative(floor(negative(element)))
 
 
+def round_to_even(element: Element) -> Element:
+    if isinstance(element, Ratio):
+        a, b = _exact(element)
+        # How many even numbers, and how many odd ones, it has reached. A tie reaches only an even one.
+        return (2 * a + b) // (4 * b) + (2 * a + 3 * b - 1) // (4 * b)
+    return round(element) if isinstance(element, float) and math.isfinite(element) else element
+
+
+def as_whole(element: Element) -> Dim:
+    """`UNKNOWN` unless it is a whole number that a float holds exactly."""
+    numerator, denominator = as_ratio(element)
+    return numerator if denominator == 1 else UNKNOWN
+
+
+def reduce_floats(function: Callable[[Element, Element], Element], group: Sequence[Element], elem_type: int) -> Element:
+    """A sum or product, if no order of the operands would round it: they are sizes, and the result is exact."""
+    sizes = [as_whole(element) for element in group]
+    if not all(at_least(size, 0) for size in sizes):
+        return UNKNOWN
+    result = reduce(function, sizes)  # type: ignore[arg-type]
+    return UNKNOWN if isinstance(result, int) and result > _LARGEST_EXACT_FLOAT else as_stored(result, elem_type)
+
+
 def _comparable(left: Element, right: Element) -> tuple[Dim, Dim]:
     if isinstance(left, int | Formula) and isinstance(right, int | Formula):
         return left, right
@@ -207,3 +232,13 @@ def select(condition: Dim, yes: Dim, no: Dim) -> Dim:
     if condition in (less(no, yes), negation(less(yes, no))):
         return maximum(yes, no)
     return no + condition * (yes - no)
+
+
+def choose(condition: Element, yes: Element, no: Element) -> Element:
+    """`select` for elements of any type."""
+    if not isinstance(condition, Formula) or yes == no:
+        return no if condition == 0 else yes
+    if isinstance(yes, int | Formula) and isinstance(no, int | Formula):
+        return select(condition, yes, no)
+    (a, b), (c, d) = _exact(yes), _exact(no)
+    return _quotient(select(condition, a * d, c * b), b * d)

@@ -1,10 +1,11 @@
 """The rules through which sizes travel: their shapes and contents against ONNX Runtime, and their faults."""
 
+import numpy as np
 import pytest
 
 from fastonnx import shape_inference
-from support.inference import types_of
-from support.oracle import ours
+from support.inference import model_of, types_of
+from support.oracle import ours, run
 from support.rules import Call
 
 GRID = "int64[2,3] = {1,-2,3,4,5,-6}"
@@ -105,3 +106,35 @@ def test_an_axis_of_a_computed_size_tells_which_way_an_index_counts():
         dims = Shape(x)  start = Sub(dims, one)  y = Slice(table, start, end)
     }"""
     assert types_of(text, "y") == ["float[n]"]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "half = Div(real, two)  y = Round(half)",
+        "less = Sub(two, real)  part = Div(less, four)  y = Round(part)",
+        "less = Sub(two, real)  y = Mod<fmod = 1>(less, four)",
+        "y = ReduceProd(real)",
+        "y = ReduceSum(real)",
+        "wide = Greater(real, four)  half = Div(real, two)  y = Where(wide, half, four)",
+        """count = Size(x)  total = Cast<to = 1>(count)  big = Greater(total, four)
+           y = If(big) <then_branch = t () => (p) { p = Div(real, two) }, else_branch = e () => (q) { q = Neg(real) }>
+        """,
+    ],
+)
+def test_floats_made_from_sizes_have_the_contents_of_a_real_run(steps):
+    model = model_of(f"""g (float[n, 2] x) => (z) <float two = {{2}}, float four = {{4}}> {{
+        dims = Shape(x)  real = Cast<to = 1>(dims)  {steps}  scaled = Mul(y, four)  z = Cast<to = 7>(scaled)
+    }}""")
+    shapes = shape_inference.infer(model)
+    for n in range(1, 10):
+        [real] = run(model, {"x": np.zeros((n, 2), np.float32)})
+        assert shapes.contents("z", {"n": n}) == tuple(real.ravel())
+
+
+@pytest.mark.parametrize("floats", ["0.1, 0.2, 0.3", "16777216, 1, 1", "16777216, 1, -16777216"])
+def test_a_sum_that_depends_on_the_order_of_its_floats_is_unknown(floats):
+    text = (
+        f"g () => (y) <float[3] x = {{{floats}}}> {{ s = ReduceSum(x)  n = Cast<to = 7>(s)  y = ConstantOfShape(n) }}"
+    )
+    assert types_of(text, "y") == ["float[unk__0]"]

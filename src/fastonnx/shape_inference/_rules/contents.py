@@ -81,7 +81,7 @@ _ARITHMETIC: dict[str, _Function] = {
     "Relu": lambda x: elements.larger(x, 0),
     "Floor": elements.floor,
     "Ceil": elements.ceil,
-    "Round": lambda x: x if isinstance(x, Formula) else _on_numbers(round)(x),
+    "Round": elements.round_to_even,
     "Sqrt": _on_numbers(math.sqrt),
     "Reciprocal": lambda x: elements.true_divide(1, x),
     "BitwiseAnd": _on_numbers(operator.and_),
@@ -118,9 +118,12 @@ def modulo(a: Tensor, b: Tensor, *, fmod: int = 0) -> Elements | None:
     def remainder(x: Any, y: Any) -> Any:
         return UNKNOWN if y == 0 else x - y * truncate_divide(x, y) if fmod else x % y
 
-    if elements.is_float(a.elem_type):
-        return _mapped(_on_numbers(math.fmod if fmod else operator.mod), a.elem_type, a, b)
-    return _mapped(remainder, a.elem_type, a, b)
+    def of_floats(x: Element, y: Element) -> Any:
+        if elements.is_symbolic(x) or elements.is_symbolic(y):
+            return remainder(elements.as_whole(x), elements.as_whole(y))
+        return _on_numbers(math.fmod if fmod else operator.mod)(x, y)
+
+    return _mapped(of_floats if elements.is_float(a.elem_type) else remainder, a.elem_type, a, b)
 
 
 @value_rule("BitShift")
@@ -155,15 +158,8 @@ def clip(x: Tensor, low: Tensor | None = None, high: Tensor | None = None) -> El
 def where(condition: Tensor, x: Tensor, y: Tensor) -> Elements | None:
     if x.value is None and y.value is None:
         return None
-
-    def choose(truth: Any, yes: Element, no: Element) -> Element:
-        if isinstance(truth, int) or yes == no:
-            return no if truth == 0 else yes
-        sizes = isinstance(yes, int | Formula) and isinstance(no, int | Formula)
-        return elements.select(truth, yes, no) if sizes else UNKNOWN  # type: ignore[arg-type]
-
     shape: Any = broadcast(condition.shape, x.shape, y.shape)
-    return list(map(choose, *[broadcast_to(each, shape) for each in (condition, x, y)]))
+    return list(map(elements.choose, *[broadcast_to(each, shape) for each in (condition, x, y)]))
 
 
 def _register_reduction(op_type: str, function: _Function) -> None:
@@ -171,8 +167,7 @@ def _register_reduction(op_type: str, function: _Function) -> None:
         x: Tensor, given: Tensor | None = None, *, axes: tuple[int, ...] = (), noop_with_empty_axes: int = 0
     ) -> Elements | None:
         along = axes if given is None else given.ints
-        # The order in which floats are added changes their sum.
-        if not x.value or along is None or (elements.is_float(x.elem_type) and function in _ROUNDING):
+        if not x.value or along is None:
             return None
         if not along and noop_with_empty_axes:
             return x.value
@@ -183,6 +178,8 @@ def _register_reduction(op_type: str, function: _Function) -> None:
         moved = pick(x.value, [(range(shape[axis]), strides[axis]) for axis in order])
         width = math.prod([shape[axis] for axis in reduced])
         groups = [moved[start : start + width] for start in range(0, len(moved), width)]
+        if elements.is_float(x.elem_type) and function in _ROUNDING:
+            return [elements.reduce_floats(function, group, x.elem_type) for group in groups]
         return [elements.as_stored(reduce(function, group), x.elem_type) for group in groups]
 
     value_rule(op_type)(contents)
