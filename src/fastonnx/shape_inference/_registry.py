@@ -61,7 +61,7 @@ class Rule:
         self, function: Callable[..., Any], since: int, until: int | None, elem_from: int | tuple[int, ...] | None
     ) -> None:
         self.function, self.since, self.until, self.elem_from = function, since, until, elem_from
-        self.built_in = getattr(function, "__module__", "").startswith(_BUILT_IN)
+        self.built_in = str(getattr(function, "__module__", "")).startswith(_BUILT_IN)
 
     def covers(self, version: int) -> bool:
         return self.since <= version and (self.until is None or version <= self.until)
