@@ -18,6 +18,15 @@ def test_every_problem_is_listed_with_its_place():
     ]
 
 
+def test_a_subgraph_is_checked_in_its_own_scope_though_its_node_is_like_an_earlier_one():
+    branches = "<then_branch = yes () => (t) { t = Neg(x) }, else_branch = no () => (e) { e = Abs(x) }>"
+    nodes = f"a = If(c) {branches}  b = If(c) {branches}  e = Neg(a)  y = If(c) {branches}"
+    model = model_from(f"g (bool c, float[2] x) => (float[2] y) {{ {nodes} }}")
+    for source in (model, model.SerializeToString()):
+        found = [(error.code, error.field) for error in errors_of(source)]
+        assert found == [("not-ssa", "graph.node[3].attribute[1].g.node[0]")]
+
+
 def test_errors_come_before_warnings():
     model = model_from(NESTED.replace("[last]", "[scale]").replace("Min(", "Least("))
     assert [problem.severity for problem in checker.diagnose(model)] == ["error", "warning"]

@@ -8,7 +8,7 @@ from functools import cached_property
 from fastonnx._graph import defined_names, describe_node, initializer_names, input_names, quote
 from fastonnx._graph.names import NODE_VALUES
 from fastonnx._limits import MAX_NESTING
-from fastonnx._proto import AttributeProto, NodeProto, TensorProto
+from fastonnx._proto import AttributeProto, NodeProto, TensorProto, field_length
 from fastonnx.checker._attributes import value_fields, value_problems
 from fastonnx.checker._operators import operator_problems
 from fastonnx.checker._problems import Place, error, repeats
@@ -36,7 +36,6 @@ class Walk:
         self.scopes: list[Scope] = []
 
     def check_subgraph(self, place: Place) -> None:
-        self.run.unmemoisable += 1
         if len(self.scopes) > _DEEPEST_SUBGRAPH:
             message = f"subgraphs are nested more than {_DEEPEST_SUBGRAPH} deep, which no runtime can parse"
             self.run.report(place, error("nesting-too-deep", message))
@@ -122,8 +121,10 @@ class Scope:
         inputs = check_declarations(run, place, "input", complete=is_main)
         outputs = check_declarations(run, place, "output", complete=is_main)
         check_declarations(run, place, "value_info", complete=False)
-        self._define_inputs(inputs)
-        self._define_initializers(set(inputs))
+        if inputs:
+            self._define_inputs(inputs)
+        if field_length(place.message, "initializer") or field_length(place.message, "sparse_initializer"):
+            self._define_initializers(set(inputs))
         scan_nodes(place.message, self._walk.visible, self._walk.sound, self)
         for position, name in enumerate(outputs):
             if name and self._walk.visible.get(name) is not self:
@@ -199,6 +200,10 @@ class Scope:
         self._node = position, Place(node, self._place, "node", position)
         self._walk.check_node(self._node[1])
         return self._run.mark() == mark
+
+    def inspect_subgraph(self, position: int, node: NodeProto, index: int, attribute: AttributeProto) -> None:
+        self._node = position, Place(node, self._place, "node", position)
+        self._walk.check_subgraph(Place(attribute.g, Place(attribute, self._node[1], "attribute", index), "g"))
 
     def undefined_input(self, position: int, name: str) -> None:
         place = self._node_at(position)

@@ -22,8 +22,9 @@ from fastonnx.checker._run import Run
 from fastonnx.defs._registry import find_schema, schema_version_map
 
 
-def import_problems(owner: ModelProto | FunctionProto) -> Iterator[Problem]:
-    known, in_force = schema_version_map(), opset_versions(owner)
+def import_problems(owner: ModelProto | FunctionProto, in_force: Mapping[str, int]) -> Iterator[Problem]:
+    """`in_force` is `opset_versions(owner)`."""
+    known = schema_version_map()
     for opset in owner.opset_import:
         domain, version = canonical_domain(opset.domain), opset.version
         subject = f"opset {version} of {quote(domain or 'ai.onnx')}"
@@ -59,7 +60,7 @@ def check_function_at(run: Run, place: Place, model_opsets: Mapping[str, int]) -
     function: FunctionProto = place.message
     opsets, parameters = opset_versions(function), attribute_parameters(function)
     run.report_all(place, _signature_problems(function, parameters))
-    run.report_all(place, import_problems(function))
+    run.report_all(place, import_problems(function, opsets))
     if run.opset_compatibility:
         run.report_all(place, _compatibility_problems(function, opsets, model_opsets))
     walk = Walk(run, opsets, parameters)

@@ -18,8 +18,8 @@ def check_model_at(run: Run, place: Place) -> None:
     model: ModelProto = place.message
     run.whole_model = True
     run.report_all(place, _header_problems(model))
-    run.report_all(place, import_problems(model))
     opsets = opset_versions(model)
+    run.report_all(place, import_problems(model, opsets))
     if model.ir_version > 0:
         run.ir_version = model.ir_version
     if run.ir_version < _IR_VERSION_WITH_OPSETS:

@@ -51,7 +51,7 @@ class Run:
         self.sound_nodes: dict[Any, set[tuple[Any, ...]]] = {}
         self.spellers: dict[Any, Speller] = {}
         self.unmemoisable = 0
-        """Counts what makes a verdict depend on more than a node's own bytes: subgraphs and data files."""
+        """Counts what makes a verdict depend on more than a form: data files and the values of 6-bit tensors."""
 
     def report(self, place: Place, problem: Problem) -> None:
         if self.tolerant:

@@ -9,7 +9,7 @@ from fastonnx._wire.layout cimport Field
 from fastonnx._wire.reader cimport Cursor
 
 cdef Projection _NODE, _ATTRIBUTE, _TENSOR
-cdef Field _INPUT, _OUTPUT, _NODE_ATTRIBUTES, _ATTRIBUTE_TENSOR, _SEGMENT
+cdef Field _INPUT, _OUTPUT, _NODE_ATTRIBUTES, _ATTRIBUTE_TENSOR, _ATTRIBUTE_GRAPH, _SEGMENT
 cdef list _DATA
 cdef tuple _NOT_PLAIN
 cdef mask_t _SIGNATURE, _NESTED
@@ -34,8 +34,8 @@ cdef bint _study(Record node, Py_ssize_t position, dict visible, set sound, scop
 @cython.locals(tensors=_Elements, tensor=Record, names=list, row=tuple, form=tuple)
 cpdef list scan_initializers(graph, set sound, inspect)
 cdef _arity(tuple names)
-@cython.locals(forms=list, attributes=list, attribute=Record, tensor=Record, filled=mask_t)
-cdef tuple _attribute_forms(Record node)
+@cython.locals(forms=list, attributes=list, index=Py_ssize_t, attribute=Record, tensor=Record, filled=mask_t)
+cdef tuple _attribute_forms(Record node, list subgraphs)
 @cython.locals(filled=mask_t, form=list, field=Field)
 cdef tuple _tensor_form(Record tensor, tuple row)
 @cython.locals(mask=mask_t, field=Field)

@@ -33,12 +33,11 @@ _SIGNATURE = sum([_field(NodeProto, name).bit for name in ("op_type", "attribute
 _NOT_PLAIN = None, None
 _NODE_ATTRIBUTES: Field = _field(NodeProto, "attribute")
 _ATTRIBUTE_TENSOR: Field = _field(AttributeProto, "t")
+_ATTRIBUTE_GRAPH: Field = _field(AttributeProto, "g")
 _SEGMENT: Field = _field(TensorProto, "segment")
 _DATA = [_field(TensorProto, name) for name in DATA_FIELDS]
-# The values of an attribute that need a look inside, other than a single tensor.
-_NESTED = sum(
-    [_field(AttributeProto, name).bit for name in ("g", "graphs", "tensors", "sparse_tensor", "sparse_tensors")]
-)
+# The values of an attribute that need a look inside, other than a single tensor or graph.
+_NESTED = sum([_field(AttributeProto, name).bit for name in ("graphs", "tensors", "sparse_tensor", "sparse_tensors")])
 
 
 class _Elements:
@@ -68,7 +67,7 @@ def scan_nodes(body: Any, visible: dict[str, Any], sound: set[tuple[Any, ...]], 
     """Follow the data flow, and enter each new value in `visible` as the scope's.
 
     `scope` is told of each `undefined_input` and `redefined_output`. Its `inspect_node(position, node)` says whether
-    the node is sound, and so is any other of its form.
+    the node is sound, and so is any other of its form. The subgraphs of those others go to `inspect_subgraph`.
     """
     nodes = _Elements(body, "node")
     position = 0
@@ -110,22 +109,27 @@ def _glance(node: Record, visible: dict[str, Any]) -> tuple[Any, Any]:
 
 
 def _study(node: Record, position: int, visible: dict[str, Any], sound: set[tuple[Any, ...]], scope: Any) -> bool:
-    """Take any node. Returns whether it is sound, and so is any other of its form."""
+    """Take any node. Returns whether it is sound, and so is any other of its signature in any scope."""
     inputs, outputs, op_type, domain, overload = _NODE._of_record(node)
     for name in inputs:
         if name not in visible and name:
             scope.undefined_input(position, name)
-    attributes = _attribute_forms(node)
+    subgraphs: list[tuple[int, Any]] = []
+    attributes = _attribute_forms(node, subgraphs)
     form = (op_type, domain, overload, _arity(inputs), _arity(outputs), attributes)
-    is_sound = form in sound or (scope.inspect_node(position, node) and attributes is not None)
+    is_sound = form in sound
     if is_sound:
+        for index, attribute in subgraphs:
+            scope.inspect_subgraph(position, node, index, attribute)
+    elif scope.inspect_node(position, node) and attributes is not None:
+        is_sound = True
         sound.add(form)
     for name in outputs:
         if name in visible:
             scope.redefined_output(position, name)
         elif name:
             visible[name] = scope
-    return is_sound
+    return is_sound and not subgraphs
 
 
 def scan_initializers(graph: Any, sound: set[tuple[Any, ...]], inspect: Any) -> list[str]:
@@ -148,15 +152,18 @@ def _arity(names: tuple[str, ...]) -> Any:
     return len(names)
 
 
-def _attribute_forms(node: Record) -> tuple[Any, ...] | None:
+def _attribute_forms(node: Record, subgraphs: list[tuple[int, Any]]) -> tuple[Any, ...] | None:
+    """A form leaves out what is inside a graph. The attributes that hold one are added to `subgraphs`, numbered."""
     forms: list[Any] = []
     attributes = records.slot(node, _NODE_ATTRIBUTES)
-    for attribute in attributes:
+    for index, attribute in enumerate(attributes):
         filled = _filled(attribute)
         if filled & _NESTED:
             return None
         forms.append(_ATTRIBUTE._of_record(attribute))
         forms.append(filled)
+        if filled & _ATTRIBUTE_GRAPH.bit:
+            subgraphs.append((index, attribute))
         if filled & _ATTRIBUTE_TENSOR.bit:
             tensor = records.slot(attribute, _ATTRIBUTE_TENSOR)
             forms.append(_tensor_form(tensor, _TENSOR._of_record(tensor)))

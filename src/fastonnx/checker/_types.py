@@ -25,6 +25,8 @@ _UNKNOWN_SIZES = "Give its rank at least: a dimension may be a name, or None for
 def check_declarations(run: Run, body: Place, field: str, *, complete: bool) -> list[str]:
     """Check a body's inputs, outputs or value_info, and return their names. `complete` requires whole types."""
     rows = _DECLARATION.rows(body.message, field)
+    if not rows:
+        return []
     for position, (name, encoded) in enumerate(rows):
         if name and not complete and encoded in run.sound_types:
             continue
