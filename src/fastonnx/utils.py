@@ -8,18 +8,18 @@ from fastonnx._graph import (
     Cutter,
     FunctionTable,
     GraphError,
+    declare_required_inputs,
     declared_names,
     declared_types,
     defined_names,
     expect,
     expect_names,
-    initializer_names,
     quote,
     quote_all,
     walk_bodies,
 )
 from fastonnx._limits import MAX_PROTOBUF_BYTES
-from fastonnx._proto import GraphProto, ModelProto, TensorProto, ValueInfoProto
+from fastonnx._proto import ModelProto, TensorProto, ValueInfoProto
 from fastonnx._storage.external import external_tensors, load_tensors
 from fastonnx._storage.origin import file_origin
 
@@ -71,8 +71,7 @@ class Extractor:
         self._require_values([*inputs, *outputs])
         graph = self._cutter.part([self._type_of(name) for name in inputs], [self._type_of(name) for name in outputs])
         graph.name = f"Extracted from {{{self.graph.name}}}"
-        if self.model.ir_version < 4:
-            _declare_initializers_as_inputs(graph)
+        declare_required_inputs(graph, self.model.ir_version)
         part = ModelProto(
             ir_version=self.model.ir_version,
             producer_name="onnx.utils.extract_model",
@@ -173,11 +172,3 @@ def _require_distinct(names: list[str], role: str) -> None:
 
 def _is_incomplete(info: ValueInfoProto) -> bool:
     return info.type.WhichOneof("value") in ("tensor_type", None) and not info.type.tensor_type.HasField("shape")
-
-
-def _declare_initializers_as_inputs(graph: GraphProto) -> None:
-    """Before IR version 4, every initializer is also an input."""
-    declared = set(declared_names(graph, "input"))
-    undeclared = [name for name in initializer_names(graph) if name not in declared]
-    types = declared_types(graph, set(undeclared))
-    graph.input.extend(types[name] for name in undeclared)

@@ -139,3 +139,10 @@ def test_data_files_of_one_name_in_two_folders_stay_apart(tmp_path, options):
     first, second = (fastonnx.load(saved_externally(weighted(n), tmp_path / str(n)), **options) for n in (1, 100))
     fastonnx.save(compose.merge_models(first, second, [("y", "x")], prefix1="a_", prefix2="b_"), tmp_path / "out.onnx")
     np.testing.assert_array_equal(run(tmp_path / "out.onnx", {"a_x": X}), [X + np.array([1111, 2222])])
+
+
+def test_choosing_the_inputs_of_old_models_keeps_their_initializers_as_inputs():
+    model = parse("g (float[2] x, float[2] k = {1, 2}) => (float[2] y) { y = Add(x, k) }", opset=8, ir_version=3)
+    merged = compose.merge_models(model, model, [("y", "x")], inputs=["a/x"], prefix1="a/", prefix2="b/")
+    assert names(merged.graph.input) == ["a/x", "a/k", "b/k"]
+    onnx.checker.check_model(theirs(merged))

@@ -1,7 +1,7 @@
 """The structure of graphs and functions: scopes, names, data flow and calls. Every tool shares this one copy."""
 
 from fastonnx._graph.arguments import expect, expect_body, expect_names
-from fastonnx._graph.boundary import declared_types
+from fastonnx._graph.boundary import declare_required_inputs, declared_types
 from fastonnx._graph.copying import copy_of
 from fastonnx._graph.cutting import Cutter
 from fastonnx._graph.describe import describe_function, describe_node, quote, quote_all
@@ -67,6 +67,7 @@ __all__ = [
     "captures",
     "copy_of",
     "data_flow",
+    "declare_required_inputs",
     "declared_names",
     "declared_types",
     "deeper",

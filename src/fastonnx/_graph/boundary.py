@@ -32,6 +32,15 @@ def declared_types(body: Body, names: Collection[str] | None = None) -> dict[str
     return found
 
 
+def declare_required_inputs(graph: GraphProto, ir_version: int) -> None:
+    """Before IR version 4, every initializer is also an input. Add those that are not."""
+    if ir_version < 4:
+        declared = set(declared_names(graph, "input"))
+        undeclared = [name for name in initializer_names(graph) if name not in declared]
+        types = declared_types(graph, set(undeclared))
+        graph.input.extend(types[name] for name in undeclared)
+
+
 def tensor_info(name: str, element_type: int, dims: Sequence[int]) -> ValueInfoProto:
     """The description of a stored tensor."""
     info = ValueInfoProto(name="?")

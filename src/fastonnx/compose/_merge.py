@@ -10,6 +10,7 @@ from fastonnx._graph import (
     Unhider,
     canonical_domain,
     copy_of,
+    declare_required_inputs,
     declared_names,
     defined_names,
     describe_function,
@@ -106,6 +107,7 @@ def merge_models(
         ),
     )
     _join(merged.graph, second.graph, io_map, inputs, outputs, name, doc_string)
+    declare_required_inputs(merged.graph, merged.ir_version)
     check_model(merged)
     return merged
 
