@@ -43,6 +43,19 @@ def test_a_failure_is_one_safe_line_and_status_1(tmp_path):
         assert err[:-1].isprintable()
 
 
+def test_a_misspelt_command_gets_a_suggestion():
+    assert run_command("chek").err.endswith("Did you mean 'check'? See `fastonnx --help`.\n")
+
+
+def test_a_tensor_file_is_not_taken_for_an_empty_model(tmp_path):
+    path, out = tmp_path / "input_0.pb", tmp_path / "out.json"
+    fastonnx.save_tensor(fastonnx.numpy_helper.from_array(floats(4)), path)
+    refusal = (1, "", f"fastonnx: error: {path} has no graph, so it is not a model\n")
+    for arguments in (["inspect", path], ["show", path], ["shapes", path], ["convert", path, out]):
+        assert run_command(*arguments) == refusal
+    assert not out.exists()
+
+
 def test_the_traceback_can_be_asked_for(tmp_path, monkeypatch):
     monkeypatch.setenv("FASTONNX_TRACEBACK", "1")
     with pytest.raises(FileNotFoundError):

@@ -50,10 +50,16 @@ def model_path(argument: str | Path, *, weights: bool = True) -> Path:
 
 
 def open_model(argument: str | Path, *, weights: bool = True) -> "ModelProto":
-    """Map the model. With `weights=False` its data files are not downloaded or opened, and need not exist."""
+    """Map the model. With `weights=False` its data files are not downloaded or opened, and need not exist.
+
+    Raises `ValueError` if it has no graph: a saved tensor or graph often parses as such a model.
+    """
     from fastonnx._io import load_model
 
-    return load_model(model_path(argument, weights=weights), load_external_data=weights, mmap=True)
+    model = load_model(model_path(argument, weights=weights), load_external_data=weights, mmap=True)
+    if not model.HasField("graph"):
+        raise ValueError(f"{argument} has no graph, so it is not a model")
+    return model
 
 
 # A model to read is a string, because `Path` would turn `hf://` into `hf:/`.

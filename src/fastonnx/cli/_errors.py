@@ -17,7 +17,8 @@ def report_error(error: Exception, command: str, status: int) -> int:
     if os.environ.get("FASTONNX_TRACEBACK"):
         raise error
     if isinstance(error, typer.TyperException):
-        _show("error", f"{error.format_message().rstrip('.')}. See `{command} --help`.")
+        cause = error.format_message()
+        _show("error", f"{cause}{'' if cause.endswith(('.', '?')) else '.'} See `{command} --help`.")
         return 2
     _show("error", _describe(error))
     return status
