@@ -238,6 +238,8 @@ def choose(condition: Element, yes: Element, no: Element) -> Element:
     """`select` for elements of any type."""
     if not isinstance(condition, Formula) or yes == no:
         return no if condition == 0 else yes
+    if -1 in (yes, no):  # To a Reshape it is no size, and inside a formula it would be taken for one.
+        return UNKNOWN
     if isinstance(yes, int | Formula) and isinstance(no, int | Formula):
         return select(condition, yes, no)
     (a, b), (c, d) = _exact(yes), _exact(no)

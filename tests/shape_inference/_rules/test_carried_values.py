@@ -138,3 +138,10 @@ def test_a_sum_that_depends_on_the_order_of_its_floats_is_unknown(floats):
         f"g () => (y) <float[3] x = {{{floats}}}> {{ s = ReduceSum(x)  n = Cast<to = 7>(s)  y = ConstantOfShape(n) }}"
     )
     assert types_of(text, "y") == ["float[unk__0]"]
+
+
+def test_a_minus_one_that_a_condition_picks_is_not_taken_for_a_size():
+    text = """g (float[n] x) => (y) <int64[1] three = {3}, int64[1] rest = {-1}> {
+        dims = Shape(x)  short = Less(dims, three)  target = Where(short, rest, dims)  y = Reshape(x, target)
+    }"""
+    assert types_of(text, "y") == ["float[n]"]
