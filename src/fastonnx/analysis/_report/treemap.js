@@ -3,7 +3,7 @@
 const HUES = [217, 160, 32, 268, 350, 190, 85, 310, 52, 12];
 const LABEL_HEIGHT = 17;
 const CHARACTER_WIDTH = 6;
-const SMALLEST_TILE = 12; // In square pixels. What is smaller is drawn as one tile with the others of its kind.
+const SMALLEST_TILE = 100; // In square pixels. What is smaller is drawn as one tile with the others of its kind.
 
 const newModule = (name, parent) => ({ name, parent, children: new Map(), nodes: [], isModule: true });
 
