@@ -44,6 +44,7 @@ from fastonnx._graph.walk import (
     walk_bodies,
     walk_nodes,
 )
+from fastonnx._graph.wiring import wired
 
 __all__ = [
     "Body",
@@ -105,4 +106,5 @@ __all__ = [
     "topological_order",
     "walk_bodies",
     "walk_nodes",
+    "wired",
 ]

@@ -11,7 +11,9 @@ from fastonnx._graph import (
     output_names,
     quote,
     rename_values,
+    replace_strings,
     set_opset_version,
+    wired,
 )
 from fastonnx._proto import AttributeProto, GraphProto, ModelProto, TensorProto, TensorShapeProto, ValueInfoProto
 
@@ -62,15 +64,11 @@ def _expand_outputs(graph: GraphProto, dim_idx: int, *, axes_as_input: bool) -> 
     for output, name, axis in zip(graph.output, results, axes, strict=True):
         if name not in expanded:
             expanded[name] = values.fresh(f"{name}_expanded") if name in inputs else name
-            node = graph.node.add(
-                op_type="Unsqueeze",
-                input=[collapsed.get(name, name), *extra_inputs],
-                output=[expanded[name]],
-                name=nodes.fresh(f"unsqueeze-{name}"),
-            )
+            node = graph.node.add(op_type="Unsqueeze", name=nodes.fresh(f"unsqueeze-{name}"))
+            wired(node, [collapsed.get(name, name), *extra_inputs], [expanded[name]])
             if not axes_as_input:
                 node.attribute.add(name="axes", type=AttributeProto.INTS, ints=[axis])
-        output.name = expanded[name]
+        replace_strings([output], {"name": {output.name: expanded[name]}})
         if output.type.tensor_type.HasField("shape"):
             output.type.tensor_type.shape.dim.insert(axis, TensorShapeProto.Dimension(dim_value=1))
 

@@ -25,6 +25,8 @@ from fastonnx._graph import (
     quote,
     quote_all,
     rename_values,
+    replace_strings,
+    wired,
 )
 from fastonnx._proto import GraphProto, ModelProto, ValueInfoProto
 from fastonnx.compose._overlap import check_overlapping_names
@@ -150,7 +152,10 @@ def _prefixed_connections(
             raise ValueError(f"Input {quote(target)} is not present in g2, whose inputs are {quote_all(accepted)}")
         if connected.setdefault(target, source) != source:
             raise ValueError(f"io_map connects more than one output to the input {quote(target)}")
-    return [((prefix1 or "") + source, (prefix2 or "") + target) for target, source in connected.items()]
+    return [
+        (f"{prefix1}{source}" if prefix1 else source, f"{prefix2}{target}" if prefix2 else target)
+        for target, source in connected.items()
+    ]
 
 
 def _join(
@@ -212,10 +217,10 @@ def _connect(first: GraphProto, second: GraphProto, source_of: dict[str, str]) -
     # An input that `second` returns unchanged is still an output under its own name.
     returned = [name for name in dict.fromkeys(results) if name in source_of and name not in taken]
     for name in returned:
-        second.node.add(op_type="Identity", input=[source_of[name]], output=[name])
+        wired(second.node.add(op_type="Identity"), [source_of[name]], [name])
     for value, name in zip(second.output, results, strict=True):
         if name in source_of and name not in taken:
-            value.name = name
+            replace_strings([value], {"name": {value.name: name}})
     annotations = second.quantization_annotation
     keep_only(annotations, [i for i, annotation in enumerate(annotations) if annotation.tensor_name not in annotated])
     rename_values(first, {}, inner=Unhider(first, defined_names(second)))

@@ -19,6 +19,7 @@ from fastonnx._graph import (
     resolve_attributes,
     subgraphs,
     walk_bodies,
+    wired,
 )
 from fastonnx._proto import (
     FunctionProto,
@@ -73,7 +74,7 @@ class Template:
         else:
             nodes = self._nested_nodes(call, names, labels, suffix)
         for source, target in aliases:
-            nodes.append(NodeProto(op_type="Identity", input=[source], output=[target]))
+            nodes.append(wired(NodeProto(op_type="Identity"), [source], [target]))
         described = []
         if self._described:
             described = [copy_of(info) for name, info in self._described.items() if name in own]

@@ -18,9 +18,11 @@ from fastonnx._graph import (
     input_names,
     keep_only,
     opset_version,
+    replace_strings,
     root_bodies,
     set_opset_version,
     walk_bodies,
+    wired,
 )
 from fastonnx._proto import FunctionProto, GraphProto, ModelProto, NodeProto, SparseTensorProto, TensorProto
 from fastonnx.defs import get_schema, onnx_opset_version
@@ -91,7 +93,8 @@ class _Replacer:
         replacements = {}
         for position, key in enumerate(call_keys(body)):
             if key in (_CONSTANT, _CONSTANT_OF_SHAPE) and (new := self._replace_node(body.node[position])):
-                new[-1].name = body.node[position].name
+                new[-1].name = "?"
+                replace_strings(new[-1:], {"name": {"?": body.node[position].name}})  # The name may be bytes.
                 new[-1].metadata_props.extend(body.node[position].metadata_props)
                 replacements[position] = new
         if nodes or replacements:
@@ -164,13 +167,13 @@ class _Replacer:
     def _generate(self, name: str, shape: str, element_type: int) -> list[NodeProto]:
         if not self._use_range:
             fill = np.array([self._fill]).astype(ELEMENT_TYPES[element_type].dtype)
-            return [make_node("ConstantOfShape", [shape], [name], value=from_array(fill))]
+            return [wired(make_node("ConstantOfShape", [], [], value=from_array(fill)), [shape], [name])]
 
         nodes = []
 
         def add(op_type: str, suffix: str, *inputs: str, **attributes: Any) -> str:
             output = self._names.fresh(f"{name}__{suffix}")
-            nodes.append(make_node(op_type, inputs, [output], **attributes))
+            nodes.append(wired(make_node(op_type, [], [], **attributes), inputs, [output]))
             return output
 
         # Narrow types cannot hold the count, so the ramp is computed in floats and cast last.
@@ -181,4 +184,4 @@ class _Replacer:
         ramp = add("Div", "FLAT", steps, add("Cast", "Nf", count, to=wide))
         if element_type != wide:
             ramp = add("Cast", "CAST", ramp, to=element_type)
-        return [*nodes, make_node("Reshape", [ramp, shape], [name])]
+        return [*nodes, wired(make_node("Reshape", [], []), [ramp, shape], [name])]
