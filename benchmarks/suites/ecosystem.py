@@ -5,6 +5,7 @@ Needs the `test` extra, and torch and transformers for the last rows.
 
 from __future__ import annotations
 
+import gc
 import importlib.util
 import runpy
 import tempfile
@@ -33,6 +34,7 @@ def prepare(tool: str, model: Callable[[], Path], name: str) -> Callable[[], Any
     library("ml_dtypes")
     work = runpy.run_path(str(TOOLS))[tool]()
     source = str(model())
+    gc.collect()  # or the full collection that the imports have made due falls into one side's run by chance
 
     def run() -> None:
         with tempfile.TemporaryDirectory() as folder:
