@@ -6,15 +6,19 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
+from fastonnx._foreign import refuse_foreign
 from fastonnx._graph import GraphError, copy_of, model_bodies, opset_version, quote, root_bodies, sort_topologically
 from fastonnx._io import load_model
 from fastonnx._io.formats import choose_format
-from fastonnx._io.placement import Layout
+from fastonnx._io.placement import DEFAULT_THRESHOLD, Layout
 from fastonnx._io.references import references_in
 from fastonnx._io.saving import write_model
-from fastonnx._proto import ModelProto, NodeProto, Projection
+from fastonnx._io.weights import movable_weights
+from fastonnx._limits import MAX_BLOCK_SIZE, MAX_PROTOBUF_BYTES
+from fastonnx._proto import ModelProto, NodeProto, Projection, field_length
 from fastonnx._storage.commit import is_stream
 from fastonnx._storage.external import DataFiles, embed, external_tensors, fetch
+from fastonnx._storage.layout import next_offset
 from fastonnx._storage.origin import file_origin
 from fastonnx._storage.writing import Progress, errors_naming
 from fastonnx.analysis._nodes import as_text
@@ -27,7 +31,7 @@ from fastonnx.compress._report import CompressError, ConvertedTensor, Report
 
 _Path = str | os.PathLike[str]
 _LABELS = Projection(NodeProto, "name", "output")
-_LARGEST_BLOCK_SIZE = 2**31 - 1
+_REFERENCE_BYTES = 64  # About what a tensor's location, offset and length take.
 
 
 def compress(
@@ -64,6 +68,7 @@ def compress(
         OSError: A file cannot be read or written.
         ValueError: An argument or a tensor is invalid.
     """
+    refuse_foreign(source)
     _check_options(to, block_size, convert_io)
     if target is None and not dry_run:
         raise ValueError("compress needs a target, unless dry_run is set")
@@ -87,7 +92,7 @@ def compress(
     except (CompressError, GraphError) as error:
         raise CompressError(f"cannot compress {opened.name} to {to}: {error}") from None
     external = opened.has_external_data if external_data is None else external_data
-    bytes_after = output.write(result, external) if output else result.ByteSize()
+    bytes_after = output.write(result, external) if output else _expected_size(result, external)
     if bytes_after >= opened.nbytes:
         warnings.append("the result is no smaller, because little of this model is weights that can be converted")
     return Report(
@@ -110,8 +115,8 @@ def _check_options(to: str, block_size: int | None, convert_io: bool) -> None:
         raise ValueError(f"only fp16 can convert the inputs and outputs; {to} changes weights alone")
     if block_size is not None and to == "fp16":
         raise ValueError("fp16 has no scales, so it takes no block size")
-    if block_size is not None and not (isinstance(block_size, int) and 2 <= block_size <= _LARGEST_BLOCK_SIZE):
-        raise ValueError(f"the block size must be a whole number from 2 to {_LARGEST_BLOCK_SIZE}, not {block_size!r}")
+    if block_size is not None and not (isinstance(block_size, int) and 2 <= block_size <= MAX_BLOCK_SIZE):
+        raise ValueError(f"the block size must be a whole number from 2 to {MAX_BLOCK_SIZE:,}, not {block_size!r}")
 
 
 def _unmatched(model: ModelProto, patterns: Sequence[str]) -> list[str]:
@@ -126,6 +131,15 @@ def _prepare(model: ModelProto) -> None:
     for body in root_bodies(model):
         sort_topologically(body)
     unlist_initializers(model)
+
+
+def _expected_size(model: ModelProto, external: bool) -> int:
+    size, data_size = model.ByteSize(), 0
+    for tensor in movable_weights(model) if external or size > MAX_PROTOBUF_BYTES else ():
+        if (length := field_length(tensor, "raw_data")) >= DEFAULT_THRESHOLD:
+            size += _REFERENCE_BYTES - length
+            data_size = next_offset(data_size, length) + length
+    return size + data_size
 
 
 def _describe(job: Job, dry_run: bool) -> ConvertedTensor:

@@ -54,9 +54,11 @@ class Rewriter:
 
     def rewrite(self, weights: Sequence[Quantized]) -> None:
         replaced: dict[int, set[str]] = defaultdict(set)
-        for job, _, direct, hidden in weights:
+        # A data file aligns large tensors, so small ones between them would cost padding.
+        stored = [self._store(job, "quantized", job.codes, _stored_shape(job)) for job, *_ in weights]
+        for (job, _, direct, hidden), codes in zip(weights, stored, strict=True):
             weight = job.weight
-            parts = self._store(job)
+            parts = self._store_grid(job, codes)
             for use in direct:
                 nodes = _Nodes(self._editor, job, use.body, self._position(use), use.elem_type)
                 if use.node.op_type == "Gather":
@@ -74,18 +76,15 @@ class Rewriter:
                 keep_only(body.initializer, [index for index, name in enumerate(names) if name not in replaced[key]])
         self._editor.finish()
 
-    def _store(self, job: QuantizeJob) -> _Parts:
-        weight, scheme, editor = job.weight, job.scheme, self._editor
+    def _store_grid(self, job: QuantizeJob, codes: str) -> _Parts:
+        scheme = job.scheme
+        dims = scheme.grid_shape if scheme.block_size else [scheme.shape[1 - scheme.axis]]
+        scales = self._store(job, "scale", job.scales, dims)
+        return _Parts(codes, scales, self._store(job, "zero_point", job.zero_points, dims) if job.zero_points else None)
 
-        def store(suffix: str, section: Section, dims: Sequence[int]) -> str:
-            return editor.add_tensor(weight.body, editor.name(weight.name, suffix), tensor_of(section, dims))
-
-        grid = scheme.grid_shape if scheme.block_size else [scheme.shape[1 - scheme.axis]]
-        return _Parts(
-            store("quantized", job.codes, _stored_shape(job)),
-            store("scale", job.scales, grid),
-            store("zero_point", job.zero_points, grid) if job.zero_points else None,
-        )
+    def _store(self, job: QuantizeJob, suffix: str, section: Section, dims: Sequence[int]) -> str:
+        name = self._editor.name(job.weight.name, suffix)
+        return self._editor.add_tensor(job.weight.body, name, tensor_of(section, dims))
 
     def _position(self, use: DirectUse) -> int:
         if id(use.body) not in self._positions:

@@ -125,7 +125,8 @@ class QuantizeJob:
         if not self.scheme.transposed:
             width = min(columns, BLOCK_ELEMENTS)
             return BLOCK_ELEMENTS // width, width
-        width = min(columns, _TILE_ELEMENTS // (rows if rows <= _LONGEST_WHOLE_ROW else _TILE_SIDE))
+        height = rows if rows <= _LONGEST_WHOLE_ROW else _TILE_SIDE
+        width = min(columns, _TILE_ELEMENTS // height // 2 * 2)  # Nibbles are written fastest in pairs.
         return _TILE_ELEMENTS // width, width
 
     def _convert(self, tiles: list[_Rectangle], sink: Sink) -> Task:
