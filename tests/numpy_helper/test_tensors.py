@@ -115,7 +115,7 @@ def test_a_tensor_marked_external_is_read_from_memory_until_it_is_saved():
     tensor.external_data.add(key="location", value="w.bin")
     assert to_array(tensor).tolist() == [0, 1, 2]
     tensor.ClearField("raw_data")
-    with pytest.raises(ValueError, match="base_dir"):
+    with pytest.raises(ValueError, match=r"w\.bin.* is missing"):
         to_array(tensor)
 
 
