@@ -100,7 +100,7 @@ TABLES = {
     "table of odd width": (model_of(LOOK_UP, w=normal(20, 33)), IDS),
     "float16 table": (model_of(LOOK_UP.replace("float[", "float16["), w=normal(20, 70, dtype="f2")), IDS),
     "one index": (
-        model_of("g (int32 i) => (float[70] y) { y = Gather(w, i) }", w=normal(20, 70)),
+        model_of("g (int32 i) => (float[32] y) { y = Gather(w, i) }", w=normal(20, 32)),
         {"i": np.array(3, "i4")},
     ),
 }

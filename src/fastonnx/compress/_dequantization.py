@@ -129,13 +129,10 @@ class _Nodes:
         node.input[0], node.output[0] = parts.codes, codes
         self._before += 1
         scales = self._add("Gather", parts.scales, indices)
-        if self._job.scheme.block_size:
-            zero_points = parts.zero_points and self._add("Gather", parts.zero_points, indices)
-            rows = self._opaque(self._dequantized(_Parts(self._unpaired(codes), scales, zero_points), -1))
-        else:  # Without blocks, DequantizeLinear's scales can vary along one axis only, and indices may have more.
-            unscaled = self._add("DequantizeLinear", codes, self._constant(1, ELEMENT_TYPES[self._working].dtype))
-            scales = self._add("Unsqueeze", self._as_working(scales), self._constant([-1], np.int64))
-            rows = self._add("Mul", unscaled, scales)
+        zero_points = parts.zero_points and self._add("Gather", parts.zero_points, indices)
+        found = _Parts(self._unpaired(codes), scales, zero_points)
+        has_blocks = self._job.scheme.grid_shape[1] > 1
+        rows = self._opaque(self._dequantized(found, -1)) if has_blocks else self._scaled_by_row(found)
         self._as_wanted(rows)
         self._editor.rename_last(self._body, result)
 
@@ -157,6 +154,16 @@ class _Nodes:
     def _dequantized(self, parts: _Parts, axis: int) -> str:
         inputs = [parts.codes, self._as_working(parts.scales), *filter(None, [parts.zero_points])]
         return self._add("DequantizeLinear", *inputs, axis=axis, block_size=self._job.scheme.block_size)
+
+    def _scaled_by_row(self, parts: _Parts) -> str:
+        """DequantizeLinear's scales vary along one axis only, and rows are found along all those of the indices."""
+        one = self._constant(1, ELEMENT_TYPES[self._working].dtype)
+        steps, scales = self._add("DequantizeLinear", parts.codes, one), self._as_working(parts.scales)
+        if parts.zero_points:
+            steps = self._add("Sub", steps, self._add("DequantizeLinear", parts.zero_points, one))
+        if not self._job.scheme.block_size:
+            scales = self._add("Unsqueeze", scales, self._constant([-1], np.int64))
+        return self._add("Mul", steps, scales)
 
     def _opaque(self, value: str) -> str:
         """The same value, from a node that ONNX Runtime does not remove, as it would an Identity.

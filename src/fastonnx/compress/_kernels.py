@@ -107,7 +107,7 @@ def fit_grid(low: Floats, high: Floats, element: ElementType, scale_type: Elemen
 def _storable(scales: NDArray[Any], scale_type: ElementType) -> Floats:
     """Positive scales that the type holds exactly. They round up, so that no value falls off the grid."""
     if scale_type is not FLOAT16:
-        return np.clip(scales, np.finfo(np.float32).tiny, None)
+        return np.asarray(np.maximum(scales, np.finfo(np.float32).tiny), np.float32)
     scales = np.clip(scales, np.float32(2.0**-24), np.float32(FLOAT16_LARGEST))
     nearest = scales.astype(np.float16)
     above: NDArray[np.uint16] = nearest.view(np.uint16) + (nearest < scales)
