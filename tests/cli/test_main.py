@@ -56,6 +56,12 @@ def test_a_tensor_file_is_not_taken_for_an_empty_model(tmp_path):
     assert not out.exists()
 
 
+def test_a_folder_as_the_output_does_not_become_a_file(tmp_path):
+    fastonnx.save(holding(w=floats(4)), tmp_path / "model.onnx")
+    assert run_command("convert", tmp_path / "model.onnx", f"{tmp_path}/new/").status == 2
+    assert os.listdir(tmp_path) == ["model.onnx"]
+
+
 def test_the_traceback_can_be_asked_for(tmp_path, monkeypatch):
     monkeypatch.setenv("FASTONNX_TRACEBACK", "1")
     with pytest.raises(FileNotFoundError):

@@ -1,5 +1,6 @@
 """The arguments and options that several commands share."""
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -40,6 +41,13 @@ def parse_dims(options: Iterable[str] | None) -> dict[str, int]:
     return sizes
 
 
+def parse_output(text: str) -> Path:
+    """The file to write. Raises `typer.BadParameter` for `folder/`, which `Path` would turn into a file's name."""
+    if not os.path.basename(text):
+        raise typer.BadParameter(f"{text!r} does not end in the name of a file")
+    return Path(text)
+
+
 def model_path(argument: str | Path, *, weights: bool = True) -> Path:
     """The file that a model argument names. An `hf://` one is downloaded, with its data files if `weights`."""
     if isinstance(argument, str) and argument.startswith("hf://"):
@@ -65,8 +73,7 @@ def open_model(argument: str | Path, *, weights: bool = True) -> "ModelProto":
 # A model to read is a string, because `Path` would turn `hf://` into `hf:/`.
 ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="A model file, or hf://ORG/REPO/PATH.")]
 InputArgument = Annotated[str, typer.Argument(metavar="IN", help="The model to read: a file, or hf://ORG/REPO/PATH.")]
-# `readable=False` leaves a file that cannot be opened to the library, where it is an error and not wrong usage.
-OutputArgument = Annotated[Path, typer.Argument(metavar="OUT", help="The file to write.", readable=False)]
+OutputArgument = Annotated[Path, typer.Argument(metavar="OUT", help="The file to write.", parser=parse_output)]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 DimOption = Annotated[
     list[str] | None, typer.Option("--dim", metavar="NAME=SIZE", help="The size of a symbolic dimension. Repeatable.")
