@@ -129,3 +129,11 @@ def test_equal_nodes_each_get_the_shapes_of_their_own_subgraphs():
     for node in shape_inference.infer_shapes(model).graph.node:
         assert written(node.attribute[0].g) == {"u": ["n"], "p": ["n"]}
     assert written(model.graph.node[0].attribute[0].g) == {}
+
+
+def test_a_body_must_declare_a_scalar_condition_as_a_scalar():
+    text = """g (int64 n, bool go, float[2] x) => (y) {
+        y = Loop(n, go, x) <body = b (int64 i, bool%s c, float[2] v) => (d, w) { d = Identity(c)  w = Neg(v) }>
+    }"""
+    assert fault_codes(text % "") == []
+    assert fault_codes(text % "[1]") == ["declared-shape"]

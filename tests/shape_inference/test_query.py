@@ -113,3 +113,9 @@ def test_a_bug_in_a_user_s_rule_is_not_hidden():
 
     with pytest.raises(IndexError):
         shapes_of("g (float[n] x) => (y) { y = local.Broken(x) }")
+
+
+def test_an_input_that_is_an_output_too_must_keep_its_element_type():
+    text = "g (float[2] x) => (%s[2] x, float[2] y) { y = Neg(x) }"
+    assert fault_codes(text % "float") == []
+    assert fault_codes(text % "int64") == ["declared-type"]

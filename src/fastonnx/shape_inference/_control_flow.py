@@ -151,7 +151,8 @@ def _loop(site: _Site, *, body: GraphProto) -> Task[Outputs]:
         )
         raise Contradiction("subgraph-inputs", cause)
     limit, condition = site.tensor(0), site.tensor(1)
-    counter, running = Tensor(INT64.number, _single(formal[0][1])), Tensor(BOOL.number, _single(formal[1][1]), [1])
+    counter = Tensor(INT64.number, _single(formal[0][1]))
+    running = Tensor(BOOL.number, () if condition and condition.dims == () else _single(formal[1][1]), [1])
 
     def enter(states: list[Type]) -> Scope:
         scope = site.scope.subgraph(site.position, "body", body)
@@ -178,7 +179,7 @@ def _loop(site: _Site, *, body: GraphProto) -> Task[Outputs]:
 
 
 def _single(declared: Type) -> tuple[int, ...]:
-    """Runtimes give the trip number and the condition the rank, 0 or 1, that the body declares."""
+    """Runtimes give the trip number, and a condition that is not a scalar, the rank that the body declares."""
     return (1,) if isinstance(declared, Tensor) and declared.dims is not None and len(declared.dims) == 1 else ()
 
 

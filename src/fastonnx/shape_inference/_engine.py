@@ -72,6 +72,8 @@ class Engine:
             if name in stored:
                 default = self._merged(scope, None, name, stored[name], declared, "its initializer is")
                 known = default if constant_defaults or declared is UNTYPED else declared
+            if name in scope.declared:  # It is an output too, or has a `value_info`, whose shape may be stale.
+                self._merged(scope, None, name, known, without_shapes(scope.declared[name]), "the input is")
             self._define_input(scope, name, known)
 
     def enter_subgraph(self, scope: Scope, inputs: Sequence[Type], *, as_given: int = 0) -> None:
