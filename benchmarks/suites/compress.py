@@ -76,7 +76,7 @@ def converter(name: str, to: str) -> Callable[[Path, Path], object]:
     if name != PEER:
         from onnxruntime.quantization import quantize_dynamic
 
-        return quantize_dynamic
+        return partial(quantize_dynamic, per_channel=True)
     from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
     def quantize(source: Path, target: Path) -> None:

@@ -27,6 +27,7 @@ _LONGEST_WHOLE_ROW = 4096
 _MOST_HELD_ELEMENTS = 1 << 22  # Groups that are longer than a block are read twice if they have more than this.
 # Outside these magnitudes, a tensor's scales would overflow float16 or keep too few of their bits.
 _PEAKS_FOR_FLOAT16_SCALES = (2.0**-10, 2.0**15)
+_LONGEST_SHORT_GROUP = 32  # numpy's loops are slow along so few neighbours, and fast across them.
 _NIBBLE_SIGN = 8
 
 _Rectangle = tuple[range, range]
@@ -157,6 +158,8 @@ class QuantizeJob:
         values = self._read(tile[1], tile[0], rows).T if self.scheme.transposed else self._read(*tile, columns)
         values = values.T if self.scheme.axis else values
         span = min(self.scheme.span, len(values))
+        if span <= _LONGEST_SHORT_GROUP:
+            values = np.ascontiguousarray(values)
         if missing := -len(values) % span:
             values = np.pad(values, [(0, missing), (0, 0)])
         return values.reshape(-1, span, values.shape[1])

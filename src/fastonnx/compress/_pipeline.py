@@ -72,7 +72,8 @@ class Sink:
         runs = block.reshape(1, -1) if block.shape[1] == section.columns else block
         start = row * section.columns + column
         if section.element.is_packed:
-            self._put_nibbles(section, start, runs)
+            for parity in range(min(len(runs), 2)):
+                self._put_nibbles(section, start + parity * section.columns, runs[parity::2])
         else:
             self._put_runs(section.offset + start * block.itemsize, section.columns * block.itemsize, runs)
 
@@ -82,19 +83,15 @@ class Sink:
                 self._spool.write_at(offset + index * stride, run.data)
 
     def _put_nibbles(self, section: Section, start: int, runs: NDArray[np.uint8]) -> None:
-        count, length = runs.shape
-        if not (start % 2 or length % 2 or (count > 1 and section.columns % 2)):
-            packed = pack(runs.reshape(-1), 4).reshape(count, -1)
-            self._put_runs(section.offset + start // 2, section.columns // 2, packed)
-            return
-        for index, run in enumerate(runs):
-            first = start + index * section.columns
-            offset, head, tail = section.offset + first // 2, first % 2, (first + length) % 2
-            if head:
-                self._put_half_byte(offset, int(run[0]) << 4)
-            if tail:
-                self._put_half_byte(section.offset + (first + length) // 2, int(run[-1]))
-            self._put_runs(offset + head, 0, pack(run[head : length - tail], 4)[None])
+        """Runs that start at nibble `start` and lie two rows apart, so that all begin and end alike within a byte."""
+        length, stride = runs.shape[1], section.columns
+        offset, head, tail = section.offset + start // 2, start % 2, (start + length) % 2
+        packed = pack(runs[:, head : length - tail].ravel(), 4).reshape(len(runs), (length - head - tail) // 2)
+        self._put_runs(offset + head, stride, packed)
+        for index, bits in enumerate(runs[:, 0].tolist() if head else ()):
+            self._put_half_byte(offset + index * stride, bits << 4)
+        for index, bits in enumerate(runs[:, -1].tolist() if tail else ()):
+            self._put_half_byte(offset + head + packed.shape[1] + index * stride, bits)
 
     def _put_half_byte(self, offset: int, bits: int) -> None:
         with self._lock:
