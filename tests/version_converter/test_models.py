@@ -133,10 +133,7 @@ def test_a_function_that_is_called_with_several_ranks_and_types_keeps_one_body()
     upgraded = assert_converts(model, 21)
     assert names(upgraded.functions) == ["F"]
     assert "CastLike" in operators(upgraded.functions[0])
-    with pytest.raises(
-        ConvertError, match=r'\(Clip\) in function "local.F" to opset 13: the element type of input "v"'
-    ):
-        convert_version(model, 13)
+    assert names(assert_converts(model, 13).functions) == ["F"]
 
 
 def test_a_function_that_nothing_calls_is_converted_too():

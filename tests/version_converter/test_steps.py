@@ -198,6 +198,114 @@ def test_a_batched_scan_becomes_a_scan_in_a_scan():
     assert_converts(at_opset(8, graph(body, more=", float[2,4] s")), 9, 21)
 
 
+@pytest.mark.parametrize("directions", ["0,0", "1,0"])
+@pytest.mark.parametrize("lengths", [[3, 3], [1, 2]])
+def test_a_scan_stops_at_the_length_of_each_sequence(directions, lengths):
+    text = f"""g (int64[2] n, float[2,4] s, float[2,3,4] x, float[2,3] k)
+        => (float[2,4] t, float[2,3,4] y, bool[2,3] z) {{
+        t, y, z = Scan<num_scan_inputs = 2, directions = [{directions}], body = step
+            (float[4] state, float[4] row, float one) => (float[4] total, float[4] each, bool flag) {{
+                total = Add(state, row)  each = Softmax<axis = 0>(total)  e = Exp(one)  flag = Greater(e, one)
+            }}>(n, s, x, k)
+    }}"""
+    for targets in ([9, 13], [21]):
+        assert_converts(at_opset(8, text), *targets, n=np.int64(lengths))
+
+
+@pytest.mark.parametrize(
+    "mode",
+    [
+        'nearest_mode = "ceil"',
+        'nearest_mode = "round_prefer_ceil"',
+        'mode = "linear"',
+        'mode = "cubic"',
+        'mode = "cubic", exclude_outside = 1',
+    ],
+)
+@pytest.mark.parametrize("is_constant", [True, False])
+@pytest.mark.parametrize(
+    "given",
+    [*np.float32([[1, 1, 0.7, 1.7], [1, 1, 0.5, 1], [1, 1, 0.55, 1]]), *np.int64([[1, 2, 3, 10], [1, 2, 7, 4]])],
+)
+def test_resize_samples_half_a_pixel_on_in_every_mode(mode, is_constant, given):
+    kind, inputs = ("int64", "e, s") if given.dtype == np.int64 else ("float", "s")
+    body = f'y = Resize<coordinate_transformation_mode = "tf_half_pixel_for_nn", {mode}>(x, e, {inputs})'
+    if is_constant:
+        constant = f"{kind}[4] s = {{{','.join(map(str, given))}}}"
+        assert_converts(at_opset(11, graph(body, IMAGE, constants=f"{NOTHING}, {constant}")), 13, 21, 11)
+    else:
+        assert_converts(at_opset(11, graph(body, IMAGE, constants=NOTHING, more=f", {kind}[4] s")), 13, 21, s=given)
+
+
+@pytest.mark.parametrize(
+    ("opset", "body"),
+    [
+        (7, "y = Affine<alpha = 2.0, beta = -1.0>(x)"),
+        (7, "y = Affine(x)"),
+        (7, "y = Scale<scale = 3.0>(x)"),
+        (7, "y = ScaledTanh<alpha = 2.0, beta = 0.3>(x)"),
+        (7, "y = ParametricSoftplus<alpha = 2.0, beta = 0.3>(x)"),
+        (8, "y = ImageScaler<scale = 0.5, bias = [1.0, -2.0]>(x)"),
+        (8, "u = Affine(x)  y = ImageScaler<scale = 0.5, bias = [1.0, -2.0]>(u)"),
+        (8, "y = Crop<border = [1,2,0,3]>(x)"),
+        (8, "y = Crop<border = [1,2,0,0], scale = [3,2]>(x)"),
+        (9, "y = DynamicSlice(x, s, e, a)"),
+        (7, "y = ThresholdedRelu<alpha = 0.5>(x)"),
+        (7, "y = MeanVarianceNormalization(x)"),
+        (7, "y = MeanVarianceNormalization<across_channels = 1>(x)"),
+        (8, "y = MeanVarianceNormalization<normalize_variance = 0>(x)"),
+    ],
+)
+def test_experimental_operators_become_standard_ones(opset, body):
+    bounds = "int64[1] s = {1}, int64[1] e = {4}, int64[1] a = {2}"
+    for target in (10, 21):
+        assert_converts(at_opset(opset, graph(body, "float[3,2,7,5]", constants=bounds)), target)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y = Clip<min = -1.5, max = 2.0>(u)",
+        "y = Clip<min = 0.0>(u)",
+        "y = Pad<pads = [0,1,0,2], value = -1.5>(u)",
+        "d, y = Dropout(u)",
+    ],
+)
+@pytest.mark.parametrize("kind", ["float", "float16"])
+def test_an_element_type_that_cannot_be_inferred_is_taken_from_the_input_at_run_time(body, kind):
+    model = at_opset(7, graph(f"u = Identity(x)  {body}", f"{kind}[n,3]"))
+    for target in (10, 11) if "Dropout" in body else (11, 12, 13, 14):  # Opset 12 changes the mask.
+        model.graph.node[0].op_type = "Mystery"
+        upgraded = convert_version(model, target)
+        model.graph.node[0].op_type = upgraded.graph.node[0].op_type = "Identity"
+        assert_valid(upgraded)
+        for x in (floats(2, 3) * 3, floats(0, 3), np.full((1, 3), np.inf)):
+            feeds = {"x": x.astype(np.float32 if kind == "float" else np.float16)}
+            assert_same_outputs(run(upgraded, feeds), run(model, feeds))
+
+
+@pytest.mark.parametrize("shape", ["2,3,4", "5,3"])
+def test_the_saved_statistics_of_batch_normalization_are_computed_by_other_nodes(shape):
+    text = f"""g (float[{shape}] x) => (float[{shape}] y, float[3] m2, float[3] sm, float[3] sv) <{STATISTICS}> {{
+        y, m2, v2, sm, sv = BatchNormalization<epsilon = 0.5>(x, s, b, m, v)
+    }}"""
+    assert_converts(at_opset(9, text), 14, 21)
+
+
+@pytest.mark.parametrize("target", [9, 14, 21])
+def test_training_batch_normalization_of_each_position_keeps_the_shape_of_its_statistics(target):
+    each = ", ".join(f"float[3,4] {name}" for name in "sbmv")
+    text = f"""g (float[5,3,4] x, {each}) => (float[5,3,4] y, float[3,4] m2, float[3,4] sm) {{
+        y, m2, v2, sm, sv = BatchNormalization<spatial = 0>(x, s, b, m, v)
+    }}"""
+    upgraded = convert_version(at_opset(7, text), target)
+    assert_valid(upgraded)
+    x, (s, b, m, v) = floats(5, 3, 4), abs(floats(4, 3, 4))
+    # ONNX Runtime cannot train with spatial = 0.
+    expected = [(x - x.mean(0)) / np.sqrt(x.var(0) + 1e-5) * s + b, m * 0.9 + x.mean(0) * 0.1, x.mean(0)]
+    assert_same_outputs(run(upgraded, {"x": x, "s": s, "b": b, "m": m, "v": v}), expected)
+
+
 def test_batch_normalization_of_each_position_survives_the_loss_of_spatial():
     each = ", ".join(f"float[3,4] {name}" for name in "sbmv")
     model = at_opset(7, graph("y = BatchNormalization<spatial = 0>(x, s, b, m, v)", more=f", {each}"))
@@ -264,7 +372,6 @@ def test_the_hamming_window_keeps_its_coefficients():
 
 BRANCHES = """then_branch = a () => (float[2,3,4] t) { t = Abs(x) },
     else_branch = b () => (float[4,3,2] e) { e = Transpose(x) }"""
-TRAINING = "y, m2, v2, sm, sv = BatchNormalization(x, s, b, m, v)  z = Abs(sm)"
 
 
 @pytest.mark.parametrize(
@@ -301,8 +408,10 @@ TRAINING = "y, m2, v2, sm, sv = BatchNormalization(x, s, b, m, v)  z = Abs(sm)"
         (28, graph("y = Mod(x, x)"), 27, "fmod = 0 on floats"),
         (29, graph("y = Gemm(x, w)", more=", float[4,4] w"), 28, "must be a matrix"),
         (29, graph("y = HammingWindow(n)", y="float[4]", constants="int64 n = {4}"), 28, "coefficients"),
-        (9, graph(TRAINING, constants=STATISTICS), 14, "saved mean or variance is used"),
-        (8, graph(f"t, y = Scan<num_scan_inputs = 1, {SUM_UP}>(n, x, x)", more=", int64[2] n"), 9, "sequence_lens"),
+        (9, graph("y = GRUUnit(x, x, x, x)"), 10, "withdrawn in opset 10"),
+        (9, graph("y = Crop<border = [1]>(x)"), 10, "takes 4 numbers"),
+        (9, graph("y = Scale<scale = [1]>(x)"), 10, '"scale" must be FLOAT'),
+        (9, graph("y = ScaledTanh(x)"), 10, '"beta" is required'),
         (6, graph("y = Add<broadcast = 1>(x, x)"), 13, "only changes after opset 7 are converted"),
         (11, graph("y = Unsqueeze(x)"), 13, 'the attribute "axes" is required in opset 11'),
         (11, graph("y = Squeeze<axes = 0>(x)"), 13, 'the attribute "axes" must be INTS in opset 11'),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Sequence
+from functools import partial
 from math import copysign, inf
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _CAST_LIKE_SINCE = 15
 _PLAIN_CONSTANTS_SINCE = 12
+_EYE_LIKE_SINCE = 9
 _CONSTANT_ATTRIBUTES: dict[int, str] = {
     AttributeProto.INTS: "value_ints",
     AttributeProto.FLOATS: "value_floats",
@@ -64,8 +66,7 @@ class Draft:
             require(not self.is_reference(name), f"its attribute {quote(name)} depends on a call, and there is none")
             return plain_value(self.attributes[name])
         schema = find_schema(self.op_type, self.opset)
-        assert schema is not None
-        return schema._attributes[name]._plain_default
+        return schema._attributes[name]._plain_default if schema else None
 
     def is_reference(self, name: str) -> bool:
         return name in self.attributes and bool(self.attributes[name].ref_attr_name)
@@ -85,7 +86,7 @@ class Draft:
             if value is None:
                 self.drop(name)
             else:
-                self.attributes[name] = _attribute(name, value)
+                self.attributes[name] = make_attribute(name, value)
 
     # Inputs and outputs
 
@@ -134,7 +135,7 @@ class Draft:
     # New nodes
 
     def before(self, op_type: str, *inputs: str, since: int = 0, hint: str = "", **attributes: Any) -> str:
-        """Adds a node before this one and returns its output. `since` is an opset up to the target that it needs."""
+        """Adds a node before this one and returns its output. It is written for `since`, or else `next_opset`."""
         output = self.rewrite.new_value(hint or op_type)
         self.earlier.append(self._added(op_type, inputs, output, since, attributes))
         return output
@@ -144,8 +145,13 @@ class Draft:
         final, self.outputs[output] = self.outputs[output], self.rewrite.new_value(self.op_type)
         self.later.append(self._added(op_type, [self.outputs[output], *more_inputs], final, since, attributes))
 
+    def instead(self, output: int, op_type: str, *inputs: str, **attributes: Any) -> None:
+        """A new node makes the output, and this one no longer does."""
+        self.later.append(self._added(op_type, inputs, self.outputs[output], 0, attributes))
+        self.outputs[output] = ""
+
     def _added(self, op_type: str, inputs: Sequence[str], output: str, since: int, attributes: dict[str, Any]) -> Draft:
-        added = Draft(self.rewrite, op_type, inputs, [output], max(since, self.next_opset))
+        added = Draft(self.rewrite, op_type, inputs, [output], since or self.next_opset)
         added.set(**attributes)
         return added
 
@@ -153,30 +159,44 @@ class Draft:
         """A vector for a sequence, and a scalar for a number."""
         return self.before("Constant", hint=hint, value=small_tensor(values, elem_type))
 
+    # Values of the first input's element type
+
+    @property
+    def can_cast_like_input(self) -> bool:
+        return bool(self.tensor().elem_type) or self.target >= _CAST_LIKE_SINCE
+
     def cast_output_like_input(self, output: int) -> None:
-        if elem_type := self._elem_type_or_cast_like():
+        """Only if `can_cast_like_input`."""
+        if elem_type := self.tensor().elem_type:
             self.after("Cast", output=output, to=elem_type)
         else:
             self.after("CastLike", self.inputs[0], output=output, since=_CAST_LIKE_SINCE)
 
     def scalar_like_input(self, hint: str, value: float) -> str:
-        """A constant of the first input's element type."""
         elem_type = self.tensor().elem_type
         if elem_type in STRUCT_CODES:
             return self.constant(hint, value, elem_type)
-        return self._like_input(self.constant(hint, value, FLOAT.number))
+        if self.can_cast_like_input:
+            return self._like_input(self.constant(hint, value, FLOAT.number))
+        return self._scalar_without_a_cast(hint, value)
 
     def _like_input(self, name: str) -> str:
-        elem_type = self._elem_type_or_cast_like()
+        elem_type = self.tensor().elem_type
         if not elem_type:
             return self.before("CastLike", name, self.inputs[0], since=_CAST_LIKE_SINCE)
         return name if elem_type == FLOAT.number else self.before("Cast", name, to=elem_type)
 
-    def _elem_type_or_cast_like(self) -> int:
-        elem_type = self.tensor().elem_type
+    def _scalar_without_a_cast(self, hint: str, value: float) -> str:
+        """Padding an empty slice of the input gives a zero of its type, whatever that is, and Gemm scales a one."""
         reason = f"the element type of {self.describe(0)} is needed and cannot be inferred; declare it"
-        require(elem_type or self.target >= _CAST_LIKE_SINCE, reason)
-        return elem_type
+        require(self.opset < self.target and self.target >= _EYE_LIKE_SINCE, reason)
+        add = partial(self.before, since=_EYE_LIKE_SINCE)
+        nothing = add("Slice", add("Flatten", self.inputs[0], axis=0), starts=[0], ends=[0], axes=[1])
+        result = zero = add("Pad", nothing, pads=[0, 0, 0, 1])
+        if value:
+            one = add("EyeLike", zero)
+            result = add("Gemm", one, one, zero, alpha=float(value))
+        return add("Squeeze", result, hint=hint, axes=[0, 1])
 
     # Attributes that became inputs
 
@@ -185,7 +205,7 @@ class Draft:
         if name not in self.attributes:
             return
         attribute = self.attributes[name]
-        if self._stays_a_reference(attribute):
+        if self._stays_a_reference(attribute) and (not like_input or self.can_cast_like_input):
             reference = {_CONSTANT_ATTRIBUTES[attribute.type]: attribute}
             made = self._added("Constant", (), self.rewrite.new_value(name), _PLAIN_CONSTANTS_SINCE, reference)
             self.earlier.append(made)
@@ -212,7 +232,7 @@ class Draft:
             self.inputs[index] = ""
 
 
-def _attribute(name: str, value: Any) -> AttributeProto:
+def make_attribute(name: str, value: Any) -> AttributeProto:
     if isinstance(value, AttributeProto):
         attribute = copy_of(value)
         attribute.name = name

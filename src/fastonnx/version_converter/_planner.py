@@ -11,7 +11,7 @@ from fastonnx.defs._registry import find_schema, operator_versions
 from fastonnx.version_converter._facts import Facts, Place, Situation, in_common
 from fastonnx.version_converter._rewrite import Recipe, Rewrite
 from fastonnx.version_converter._signatures import changes_between, check_types, differ_only_in_types
-from fastonnx.version_converter._steps import DOWNGRADES, UPGRADES, is_understood
+from fastonnx.version_converter._steps import DOWNGRADES, UPGRADES, is_understood, replacement_between
 
 Row: TypeAlias = tuple[str, str, tuple[str, ...], tuple[str, ...], bytes | None]
 NODE_ROW = Projection(NodeProto, "op_type", "domain", "input", "output", "attribute")
@@ -49,9 +49,13 @@ class Planner:
 
     def _start(self, op_type: str) -> int:
         """Runtimes had some operators before the standard did. On the way up, those count as its first version."""
+        if replacement_between(op_type, self._source, self._target):
+            return self._source
         return max(self._source, operator_versions(op_type)[0])
 
     def _find_route(self, op_type: str) -> Route:
+        if replacement_between(op_type, self._source, self._target):
+            return "rewrite"
         if not operator_versions(op_type) or find_schema(op_type, max(self._source, self._target)) is None:
             return "keep"
         is_upgrade = self._source < self._target

@@ -24,7 +24,7 @@ from fastonnx.version_converter._signatures import (
     drop_newer_attributes,
     schema_at,
 )
-from fastonnx.version_converter._steps import DOWNGRADES, OLDEST_OPSET, UPGRADES, is_understood
+from fastonnx.version_converter._steps import DOWNGRADES, OLDEST_OPSET, UPGRADES, is_understood, replacement_between
 
 
 class Recipe(NamedTuple):
@@ -74,7 +74,12 @@ class Rewrite:
         original = NodeProto(
             op_type=main.op_type, input=main.inputs, output=main.outputs, attribute=main.attributes.values()
         )
-        check_signature(main, schema_at(main.op_type, self._source), f"in opset {self._source}")
+        if replacement := replacement_between(main.op_type, self._source, self.target):
+            main.next_opset, step = replacement
+            require(main.input(0) and main.outputs, "it needs an input and an output")
+            step(main)
+            main.opset = main.next_opset
+        check_signature(main, schema_at(main.op_type, main.opset), f"in opset {main.opset}")
         self._carry(main)
         if main.proto() == original:
             return None
@@ -92,12 +97,14 @@ class Rewrite:
 
     def _carry(self, node: Draft) -> None:
         later: list[Draft] = []
-        while changes := changes_between(node.op_type, node.opset, self.target):
-            self._cross(node, changes[0])
+        while True:
             earlier, later = node.earlier, node.later + later
             node.earlier, node.later = [], []
             for added in earlier:
                 self._carry(added)
+            if not (changes := changes_between(node.op_type, node.opset, self.target)):
+                break
+            self._cross(node, changes[0])
         self._finished.append(node)
         if self.target < self._source:
             self._check_types(node)

@@ -4,6 +4,7 @@ from fastonnx.version_converter._steps import (  # noqa: F401 (they register the
     arithmetic,
     axes,
     control_flow,
+    experimental,
     indexing,
     normalization,
     quantization,
@@ -11,9 +12,9 @@ from fastonnx.version_converter._steps import (  # noqa: F401 (they register the
     windows,
 )
 from fastonnx.version_converter._steps.compatible import COMPATIBLE
-from fastonnx.version_converter._steps.registry import DOWNGRADES, UPGRADES
+from fastonnx.version_converter._steps.registry import DOWNGRADES, REPLACEMENTS, UPGRADES, Step
 
-__all__ = ["COMPATIBLE", "DOWNGRADES", "OLDEST_OPSET", "UPGRADES", "is_understood"]
+__all__ = ["COMPATIBLE", "DOWNGRADES", "OLDEST_OPSET", "UPGRADES", "is_understood", "replacement_between"]
 
 OLDEST_OPSET = 7
 """Every change after this opset has a step or is listed as compatible."""
@@ -22,3 +23,9 @@ OLDEST_OPSET = 7
 def is_understood(op_type: str, since: int) -> bool:
     change = op_type, since
     return change in UPGRADES or change in DOWNGRADES or change in COMPATIBLE
+
+
+def replacement_between(op_type: str, source: int, target: int) -> tuple[int, Step] | None:
+    """The opset at which an experimental operator ends, and its step, if this upgrade passes that opset."""
+    found = REPLACEMENTS.get(op_type)
+    return found if found and source < found[0] <= target else None

@@ -24,7 +24,7 @@ def refuse_broadcasting(node: Draft) -> None:
 def limits_to_inputs(node: Draft) -> None:
     for index, name in enumerate(("min", "max"), 1):
         # The defaults were those of float, and are now those of the element type.
-        if name not in node.attributes and node.tensor().elem_type == DOUBLE.number:
+        if name not in node.attributes and node.tensor().elem_type != FLOAT.number:
             node.set(**{name: node.get(name)})
         node.attribute_to_input(name, index, like_input=True)
 
@@ -87,10 +87,12 @@ def refuse_short_masks(node: Draft) -> None:
 
 @upgrade(10, "Dropout")
 def mask_from_bool(node: Draft) -> None:
-    if len(node.outputs) > 1 and node.is_read(1):
+    if not node.is_read(1):
+        del node.outputs[1:]
+    elif node.can_cast_like_input:
         node.cast_output_like_input(1)
     else:
-        del node.outputs[1:]
+        node.after("Where", node.scalar_like_input("one", 1), node.scalar_like_input("zero", 0), output=1)
 
 
 @downgrade(10, "Dropout")

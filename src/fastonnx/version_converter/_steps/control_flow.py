@@ -1,10 +1,13 @@
 """If and Scan. Their subgraphs are converted before they are."""
 
-from fastonnx._proto import AttributeProto, GraphProto, NodeProto, ValueInfoProto
+from collections.abc import Callable
+
+from fastonnx._element_types import BOOL, ELEMENT_TYPES, INT64, STRING
+from fastonnx._proto import AttributeProto, GraphProto, TensorProto, ValueInfoProto
 from fastonnx.shape_inference import Contradiction
 from fastonnx.shape_inference._lattice import merge
 from fastonnx.shape_inference._type_protos import read_type
-from fastonnx.version_converter._draft import Draft
+from fastonnx.version_converter._draft import Draft, make_attribute, small_tensor
 from fastonnx.version_converter._errors import Refusal, require
 from fastonnx.version_converter._steps.axes import from_front
 from fastonnx.version_converter._steps.registry import downgrade, upgrade
@@ -23,19 +26,64 @@ def refuse_unlike_branches(node: Draft) -> None:
 @upgrade(9, "Scan")
 def scan_the_batch(node: Draft) -> None:
     """Scan had a batch axis before the sequence axis. An outer Scan now takes that one apart."""
-    require(not node.inputs[0], "opset 9 has no sequence_lens")
-    del node.inputs[0]
     node.set(scan_input_directions=node.attributes.pop("directions", None))
-    inputs = [node.rewrite.fresh_name("sample_input") for _ in node.inputs]
+    lengths = node.inputs.pop(0)
+    sample = _Subgraph(node.rewrite.fresh_name)
+    inputs = [sample.input() for _ in node.inputs]
     outputs = [node.rewrite.fresh_name("sample_output") for _ in node.outputs]
-    per_sample = GraphProto(
-        name="per_sample",
-        node=[NodeProto(op_type="Scan", input=inputs, output=outputs, attribute=node.attributes.values())],
-        input=[ValueInfoProto(name=name) for name in inputs],
-        output=[ValueInfoProto(name=name) for name in outputs],
-    )
+    if lengths:
+        outputs = _scan_a_prefix(node, sample, inputs, outputs)
+        node.inputs.append(lengths)
+    else:
+        sample.graph.node.add(op_type="Scan", input=inputs, output=outputs, attribute=node.attributes.values())
+    sample.graph.output.extend(ValueInfoProto(name=name) for name in outputs)
     node.attributes = {}
-    node.set(body=AttributeProto(type=AttributeProto.GRAPH, g=per_sample), num_scan_inputs=len(inputs))
+    node.set(body=AttributeProto(type=AttributeProto.GRAPH, g=sample.graph), num_scan_inputs=len(node.inputs))
+
+
+class _Subgraph:
+    """Nothing converts its nodes, so they must be of operators that have no upgrade step from opset 9 on."""
+
+    def __init__(self, fresh_name: Callable[[str], str]) -> None:
+        self.graph = GraphProto(name="per_sample")
+        self._fresh_name = fresh_name
+
+    def input(self) -> str:
+        return self.graph.input.add(name=self._fresh_name("sample_input")).name
+
+    def add(self, op_type: str, *inputs: str, **attributes: object) -> str:
+        output = self._fresh_name(f"sample_{op_type}")
+        made = [make_attribute(name, value) for name, value in attributes.items()]
+        self.graph.node.add(op_type=op_type, input=inputs, output=[output], attribute=made)
+        return output
+
+
+def _scan_a_prefix(node: Draft, sample: _Subgraph, inputs: list[str], outputs: list[str]) -> list[str]:
+    """Scans as many elements as one more input says. Like ONNX Runtime, it fills the rest of each output with zeros."""
+    add, states = sample.add, len(inputs) - node.get("num_scan_inputs")
+    require(0 <= states < len(inputs), f"num_scan_inputs is {len(inputs) - states}, but it has {len(inputs)} inputs")
+    first = small_tensor([0], INT64.number)
+    length = add("Reshape", sample.input(), add("Constant", value=small_tensor([1], INT64.number)))
+    in_use = add("ConstantOfShape", length, value=small_tensor([1], BOOL.number))
+    prefixes = [*inputs[:states], *(add("Compress", name, in_use, axis=0) for name in inputs[states:])]
+    sample.graph.node.add(op_type="Scan", input=prefixes, output=outputs, attribute=node.attributes.values())
+    results = outputs[:states]
+    if outputs[states:]:
+        longest = add("Gather", add("Shape", inputs[states]), add("Constant", value=first))
+        spare = add("ConstantOfShape", add("Sub", longest, length), value=first)
+    for index, name in enumerate(outputs[states:], states):
+        filler = add("Gather", name, spare)
+        # Where the type is unknown the first element is repeated, which the specification allows too.
+        if elem_type := getattr(node.rewrite.type_of(node.outputs[index]), "elem_type", 0):
+            filler = add("Expand", add("Constant", value=_zero(elem_type)), add("Shape", filler))
+        results.append(add("Concat", name, filler, axis=0))
+    return results
+
+
+def _zero(elem_type: int) -> TensorProto:
+    if elem_type == STRING.number:
+        return TensorProto(data_type=elem_type, string_data=[b""])
+    return TensorProto(data_type=elem_type, raw_data=bytes(ELEMENT_TYPES[elem_type].byte_size(1)))
 
 
 @downgrade(9, "Scan")

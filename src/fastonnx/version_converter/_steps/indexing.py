@@ -11,7 +11,7 @@ from fastonnx.version_converter._signatures import shown_value
 from fastonnx.version_converter._steps.axes import axis_from_front, from_front
 from fastonnx.version_converter._steps.registry import downgrade, upgrade
 
-_INT64_MAX = 2**63 - 1
+INT64_MAX = 2**63 - 1
 _NEWER_CHOICES = {
     ("Pad", 19): ("mode", (b"wrap",)),
     ("Resize", 19): ("coordinate_transformation_mode", (b"half_pixel_symmetric",)),
@@ -174,4 +174,4 @@ def zero_copies_a_size(node: Draft) -> None:
 def slice_the_shape(node: Draft) -> None:
     start, end = node.pop("start"), node.pop("end")
     if start or end is not None:
-        node.after("Slice", node.constant("start", [start]), node.constant("end", [_INT64_MAX if end is None else end]))
+        node.after("Slice", node.constant("start", [start]), node.constant("end", [INT64_MAX if end is None else end]))

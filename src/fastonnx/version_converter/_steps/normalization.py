@@ -56,8 +56,9 @@ def always_spatial(node: Draft) -> None:
     """With `spatial = 0`, each position has its own statistics, as if it were a channel."""
     if node.pop("spatial"):
         return
-    require(not any(node.outputs[1:]), "training with spatial = 0 has no equivalent from opset 9")
     _on_a_matrix(node, 1)
+    for index in filter(node.is_read, range(1, len(node.outputs))):
+        node.after("Reshape", node.before("Shape", node.inputs[1]), output=index)
     flat = node.constant("flat", [-1])
     node.inputs[1:] = [node.before("Reshape", name, flat) for name in node.inputs[1:]]
 
@@ -66,9 +67,25 @@ def always_spatial(node: Draft) -> None:
 def training_as_an_attribute(node: Draft) -> None:
     if not any(node.outputs[1:]):
         return
-    require(not node.is_read(3) and not node.is_read(4), "its saved mean or variance is used, and opset 14 has neither")
+    if node.is_read(3) or node.is_read(4):
+        _compute_saved_statistics(node)
     node.outputs = _filled(node, 3)
     node.set(training_mode=1)
+
+
+def _compute_saved_statistics(node: Draft) -> None:
+    """The specification does not define `saved_var`. In ONNX Runtime it is the inverse of the standard deviation."""
+    channels = node.before("Shape", node.inputs[1])
+    shape = node.before("Concat", node.constant("batch", [0]), channels, node.constant("flat", [-1]), axis=0)
+    samples = node.before("Reshape", node.inputs[0], shape)
+    mean = node.before("ReduceMean", samples, axes=[0, 2])
+    if node.is_read(3):
+        node.instead(3, "Reshape", mean, channels)
+    if node.is_read(4):
+        centered = node.before("Sub", samples, mean)
+        variance = node.before("ReduceMean", node.before("Mul", centered, centered), axes=[0, 2], keepdims=0)
+        padded = node.before("Add", variance, node.scalar_like_input("epsilon", node.get("epsilon")))
+        node.instead(4, "Reciprocal", node.before("Sqrt", padded))
 
 
 @downgrade(14, "BatchNormalization")

@@ -9,6 +9,7 @@ Step: TypeAlias = Callable[[Draft], None]
 
 UPGRADES: dict[tuple[str, int], Step] = {}
 DOWNGRADES: dict[tuple[str, int], Step] = {}
+REPLACEMENTS: dict[str, tuple[int, Step]] = {}
 
 
 def upgrade(since: int, *op_types: str) -> Callable[[Step], Step]:
@@ -22,6 +23,16 @@ def downgrade(since: int, *op_types: str) -> Callable[[Step], Step]:
     Afterwards the node is checked against the older schema, and newer attributes that have their defaults are dropped.
     """
     return lambda step: _register(DOWNGRADES, since, op_types, step)
+
+
+def replacement(since: int, *op_types: str) -> Callable[[Step], Step]:
+    """Registers a step that turns an operator which has no schema, and ends at opset `since`, into nodes of that."""
+
+    def register(step: Step) -> Step:
+        REPLACEMENTS.update(dict.fromkeys(op_types, (since, step)))
+        return step
+
+    return register
 
 
 def _register(table: dict[tuple[str, int], Step], since: int, op_types: tuple[str, ...], step: Step) -> Step:

@@ -4,7 +4,7 @@ from fastonnx._element_types import FLOAT, INT64
 from fastonnx.version_converter._draft import Draft
 from fastonnx.version_converter._errors import require
 from fastonnx.version_converter._signatures import shown_value
-from fastonnx.version_converter._steps.indexing import for_every_axis
+from fastonnx.version_converter._steps.indexing import INT64_MAX, for_every_axis
 from fastonnx.version_converter._steps.registry import downgrade, upgrade
 
 _COORDINATES = "coordinate_transformation_mode"
@@ -91,8 +91,57 @@ def omit_empty_scales(node: Draft) -> None:
         node.set_input(2, "")
     if node.get(_COORDINATES) == b"tf_half_pixel_for_nn":
         rounding = _HALF_A_PIXEL_ON.get(node.get("nearest_mode")) if node.get("mode") == b"nearest" else None
-        require(rounding, "opset 13 has no tf_half_pixel_for_nn, and nothing equals it with this mode and rounding")
-        node.set(coordinate_transformation_mode="half_pixel", nearest_mode=rounding)
+        if rounding:
+            node.set(coordinate_transformation_mode="half_pixel", nearest_mode=rounding)
+        else:
+            _sample_more_finely(node)
+
+
+def _sample_more_finely(node: Draft) -> None:
+    """`(x + 0.5) / scale` is `(2x + 1) / (2 * scale)`: the odd elements of an asymmetric Resize to twice the size.
+
+    As in ONNX Runtime, an axis whose scale is 1 is left alone. A scale between 0.5 and 1 is multiplied by 4 instead:
+    twice the size might round down to the input's, and ONNX Runtime would then only copy the input.
+    """
+    index = 3 if node.input(3) else 2
+    finer, starts, ends, steps = _known_strides(node, index) or _computed_strides(node, index)
+    node.set_input(index, finer)
+    node.set(coordinate_transformation_mode="asymmetric")
+    node.after("Slice", starts, ends, "", steps)
+
+
+def _known_strides(node: Draft, index: int) -> tuple[str, str, str, str] | None:
+    """The new sizes (input 3) or scales (input 2), and the starts, ends and steps of the Slice."""
+    given = node.known_contents(index) or ()
+    same = node.tensor().dims if index == 3 else (1,) * len(given)
+    if not same or len(same) != len(given) or not all(isinstance(size, int) for size in same):
+        return None
+    steps = [
+        1 if each == unchanged else 4 if 0.5 < each < 1 else 2 for each, unchanged in zip(given, same, strict=True)
+    ]
+    finer = [each * step for each, step in zip(given, steps, strict=True)]
+    return (
+        node.constant("finer", finer, (INT64 if index == 3 else FLOAT).number),
+        node.constant("starts", [step // 2 for step in steps]),
+        node.constant("ends", [-1 if step == 4 else INT64_MAX for step in steps]),
+        node.constant("steps", steps),
+    )
+
+
+def _computed_strides(node: Draft, index: int) -> tuple[str, str, str, str]:
+    add, given = node.before, node.inputs[index]
+    one, half = node.constant("one", 1, FLOAT.number), node.constant("half", 0.5, FLOAT.number)
+    is_same = add("Equal", given, add("Shape", node.inputs[0]) if index == 3 else one)
+    as_floats = add("Cast", given, to=FLOAT.number)
+    needs_four = add("And", add("Greater", as_floats, half), add("Less", as_floats, one))
+    factors = add("Where", needs_four, node.constant("four", 4), node.constant("two", 2))
+    steps = add("Where", is_same, node.constant("one", 1), factors, hint="steps")
+    return (
+        add("Mul", given, add("Cast", steps, to=(INT64 if index == 3 else FLOAT).number), hint="finer"),
+        add("Div", steps, node.constant("two", 2), hint="starts"),
+        add("Where", needs_four, node.constant("last", -1), node.constant("end", INT64_MAX), hint="ends"),
+        steps,
+    )
 
 
 @downgrade(13, "Resize")

@@ -1,0 +1,91 @@
+"""The experimental operators that the standard withdrew. Runtimes run them in the old opsets only."""
+
+from typing import Any
+
+from fastonnx._element_types import FLOAT
+from fastonnx._graph import quote
+from fastonnx._proto import AttributeProto
+from fastonnx.version_converter._draft import Draft, small_tensor
+from fastonnx.version_converter._errors import Refusal, require
+from fastonnx.version_converter._steps.indexing import INT64_MAX
+from fastonnx.version_converter._steps.registry import replacement
+
+
+def _take(node: Draft, name: str, kind: int, default: Any = None) -> Any:
+    """There is no schema to check an attribute against, or to give its default."""
+    if name not in node.attributes:
+        require(default is not None, f"the attribute {quote(name)} is required")
+        return default
+    expected = AttributeProto.AttributeType.Name(kind)
+    require(node.attributes[name].type == kind, f"the attribute {quote(name)} must be {expected}")
+    return node.pop(name)
+
+
+def _factor(node: Draft, name: str, default: float | None = None) -> str:
+    return node.scalar_like_input(name, _take(node, name, AttributeProto.FLOAT, default))
+
+
+def _become(node: Draft, op_type: str, *inputs: str) -> None:
+    node.op_type, node.inputs, node.attributes = op_type, list(inputs), {}
+
+
+@replacement(10, "Affine")
+def affine(node: Draft) -> None:
+    _become(node, "Add", node.before("Mul", node.inputs[0], _factor(node, "alpha", 1.0)), _factor(node, "beta", 0.0))
+
+
+@replacement(10, "Scale")
+def scale(node: Draft) -> None:
+    _become(node, "Mul", node.inputs[0], _factor(node, "scale", 1.0))
+
+
+@replacement(10, "ParametricSoftplus", "ScaledTanh")
+def scaled_activation(node: Draft) -> None:
+    inner = node.before("Mul", node.inputs[0], _factor(node, "beta"))
+    activated = node.before("Tanh" if node.op_type == "ScaledTanh" else "Softplus", inner)
+    _become(node, "Mul", activated, _factor(node, "alpha"))
+
+
+@replacement(10, "ImageScaler")
+def scale_and_shift_channels(node: Draft) -> None:
+    bias = _take(node, "bias", AttributeProto.FLOATS, ()) or (0.0,)
+    if node.tensor().elem_type == FLOAT.number:
+        tensor = small_tensor(bias, FLOAT.number)
+        tensor.dims.extend([1, 1])
+        shift = node.before("Constant", hint="bias", value=tensor)
+    else:
+        each = [node.before("Unsqueeze", node.scalar_like_input("bias", value), axes=[0, 1, 2]) for value in bias]
+        shift = node.before("Concat", *each, axis=0)
+    _become(node, "Add", node.before("Mul", node.inputs[0], _factor(node, "scale", 1.0)), shift)
+
+
+@replacement(10, "Crop")
+def crop(node: Draft) -> None:
+    border, size = _take(node, "border", AttributeProto.INTS), _take(node, "scale", AttributeProto.INTS, ())
+    require(len(border) == 4 and len(size) in (0, 2), 'the attribute "border" takes 4 numbers, and "scale" 2')
+    left, top, right, bottom = border
+    ends = [top + size[0], left + size[1]] if size else [-bottom or INT64_MAX, -right or INT64_MAX]
+    bounds = node.constant("starts", [top, left]), node.constant("ends", ends), node.constant("axes", [2, 3])
+    _become(node, "Slice", node.inputs[0], *bounds)
+
+
+@replacement(10, "DynamicSlice")
+def dynamic_slice(node: Draft) -> None:
+    node.op_type = "Slice"
+
+
+@replacement(9, "MeanVarianceNormalization")
+def normalize_along_axes(node: Draft) -> None:
+    """The standard operator of this name has other attributes."""
+    if "axes" in node.attributes:
+        return
+    axes = [0, 1, 2, 3] if _take(node, "across_channels", AttributeProto.INT, 0) else [0, 2, 3]
+    if _take(node, "normalize_variance", AttributeProto.INT, 1):
+        node.set(axes=axes)
+    else:
+        _become(node, "Sub", node.inputs[0], node.before("ReduceMean", node.inputs[0], axes=axes))
+
+
+@replacement(10, "GivenTensorFill", "GRUUnit")
+def refuse(node: Draft) -> None:
+    raise Refusal(f"the experimental {node.op_type} was withdrawn in opset 10, and has no standard equivalent")
