@@ -37,3 +37,42 @@ def test_a_missing_input_is_named_and_nothing_is_written(paths):
 @pytest.mark.parametrize("options", [[], ["--outputs"], ["--output", "a"]])
 def test_wrong_usage_is_status_2(paths, options):
     assert run_command("extract", *paths, *options).status == 2
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "--inputs a z --outputs y MODEL OUT",
+        "--outputs y --inputs a,z --no-check MODEL OUT",
+        "--outputs y MODEL OUT --inputs a z",
+        "--inputs=a,z MODEL OUT",
+        "--inputs a z -- MODEL OUT",
+        "MODEL --inputs=a,z OUT",
+    ],
+)
+def test_options_may_come_before_the_paths(paths, line):
+    words = [{"MODEL": paths[0], "OUT": paths[1]}.get(word, word) for word in line.split()]
+    assert run_command("extract", *words).status == 0
+    graph = fastonnx.load(paths[1]).graph
+    assert (names(graph.input), names(graph.output)) == (["a", "z"], ["y"])
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "model.onnx --outputs a y",
+        "--outputs a y model.onnx",
+        "--outputs model.onnx part.onnx",
+        "--outputs y absent.onnx part.onnx",
+    ],
+)
+def test_a_name_is_never_taken_for_a_path(paths, monkeypatch, line):
+    monkeypatch.chdir(paths[0].parent)
+    result = run_command("extract", *line.split())
+    assert (result.status, list(paths[0].parent.iterdir())) == (2, [paths[0]])
+    assert "cannot tell MODEL and OUT from the names" in result.err
+
+
+def test_a_folder_is_refused_as_the_output(paths):
+    result = run_command("extract", paths[0], f"{paths[1]}/", "--outputs", "a")
+    assert (result.status, paths[1].exists()) == (2, False)

@@ -1,12 +1,13 @@
 """`fastonnx extract`: save part of a model."""
 
 import argparse
+import os
 import re
 from typing import Annotated, NoReturn
 
 import typer
 
-from fastonnx.cli._arguments import model_path
+from fastonnx.cli._arguments import model_path, parse_output
 
 # typer's options take one value each, so the words are left for argparse.
 CONTEXT_SETTINGS = {"ignore_unknown_options": True}
@@ -19,19 +20,45 @@ def command(
     r"""Save the part of a model that computes some values from others.
 
     Names are separated by spaces or commas; write a comma inside a name as "\,". Without --inputs, the part has those
-    of the model's inputs that it needs. Without --outputs, it has the model's outputs.
+    of the model's inputs that it needs. Without --outputs, it has the model's outputs. MODEL and OUT may also follow
+    the options.
     """
     from fastonnx.utils import extract_model
 
     parser = _Parser(add_help=False, allow_abbrev=False)
-    parser.add_argument("model", metavar="MODEL")
-    parser.add_argument("out", metavar="OUT")
     for option in ("--inputs", "--outputs"):
-        parser.add_argument(option, nargs="+", action="extend")
-    given = parser.parse_args(words)
+        parser.add_argument(option, nargs="+", action="append")
+    given, paths = parser.parse_known_args(words)
+    if unknown := [word for word in paths if word.startswith("-")]:
+        parser.error(f"no such option: {unknown[0]}")
     if given.inputs is None and given.outputs is None:
         parser.error("give --inputs, --outputs or both")
-    extract_model(model_path(given.model), given.out, _names(given.inputs), _names(given.outputs), check_model=check)
+    model, out = _paths(paths, [*(given.inputs or ()), *(given.outputs or ())])
+    target = parse_output(out)
+    extract_model(model_path(model), target, _names(given.inputs), _names(given.outputs), check_model=check)
+
+
+def _paths(loose: list[str], lists: list[list[str]]) -> list[str]:
+    """MODEL and OUT. Where they follow a list of names, they are taken off its end."""
+    if len(loose) > 2:
+        raise typer.BadParameter(f"got {len(loose)} paths, but takes only MODEL and OUT: {' '.join(loose)}")
+    if len(loose) == 2:
+        return loose
+    # OUT gets overwritten, so a name must never be mistaken for it.
+    candidates = [words for words in lists if len(words) > 2 and _is_model(words[-2])]
+    if loose or len(candidates) != 1:
+        raise typer.BadParameter(
+            "cannot tell MODEL and OUT from the names. Put both first, as in "
+            "`fastonnx extract model.onnx part.onnx --outputs y`, or both last, where MODEL must be a file that exists"
+        )
+    [words] = candidates
+    paths = words[-2:]
+    del words[-2:]
+    return paths
+
+
+def _is_model(word: str) -> bool:
+    return word.startswith("hf://") or os.path.isfile(word)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -39,7 +66,8 @@ class _Parser(argparse.ArgumentParser):
         raise typer.BadParameter(message)
 
 
-def _names(words: list[str] | None) -> list[str] | None:
-    if words is None:
+def _names(lists: list[list[str]] | None) -> list[str] | None:
+    if lists is None:
         return None
+    words = [word for words in lists for word in words]
     return [name.replace(r"\,", ",") for word in words for name in re.split(r"(?<!\\),", word) if name]
