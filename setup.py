@@ -16,6 +16,8 @@ DIRECTIVES = {
     "nonecheck": True,
     "auto_pickle": False,
 }
+# GCC inlines memset as `rep stos`, which takes longer to start than a small object takes to clear.
+C_FLAGS = ["-O2", "-g0", "-fno-builtin-memset"]
 
 
 def compiled_modules():
@@ -25,7 +27,7 @@ def compiled_modules():
         Extension(
             ".".join(types.relative_to("src").with_suffix("").parts),
             [types.with_suffix(".py").as_posix()],
-            extra_compile_args=[] if os.name == "nt" else ["-O2", "-g0"],
+            extra_compile_args=[] if os.name == "nt" else C_FLAGS,
         )
         for types in sorted(Path("src").rglob("*.pxd"))
     ]

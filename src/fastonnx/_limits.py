@@ -31,6 +31,9 @@ MAX_RANK = 256
 # Messages inside messages that can be copied, compared or serialised. It keeps the C stack from overflowing.
 MAX_NESTING_IN_MEMORY = 2000
 
+# The same in the plain build, where each level takes four of the 1,000 frames that Python allows.
+MAX_NESTING_UNCOMPILED = 150
+
 # Times that `load` starts again because a save replaced the model while its data was being read.
 MAX_LOAD_ATTEMPTS = 100
 

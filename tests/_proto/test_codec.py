@@ -50,6 +50,9 @@ UNUSUAL = {
     ),
     "a known field of another wire type": (NodeProto, integer(3, 9)),
     "padded varints": (TensorProto, b"\x90\x00\x81\x80\x00\x42\x81\x00n"),
+    "a padded tag among short texts": (NodeProto, delimited(1, b"a") + b"\x8a\x00\x01b" + delimited(2, b"c")),
+    "a long text among short ones": (NodeProto, delimited(1, b"a") + delimited(1, b"b" * 128) + delimited(1)),
+    "a text far into its message": (NodeProto, delimited(1, b"a" * 5000) + delimited(2, b"b") + delimited(3, b"n")),
     "an int32 past its range": (TensorProto, integer(2, 2**32 + 7)),
     "text that is not UTF-8": (NodeProto, delimited(1, b"\xff") + delimited(3, b"\xc3(")),
 }

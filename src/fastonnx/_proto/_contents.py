@@ -56,7 +56,7 @@ def move(target: Record, source: Record) -> int:
 
 def overwrite(target: Record, source: Record) -> int:
     """Like `move`, but what was read from `target` while unset stays attached and shows the new contents."""
-    if target._outer is None and not target._changed:
+    if records.is_untouched(target):
         return move(target, source)
     unset = []
     for field in target._layout.fields:

@@ -13,6 +13,7 @@ from fastonnx._wire.reader cimport Cursor
 from fastonnx._wire.writer cimport Writer
 
 cdef int UNSCANNED, REGULAR, IRREGULAR, _DEEPEST, _OFFSET_BITS
+cdef mask_t _ALL_FIELDS
 cdef Buffer NOTHING
 
 cdef bint is_initialized(Record record) except -1
@@ -27,15 +28,15 @@ cdef mask_t present(Record record) except 0xFFFFFFFF
 @cython.locals(cursor=Cursor, layout=Layout, form=int, seen=mask_t, last=int, field=Field, offsets=uint64_t,
                offset=uint64_t, position=int)
 cdef int _scan(Record record) except -1
-@cython.locals(offset=Py_ssize_t)
-cdef Cursor _open_field(Record record, Field field)
 cdef stored(Record record, Field field)
-@cython.locals(value=object)
+@cython.locals(value=object, is_set=mask_t, position=int, offset=Py_ssize_t)
 cdef load(Record record, Field field)
 cdef slot(Record record, Field field)
 cdef empty_items(Field field)
+@cython.locals(data=address_t, tag=int, stop=Py_ssize_t, elements=Elements, text=object)
+cdef _short_texts(Record record, Field field, Py_ssize_t start)
 @cython.locals(cursor=Cursor, regular=bint, elements=Elements, value=object)
-cdef _decode(Record record, Field field)
+cdef _decode(Record record, Field field, Py_ssize_t start)
 @cython.locals(child=Record)
 cdef Record _child(Record parent, Field field, Buffer buffer, Py_ssize_t start, Py_ssize_t stop)
 @cython.locals(cursor=Cursor, parts=list, buffer=Buffer)

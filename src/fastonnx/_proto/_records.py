@@ -9,12 +9,12 @@ from array import array
 from typing import Any
 
 from fastonnx._errors import EncodeError
-from fastonnx._limits import MAX_NESTING_IN_MEMORY
+from fastonnx._limits import MAX_NESTING_IN_MEMORY, MAX_NESTING_UNCOMPILED
 from fastonnx._proto import _state as state
 from fastonnx._proto._state import Elements, Record
+from fastonnx._wire import COMPILED, primitives, reader
 from fastonnx._wire import buffer as buffers
 from fastonnx._wire import layout as kinds
-from fastonnx._wire import primitives, reader
 from fastonnx._wire.buffer import Blob, Buffer
 from fastonnx._wire.layout import Field, Layout
 from fastonnx._wire.reader import Cursor
@@ -25,9 +25,10 @@ UNSCANNED = 0
 REGULAR = 1
 IRREGULAR = 2
 
-_DEEPEST = MAX_NESTING_IN_MEMORY
+_DEEPEST = MAX_NESTING_IN_MEMORY if COMPILED else MAX_NESTING_UNCOMPILED
 # `_offsets` has this many bits for each inner slot. They are 0 where a field starts further in.
 _OFFSET_BITS = 12
+_ALL_FIELDS = 0xFFFFFFFF
 
 NOTHING = Buffer(b"")
 
@@ -53,7 +54,8 @@ def point_at(record: Record, buffer: Buffer, start: int, stop: int) -> int:
     record._start = start
     record._stop = stop
     record._form = UNSCANNED if start < stop else REGULAR
-    record._spanned = record._present = record._changed = 0
+    record._inner = 0 if start < stop else _ALL_FIELDS
+    record._present = record._changed = 0
     record._offsets = 0
     return state.empty(record)
 
@@ -62,7 +64,7 @@ def copy_knowledge(target: Record, source: Record) -> int:
     """Tell `target` what is known of the span that it shares with `source`, and what has changed."""
     target._form = source._form
     target._offsets = source._offsets
-    target._spanned = source._spanned
+    target._inner = source._inner
     target._present = source._present
     target._changed = source._changed
     return 0
@@ -76,7 +78,7 @@ def create(layout: Layout, buffer: Buffer, start: int, stop: int) -> Any:
 
 def check_depth(depth: int) -> int:
     if depth > _DEEPEST:
-        raise EncodeError(f"messages are nested too deep (more than {MAX_NESTING_IN_MEMORY} levels)")
+        raise EncodeError(f"messages are nested too deep (more than {_DEEPEST} levels)")
     return 0
 
 
@@ -111,16 +113,12 @@ def _scan(record: Record) -> int:
         if position < state.INNER_SLOTS and not offset >> _OFFSET_BITS:
             offsets |= offset << _OFFSET_BITS * position
             position += 1
-    record._spanned = record._present = seen
+    # Spare inner slots go to the fields that come next, such as the attributes of a node that has none.
+    record._inner = seen | _ALL_FIELDS << last + 1 if form == REGULAR else seen
+    record._present = seen
     record._offsets = offsets if form == REGULAR else 0
     record._form = form
     return 0
-
-
-def _open_field(record: Record, field: Field) -> Cursor:
-    """A cursor at or before a field's first entry."""
-    offset = record._offsets >> _OFFSET_BITS * state.rank(record, field) & ((1 << _OFFSET_BITS) - 1)
-    return reader.open_cursor(record._layout, record._buffer, record._start + offset, record._stop)
 
 
 def stored(record: Record, field: Field) -> Any:
@@ -131,19 +129,20 @@ def stored(record: Record, field: Field) -> Any:
 
 def load(record: Record, field: Field) -> Any:
     """`stored`, for a slot that is empty."""
-    if present(record) & field.bit:
-        value = _decode(record, field)
+    is_set = present(record) & field.bit
+    position = state.rank(record, field)
+    if is_set:
+        offset = record._offsets >> _OFFSET_BITS * position & ((1 << _OFFSET_BITS) - 1)
+        value = _short_texts(record, field, record._start + offset) if field.kind == kinds.STRING else None
+        if value is None:
+            value = _decode(record, field, record._start + offset)
     elif field.repeated:
         value = state.new_elements(record, field, empty_items(field) if field.packed else None)
     elif field.kind == kinds.MESSAGE:
         value = _child(record, field, NOTHING, 0, 0)
     else:
         return field.default
-    rival = state.get(record, field)
-    if rival is not None:  # another thread was quicker
-        return rival
-    state.put(record, field, value)
-    return value
+    return state.put_first(record, field, position, value)
 
 
 def slot(record: Record, field: Field) -> Any:
@@ -157,12 +156,36 @@ def empty_items(field: Field) -> Any:
     return array(field.typecode) if field.packed else primitives.empty_slots(0)
 
 
-def _decode(record: Record, field: Field) -> Any:
+def _short_texts(record: Record, field: Field, start: int) -> Any:
+    """The commonest case of `_decode`, with no cursor: texts with one byte each of tag and length. Else None."""
+    data = record._buffer.data
+    tag = field.number << 3 | kinds.DELIMITED
+    if record._form != REGULAR or tag > 127 or data[start] != tag:
+        return None
+    elements = state.new_elements(record, field, None) if field.repeated else None
+    while start + 2 <= record._stop and data[start + 1] < 128:
+        stop = start + 2 + data[start + 1]
+        if stop > record._stop:
+            break
+        text = primitives.text_at(data, start + 2, stop)
+        if elements is None:
+            return text
+        state.push(elements, text)
+        if stop == record._stop or (data[stop] != tag and data[stop] < 128):
+            return elements
+        if data[stop] != tag:
+            break
+        start = stop
+    return None
+
+
+def _decode(record: Record, field: Field, start: int) -> Any:
+    """`start` is at or before the field's first entry."""
     if field.packed:
         items = array(field.typecode)
         items.frombytes(unpack(record, field).view())
         return state.new_elements(record, field, items)
-    cursor = _open_field(record, field)
+    cursor = reader.open_cursor(record._layout, record._buffer, start, record._stop)
     regular = record._form == REGULAR
     if field.repeated:
         elements = state.new_elements(record, field, None)

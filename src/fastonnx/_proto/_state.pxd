@@ -13,7 +13,7 @@ cdef int INNER_SLOTS
 @cython.no_gc
 cdef class Record:
     cdef Layout _layout
-    cdef mask_t _spanned, _present, _changed
+    cdef mask_t _inner, _present, _changed
     cdef unsigned char _form, _place
     cdef object _slot0, _slot1, _slot2, _slot3, _slot4
     cdef list _outer
@@ -30,10 +30,12 @@ cdef class Elements:
 
 @cython.locals(earlier=mask_t, count=int)
 cdef int rank(Record record, Field field) noexcept
-@cython.locals(position=int)
 cdef get(Record record, Field field)
-@cython.locals(position=int, outer=list)
+cdef get_at(Record record, Field field, int position)
 cdef int put(Record record, Field field, value) except -1
+cdef put_first(Record record, Field field, int position, value)
+@cython.locals(outer=list)
+cdef int put_at(Record record, Field field, int position, value) except -1
 cdef bint is_empty(Record record) noexcept
 cdef int empty(Record record) except -1
 cdef int hand_over(Record source, Record target) except -1

@@ -27,8 +27,8 @@ INNER_SLOTS = 5
 @cython.cclass
 class Record:
     __slots__ = (
-        *("__weakref__", "_buffer", "_changed", "_form", "_layout", "_offsets", "_outer", "_parent", "_place"),
-        *("_present", "_slot0", "_slot1", "_slot2", "_slot3", "_slot4", "_spanned", "_start", "_stop"),
+        *("__weakref__", "_buffer", "_changed", "_form", "_inner", "_layout", "_offsets", "_outer", "_parent"),
+        *("_place", "_present", "_slot0", "_slot1", "_slot2", "_slot3", "_slot4", "_start", "_stop"),
     )
 
     _layout: Layout
@@ -36,11 +36,11 @@ class Record:
     _start: int
     _stop: int
     _form: int
-    # Bit masks: the fields that the span has, those that are set, and those whose slot overrides the span.
-    _spanned: int
+    # Bit masks: the fields that are in line for an inner slot, those that are set, and those that override the span.
+    _inner: int
     _present: int
     _changed: int
-    # The slots of the first fields that the span has, and where in the span each of those starts.
+    # The slots of the first fields in line, and where in the span each of those starts.
     _slot0: Any
     _slot1: Any
     _slot2: Any
@@ -74,9 +74,9 @@ class Elements:
 
 def rank(record: Record, field: Field) -> int:
     """Which inner slot is a field's; `INNER_SLOTS` if none is."""
-    if not record._spanned & field.bit:
+    if not record._inner & field.bit:
         return INNER_SLOTS
-    earlier = record._spanned & (field.bit - 1)
+    earlier = record._inner & (field.bit - 1)
     count = 0
     while earlier and count < INNER_SLOTS:
         earlier &= earlier - 1
@@ -86,7 +86,11 @@ def rank(record: Record, field: Field) -> int:
 
 def get(record: Record, field: Field) -> Any:
     """What is in a field's slot: a scalar, a `Blob`, a `Record`, `Elements`, or None if nothing is yet."""
-    position = rank(record, field)
+    return get_at(record, field, rank(record, field))
+
+
+def get_at(record: Record, field: Field, position: int) -> Any:
+    """`get`, for a caller that knows the field's `rank`."""
     if position == 0:
         return record._slot0
     if position == 1:
@@ -102,7 +106,19 @@ def get(record: Record, field: Field) -> Any:
 
 def put(record: Record, field: Field, value: Any) -> int:
     """Fill a field's slot. The span must have been scanned."""
-    position = rank(record, field)
+    return put_at(record, field, rank(record, field), value)
+
+
+def put_first(record: Record, field: Field, position: int, value: Any) -> Any:
+    """Fill a slot unless another thread was quicker, and return what is in it."""
+    rival = get_at(record, field, position)
+    if rival is not None:
+        return rival
+    put_at(record, field, position, value)
+    return value
+
+
+def put_at(record: Record, field: Field, position: int, value: Any) -> int:
     if position == 0:
         record._slot0 = value
     elif position == 1:

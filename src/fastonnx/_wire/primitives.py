@@ -71,7 +71,7 @@ def text_at(data: Address, start: int, stop: int) -> Any:
             text = _recent_texts[place]
             if PyUnicode_GET_LENGTH(text) != length or memcmp(PyUnicode_DATA(text), data + start, length):
                 text = PyUnicode_New(length, 127)
-                memcpy(PyUnicode_DATA(text), data + start, length)
+                memmove(PyUnicode_DATA(text), data + start, length)  # memcpy would become a slow `rep movs`
                 _recent_texts[place] = text
             return text
     raw = bytes_at(data, start, stop)
