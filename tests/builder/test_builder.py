@@ -11,7 +11,7 @@ from fastonnx.checker import ValidationError
 from fastonnx.shape_inference import InferenceError
 from support.converting import assert_same_outputs, assert_valid
 from support.modeling import floats
-from support.oracle import run
+from support.oracle import run, theirs
 from support.surgery import dims, names, operators
 
 X = floats(2, 4)
@@ -265,3 +265,38 @@ def test_a_model_is_a_snapshot_and_a_builder_is_freed_without_the_collector():
         assert reference() is None
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("opset", [11, 21])
+def test_one_axis_needs_no_list(opset):
+    g, x = started(opset)
+    assert_same_outputs(results(g, g.ReduceSum(x, axes=1)), [X.sum(1, keepdims=True)])
+
+
+def test_a_plain_base_takes_the_type_of_a_float_exponent():
+    g, x = started()
+    assert_same_outputs(results(g, g.Pow(2, x), g.Pow(2, np.int64(3))), [2**X, np.array(8)])
+
+
+@pytest.mark.parametrize(
+    ("opset", "call", "right", "wrong"),
+    [
+        (21, lambda g, x, word: g.Gelu(x, approximate=word), "tanh", "fast"),
+        (21, lambda g, x, word: g.Resize(x, None, [1, 2], mode=word), "linear", "bilinear"),
+        (10, lambda g, x, word: g.Resize(x, [1, 2], mode=word), "linear", "cubic"),
+        (17, lambda g, x, word: g.ScatterElements(x, [[0]], [[1]], reduction=word), "add", "max"),
+    ],
+)
+def test_a_word_that_the_opset_does_not_know_fails_at_its_line(opset, call, right, wrong):
+    g, x = started(opset)
+    with pytest.raises(ValidationError, match=f'is "{wrong}", but in opset {opset} it must be one of .*"{right}"'):
+        call(g, x, wrong)
+    assert len(results(g, call(g, x, right))) == 1
+
+
+def test_a_message_of_onnx_is_refused_with_the_remedy():
+    g, x = started()
+    tensor, kind = theirs(numpy_helper.from_array(X)), theirs(helper.make_tensor_type_proto(TensorProto.FLOAT, [1]))
+    for call in (lambda: g.Add(x, tensor), lambda: g.Constant(value=tensor), lambda: g.input("z", kind)):
+        with pytest.raises(TypeError, match="from_onnx"):
+            call()

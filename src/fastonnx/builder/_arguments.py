@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -50,9 +50,13 @@ def type_plain_operands(op_type: str, schema: OpSchema | None, operands: list[An
         formal = formals[members[0]] if members[0] < len(formals) else None
         try:
             arrays = [plain_array(operands[index]) for index in members]
+            if formal is not None and formal.name == "axes":  # Runtimes refuse a scalar there.
+                arrays = [np.atleast_1d(array) for array in arrays]
             # Only a type variable ties: two inputs that are both fixed to int64 say nothing about each other.
             is_variable = formal is not None and len(formal._types) > 1
             peers = [each for each, other in zip(operands, ties, strict=True) if other == tie and is_typed(each)]
+            if op_type == "Pow" and members == [0] and len(operands) == 2 and _holds_floats(operands[1]):
+                peers = [operands[1]]  # The result has the base's type, so an integer would cut it off.
             if peers and is_variable:
                 element = element_of(_shared_type(peers))
             else:
@@ -61,6 +65,12 @@ def type_plain_operands(op_type: str, schema: OpSchema | None, operands: list[An
                 operands[index] = converted(array, element)
         except (TypeError, ValueError) as error:
             raise blamed(error, f"{op_type}, input {quote(formal.name) if formal else members[0]}") from None
+
+
+def _holds_floats(operand: Any) -> bool:
+    if not is_typed(operand) or (isinstance(operand, Value) and not operand.elem_type):
+        return False
+    return element_of(_shared_type([operand])).kind == "float"
 
 
 def _shared_type(peers: Sequence[Any]) -> Any:
@@ -80,6 +90,8 @@ def attribute_of(name: str, value: Any, kind: int | None) -> AttributeProto:
         raise TypeError("an attribute is fixed when the graph is built, and cannot be a Value")
     if kind == AttributeProto.INT and isinstance(value, type | np.dtype):
         value = element_of(value).number
+    elif kind == AttributeProto.INTS and name == "axes" and isinstance(value, Integral):
+        value = [value]
     elif kind == AttributeProto.FLOAT and isinstance(value, Real):
         value = float(value)
     elif kind == AttributeProto.TENSOR and not isinstance(value, TensorProto):

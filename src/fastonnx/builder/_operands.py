@@ -22,6 +22,7 @@ from fastonnx._element_types import (
     ElementType,
     element_type_of,
 )
+from fastonnx._foreign import refuse_foreign
 from fastonnx._graph import quote
 from fastonnx._proto import TensorProto
 from fastonnx.shape_inference import Dim, Tensor, Type
@@ -85,6 +86,7 @@ def element_of(dtype: ElementLike) -> ElementType:
         return ELEMENT_TYPES[int(dtype)]
     if dtype is None or (isinstance(dtype, str) and dtype == "float"):  # numpy reads both as float64.
         raise ValueError(f"{dtype!r} is ambiguous as an element type: say float32 or float64")
+    refuse_foreign(dtype)
     return element_type_of(np.dtype(dtype))
 
 
@@ -95,6 +97,7 @@ def is_typed(operand: object) -> bool:
 
 def plain_array(operand: object) -> NDArray[Any]:
     """Python numbers or strings as an array of the widest type. An empty list counts as integers."""
+    refuse_foreign(operand)
     try:
         array = np.asarray(operand)
     except ValueError:

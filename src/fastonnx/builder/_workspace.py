@@ -14,6 +14,7 @@ from fastonnx._graph import NameSource, copy_of, describe_node, quote
 from fastonnx._graph.opsets import FIRST_IR_WITH_DEFAULTS
 from fastonnx._proto import NodeProto, OperatorSetIdProto, Projection, TensorProto
 from fastonnx._values.layout import to_raw
+from fastonnx.builder._choices import check_choices
 from fastonnx.builder._operands import Value
 from fastonnx.checker._operators import CLOSED_DOMAINS, schema_problems
 from fastonnx.checker._spelling import Speller, did_you_mean
@@ -113,6 +114,8 @@ class Workspace:
             return self._verdicts[key]
         for problem in schema_problems(node, schema, self.opsets[schema.domain]) if schema else ():
             raise ValidationError(f"{describe_node(node)}: {problem.message}. {problem.fix or ''}".rstrip(". "))
+        if not node.domain:
+            check_choices(node, self.opsets[""])
         symbols = self._inferencer._engine.symbols
         made = symbols.count
         types = self._inferencer.infer(node, self.types)
