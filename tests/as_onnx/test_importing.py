@@ -79,6 +79,20 @@ def test_spawned_workers_are_switched_too(python, without):
     assert python.switched(program, without=without).splitlines() == ["1.24.0 True fastonnx.helper"] * 2
 
 
+def test_joblib_can_send_a_function_that_uses_onnx(python):
+    pytest.importorskip("joblib")
+    program = """
+        import joblib
+        import onnx
+
+        def describe():
+            return onnx.__version__, onnx.helper.__name__
+
+        print(*joblib.Parallel(n_jobs=2)([joblib.delayed(describe)()])[0])
+    """
+    assert python.switched(program) == "1.24.0 fastonnx.helper"
+
+
 @either_way
 def test_pickles_of_onnx_load(python, without):
     model = onnx.parser.parse_model("g (float[2] x) => (float[2] y) { y = Relu(x) }")

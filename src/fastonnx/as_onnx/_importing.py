@@ -45,6 +45,10 @@ class OnnxPackage(ModuleType):
     def __dir__(self) -> list[str]:
         return sorted({*vars(self), *self.__all__})
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """joblib and its kin pickle a function with the modules that it uses, but know only plain ones."""
+        return importlib.import_module, ("onnx",)
+
 
 class OnnxFinder:
     def __init__(self, *, onnx_is_installed: bool) -> None:
