@@ -27,6 +27,18 @@ def test_shapes_that_a_freed_axis_makes_wrong_are_removed_at_every_depth():
     assert run(model, {"x": np.ones(5, np.float32), "c": np.array(True)})[0].tolist() == [-10] * 5
 
 
+@pytest.mark.parametrize("counter", ["int64", "int64[1]"])
+def test_a_loop_still_runs_when_an_axis_is_freed(counter):
+    model = parse(f"""g (float[2] x, int64 n) => (float[2] y, float[?, 2] z) {{
+        y, z = Loop(n, , x) <body = step ({counter} i, bool go, float[2] a) => (bool on, float[2] b, float[2] c) {{
+            on = Identity(go)  b = Add(a, x)  c = Neg(b)
+        }}>
+    }}""")
+    update_inputs_outputs_dims(model, {"x": ["N"], "n": []}, {"y": ["N"], "z": [-1, "N"]})
+    y, z = run(model, {"x": np.ones(5, np.float32), "n": np.array(2)})
+    assert (y.tolist(), z.shape) == ([3] * 5, (2, 5))
+
+
 def test_an_input_with_a_default_may_be_left_out():
     model = parse("g (float[N] x, float[1] k) => (float[N] y) <float[1] k = {1}> { y = Add(x, k) }")
     assert dims(update_inputs_outputs_dims(model, {"x": [np.int64(4)]}, {"y": [4]}).graph.input[0]) == [4]

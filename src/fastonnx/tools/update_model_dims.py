@@ -100,14 +100,24 @@ def _forget_dependent_shapes(graph: GraphProto, freed: list[str]) -> None:
                 dependent.update(node.output)
                 pending += node.output
 
-    stale = [value for value in graph.value_info if value.name in dependent]
+    for value in graph.value_info:
+        if value.name in dependent:
+            _forget_shape(value, keep_rank=False)
     for node in reached.values():
         for body in (body for subgraph in subgraphs(node) for body in walk_bodies(subgraph)):
             assert isinstance(body, GraphProto)
-            stale += (*body.input, *body.output, *body.value_info)
-    for value in stale:
-        kind = value.type
-        while (wrapper := kind.WhichOneof("value")) in ("sequence_type", "optional_type"):
-            kind = getattr(kind, wrapper).elem_type
-        if kind.HasField("tensor_type"):
-            kind.tensor_type.ClearField("shape")
+            for value in body.value_info:
+                _forget_shape(value, keep_rank=False)
+            for value in (*body.input, *body.output):  # Runtimes need these ranks, such as that of a Loop's counter.
+                _forget_shape(value, keep_rank=True)
+
+
+def _forget_shape(value: ValueInfoProto, *, keep_rank: bool) -> None:
+    kind = value.type
+    while (wrapper := kind.WhichOneof("value")) in ("sequence_type", "optional_type"):
+        kind = getattr(kind, wrapper).elem_type
+    if keep_rank:
+        for dim in kind.tensor_type.shape.dim:
+            dim.ClearField("value")
+    elif kind.HasField("tensor_type"):
+        kind.tensor_type.ClearField("shape")
