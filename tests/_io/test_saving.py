@@ -257,3 +257,10 @@ def test_odd_file_names_work(tmp_path, name):
     for _ in range(2):
         assert weights(save_external(MODEL, tmp_path / name)) == weights(MODEL)
     assert len(listing(tmp_path)) == 2
+
+
+def test_a_model_is_not_saved_over_its_own_data_file(tmp_path):
+    fastonnx.save(holding(w=floats(2048)), tmp_path / "model.onnx", save_as_external_data=True)
+    with pytest.raises(ValueError, match="holds the weights of"):
+        fastonnx.save(fastonnx.load(tmp_path / "model.onnx"), tmp_path / "model.onnx.data")
+    assert (tmp_path / "model.onnx.data").read_bytes() == floats(2048).tobytes()

@@ -44,6 +44,7 @@ def load_model(
         origin = file_origin(model)
         if origin is None or not (tensors := external_tensors(model)):
             return model
+        origin.has_data_files = True
         # A save replaces the model before its data. So if the model is still in place afterwards, the data was its own.
         try:
             if load_external_data:
@@ -75,6 +76,13 @@ def load_model_from_string(s: bytes | str, format: str = PROTOBUF) -> ModelProto
 def load_tensor_from_string(s: bytes, format: str = PROTOBUF) -> TensorProto:
     """Parse a tensor. Raises `DecodeError`."""
     return _parse(TensorProto, s, format)
+
+
+def with_graph(model: ModelProto, file: object) -> ModelProto:
+    """The model. Raises `ValueError` if it has no graph: a saved tensor or graph often parses as such a model."""
+    if not model.HasField("graph"):
+        raise ValueError(f"{file} has no graph, so it is not a model")
+    return model
 
 
 load = load_model

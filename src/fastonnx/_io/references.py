@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from fastonnx._errors import DecodeError
 from fastonnx._io.loading import load_model
-from fastonnx._proto import TensorProto
+from fastonnx._proto import ModelProto, TensorProto
 from fastonnx._storage.errors import REPLACED_FILE, ExternalDataError
 from fastonnx._storage.external import (
     DataFiles,
@@ -16,7 +16,7 @@ from fastonnx._storage.external import (
     location_of,
 )
 from fastonnx._storage.locations import Folder
-from fastonnx._storage.origin import reference_origin
+from fastonnx._storage.origin import file_origin, reference_origin
 
 
 def references_in(path: str, format: str) -> dict[str, list[TensorProto]]:
@@ -36,6 +36,15 @@ def references_in(path: str, format: str) -> dict[str, list[TensorProto]]:
         with suppress(ExternalDataError):
             found[folder.resolve(location)] += referring
     return dict(found)
+
+
+def refuse_own_data_file(model: ModelProto, path: str) -> None:
+    """Raises `ValueError` if saving to `path` would destroy the weights of the file that the model came from."""
+    origin = file_origin(model)
+    if origin and origin.has_data_files and os.path.isfile(path):
+        target = os.path.realpath(path)
+        if target != origin.path and target in references_in(origin.path, origin.format):
+            raise ValueError(f"{path} holds the weights of {origin.path}. Save the model under another name.")
 
 
 def known_sources(tensors: Iterable[TensorProto]) -> list[Extent | None]:

@@ -20,6 +20,7 @@ class Origin:
         self.folder = Folder.of_model(path)
         self.format = format
         self.mapped = mapped
+        self.has_data_files = False
         self.files: dict[str, tuple[str, os.stat_result]] = {}
         """The real path and the status, at load, of the file at each location that was left unloaded."""
         self.retained: dict[str, Blob] = {}
