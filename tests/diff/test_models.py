@@ -10,7 +10,7 @@ import pytest
 import fastonnx
 from fastonnx import helper, numpy_helper
 from fastonnx.diff import Change, diff
-from support.modeling import model_of
+from support.modeling import floats, model_of
 from support.mutations import disguised
 
 
@@ -143,3 +143,13 @@ def test_a_cycle_and_a_wrong_argument_are_refused():
         diff(interface(nodes="y = Neg(z) z = Abs(y)"), interface())
     with pytest.raises(TypeError, match="from_onnx"):
         diff(interface(), onnx.ModelProto())
+
+
+def test_strides_pads_and_dilations_have_defaults_too():
+    def conv(attributes):
+        return model_of(f"g (float[1, 1, 8, 8] x) => (y) {{ y = Conv{attributes}(x, w) }}", w=floats(1, 1, 3, 3))
+
+    assert diff(conv(""), conv("<strides = [1, 1], pads = [0, 0, 0, 0], dilations = [1, 1]>")).equal
+    [change] = diff(conv(""), conv("<strides = [1, 2]>"))
+    assert (change.before, change.after) == ("[1, 1] (default)", "[1, 2]")
+    assert not diff(conv("<strides = [1]>"), conv("<strides = [1, 1]>")).equal

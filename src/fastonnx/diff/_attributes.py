@@ -20,6 +20,23 @@ from fastonnx.diff._numbers import compare_tensors
 from fastonnx.diff._results import ValueDifference
 from fastonnx.diff._tensors import MOST_SHOWN, Tensor, element_text
 
+# The specification gives these defaults in words, because a list has an entry for each axis.
+_SLIDING = frozenset(
+    (
+        "AveragePool",
+        "Col2Im",
+        "Conv",
+        "ConvInteger",
+        "ConvTranspose",
+        "DeformConv",
+        "LpPool",
+        "MaxPool",
+        "MaxUnpool",
+        "QLinearConv",
+    )
+)
+_DEFAULT_FOR_EACH_AXIS = {"dilations": 1, "output_padding": 0, "pads": 0, "strides": 1}
+
 
 class Attribute:
     """Two are equal if their keys and their tensors are. The contents of subgraphs are compared as nodes."""
@@ -90,20 +107,27 @@ class Attributes:
         return frozenset(
             (name, attribute.label)
             for name, attribute in self.given.items()
-            if (default := self._default(name)) is None or default.key != attribute.key
+            if (default := self._default(name, attribute)) is None or default.key != attribute.key
         )
 
     def differences(self, other: Attributes) -> list[AttributeDifference]:
         found = []
         for name in self.given | other.given:
-            a, b = self.given.get(name) or self._default(name), other.given.get(name) or other._default(name)
+            written = self.given.get(name) or other.given[name]
+            a, b = (side.given.get(name) or side._default(name, written) for side in (self, other))
             if not (a and b and a.equals(b)):
                 found.append(AttributeDifference(name, self._text(name, a), other._text(name, b), _values(a, b)))
         return found
 
-    def _default(self, name: str) -> Attribute | None:
-        declared = self._schema.attributes.get(name) if self._schema else None
-        return Attribute(default) if declared and (default := declared.default_value).type else None
+    def _default(self, name: str, written: Attribute) -> Attribute | None:
+        """`written` is the attribute in either model, which tells the length of a default list."""
+        schema = self._schema
+        if schema is None or (declared := schema.attributes.get(name)) is None:
+            return None
+        if schema.name in _SLIDING and name in _DEFAULT_FOR_EACH_AXIS and (length := len(written.message.ints)):
+            values = [_DEFAULT_FOR_EACH_AXIS[name]] * length
+            return Attribute(AttributeProto(name=name, type=AttributeProto.INTS, ints=values))
+        return Attribute(default) if (default := declared.default_value).type else None
 
     def _text(self, name: str, attribute: Attribute | None) -> str | None:
         return None if attribute is None else str(attribute) if name in self.given else f"{attribute} (default)"

@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 from fastonnx._graph import Body, FunctionTable, copy_of, describe_function, expect, opset_versions, quote
 from fastonnx._graph.describe import listed, printable
-from fastonnx._io import load_model
+from fastonnx._io.loading import load_model, with_graph
 from fastonnx._proto import FunctionProto, ModelProto
 from fastonnx._storage.external import DataFiles, embed, external_tensors, fetch
 from fastonnx.diff._describing import Describer
@@ -29,7 +29,7 @@ def diff(a: ModelProto | str | os.PathLike[str], b: ModelProto | str | os.PathLi
     Raises:
         DecodeError: A file is not a model.
         OSError: A file, or a tensor's external data, cannot be read.
-        ValueError: A graph has a cycle, or a tensor's data does not fit its type and shape.
+        ValueError: A file has no graph, a graph has a cycle, or a tensor's data does not fit its type and shape.
     """
     labels = Labels()
     first, second = _Side(a, "a", labels), _Side(b, "b", labels)
@@ -53,7 +53,7 @@ class _Side:
         self._labels = labels
         if isinstance(source, str | os.PathLike):
             self._title = os.fspath(source)
-            self.model = load_model(source, mmap=True)
+            self.model = with_graph(load_model(source, mmap=True), self._title)
         else:
             self._title = f"model {parameter}"
             self.model = copy_of(expect(source, parameter, ModelProto))
