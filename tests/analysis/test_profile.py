@@ -74,6 +74,8 @@ def test_the_dynamo_exporters_scopes_give_modules():
     scopes = "['', 'net', 'net.layers.0', 'net.layers.0.act', 'relu']"
     model.graph.node[0].metadata_props.add(key="pkg.torch.onnx.name_scopes", value=scopes)
     assert list(analysis.profile(model).by_module()) == ["/net/layers.0/act"]
+    model.graph.node[0].metadata_props[0].value = "['_empty_nn_module_stack_from_metadata_hook', 'sym_size_int']"
+    assert list(analysis.profile(model).by_module()) == ["/"]
 
 
 def test_a_shared_weight_counts_once_at_the_first_node_that_computes_with_it():
@@ -309,3 +311,28 @@ def test_minilm_costs_what_its_architecture_implies(file):
     formula = str(costs.macs).replace("batch_size", "b").replace("sequence_length", "s")
     assert (formula, costs.uncosted) == ("4608*b*s*s + 10616832*b*s", [])
     assert round(costs.parameters, -5) == 22_600_000
+
+
+@pytest.mark.parametrize(
+    ("graph", "good", "bad"),
+    [
+        ("g (float[b, k] x) => (y) { y = MatMul(x, w) }", {"k": 4}, {"k": 5}),
+        ("g (float[a] x, float[b] z) => (y) { y = Add(x, z) }", {"a": 3, "b": 1}, {"a": 3, "b": 5}),
+        ("g (float[a, b] x) => (y) { f = Flatten<axis = 0>(x) y = Gemm(f, w) }", {"a": 2, "b": 2}, {"a": 2, "b": 3}),
+        ('g (float[n] x) => (float["n - 4"] y) { y = local.Trim(x) }', {"n": 4}, {"n": 3}),
+    ],
+)
+def test_sizes_at_which_the_model_cannot_run_are_faults(graph, good, bad):
+    model = model_of(graph, w=floats(4, 4))
+    assert [len(analysis.profile(model, dims).faults) for dims in (None, good, bad)] == [0, 0, 1]
+
+
+def test_a_declared_shape_does_not_hide_a_node_that_cannot_run():
+    [fault] = analysis.profile(
+        model_of("g (float[b, 3] x) => (float[b, 4] y) { y = MatMul(x, w) }", w=floats(4, 4))
+    ).faults
+    assert fault.startswith('node with output "y" (MatMul): input "x" [b, 3] has 3 columns')
+
+
+def test_a_stale_declared_shape_is_no_fault():
+    assert analysis.profile(model_of("g (float[b] x) => (float[1] y) { y = Relu(x) }"), {"b": 8}).faults == []

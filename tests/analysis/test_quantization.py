@@ -176,3 +176,16 @@ def test_quantised_and_unsuitable_weights_are_left():
         *["element-type", "other-operator", "normalization", "other-operator"],
     ]
     assert analysis.quantization_plan(model).weights == []
+
+
+def test_a_matrix_in_a_fused_operator_is_left_for_that_reason():
+    model = model_of(
+        """g (float[1, 4, 16] x) => (y) {
+            a = com.microsoft.Attention<num_heads = 2>(x, qkv, bias)
+            y = com.microsoft.BiasGelu(a, shift)
+        }""",
+        qkv=floats(16, 48),
+        bias=floats(48),
+        shift=floats(16),
+    )
+    assert codes(model) == {"a": "fused", "y": "other-operator"}

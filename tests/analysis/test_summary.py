@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from fastonnx import analysis
 from support.modeling import floats, model_of
@@ -21,3 +22,8 @@ def test_the_summary_covers_the_interface_and_every_body_once():
     assert summary.operators == {"local.F": 2, "Constant": 1, "Relu": 1, "com.microsoft.Gelu": 1}
     assert summary.weights == {"int64": analysis.WeightTotal(2, 5, 40), "float": analysis.WeightTotal(1, 2, 8)}
     assert (summary.nodes, summary.functions, summary.opsets["ai.onnx"]) == (5, 1, 21)
+
+
+def test_a_path_is_refused_by_name():
+    with pytest.raises(TypeError, match="must be a ModelProto, not str"):
+        analysis.summarize("model.onnx")

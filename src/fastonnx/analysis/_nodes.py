@@ -10,6 +10,8 @@ from fastonnx._proto import AttributeProto, NodeProto
 KNOWN_DOMAINS = frozenset(("", "ai.onnx.ml", "ai.onnx.preview", "com.microsoft"))
 """The domains whose operators `op_types` describes. Elsewhere a node named Relu may do anything."""
 
+_NO_DYNAMO_MODULE = "_empty_nn_module_stack_from_metadata_hook"  # The scope of nodes that the exporter adds itself.
+
 
 def attributes_of(node: NodeProto) -> dict[str, Any]:
     """The node's integer, float and string attributes, lists as tuples. References and other kinds are left out."""
@@ -48,5 +50,6 @@ def module_in_metadata(node: NodeProto) -> tuple[str, ...]:
     for entry in node.metadata_props:
         if entry.key == "pkg.torch.onnx.name_scopes":
             innermost = re.findall(r"'([^']*)'", as_text(entry.value))[-2:-1]
-            return tuple(filter(None, re.split(r"\.(?!\d)", "".join(innermost))))
+            path = "".join(innermost).removeprefix(_NO_DYNAMO_MODULE)
+            return tuple(filter(None, re.split(r"\.(?!\d)", path)))
     return ()

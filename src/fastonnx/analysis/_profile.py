@@ -13,7 +13,9 @@ from fastonnx.analysis._figures import Amount, total
 from fastonnx.analysis._memory import live_memory
 from fastonnx.analysis._steps import NodeCost
 from fastonnx.analysis._tracing import Trace
+from fastonnx.shape_inference._faults import DECLARED_CODES
 from fastonnx.shape_inference._models import infer
+from fastonnx.shape_inference._query import Shapes
 from fastonnx.shape_inference._sizes import input_symbols
 
 _UNREAD = "(no node)"
@@ -64,6 +66,8 @@ class Profile:
     peak_activation_bytes: Amount
     uncosted: list[NodeCost]
     """The nodes that lack a figure, each with its `problem`. The totals leave out what these lack."""
+    faults: list[str]
+    """Why the model cannot run, at the given sizes if there are any. Its figures are then those of no real run."""
     assumptions: list[str]
     """Where a figure is the most that a run can cost, because data decides."""
     dimensions: dict[str, str]
@@ -76,6 +80,7 @@ class Profile:
         self.weight_bytes = trace.unread_bytes + sum([node.weight_bytes for node in self.nodes])
         self.macs, self.flops, self.bytes_read, self.bytes_written = trace.totals
         self.uncosted = [node for node in self.nodes if node.problem is not None]
+        self.faults = []
         self.assumptions = list(trace.trips.assumptions)
         self.dimensions = {name: origin for name, origin in trace.dimensions.items() if name not in dims}
         memory = live_memory(trace.activations, len(self.nodes))
@@ -114,7 +119,7 @@ def profile(model: ModelProto, dims: Mapping[str, int] | None = None) -> Profile
     """Count a model's parameters, arithmetic, memory traffic and peak memory, by the rules in docs/analysis.md.
 
     The figures are formulas over the model's dimensions, and numbers once `dims` gives those. No weights are read. A
-    node that cannot be costed raises nothing: it is listed in `uncosted`.
+    node that cannot be costed raises nothing: it is listed in `uncosted`. One that cannot run is in `faults`.
 
     Raises:
         ValueError: `dims` has a name that the model lacks, or a negative size.
@@ -122,19 +127,35 @@ def profile(model: ModelProto, dims: Mapping[str, int] | None = None) -> Profile
     expect(model, "model", ModelProto)
     sizes = checked_sizes(dims)
     # Sizes go into the formulas afterwards, so that a symbol such as unk__3 means the same with and without them.
-    result = _profile(model, {}, sizes)
+    result = _profile(model, infer(model, constant_defaults=True), sizes)
     check_names(sizes, result._trace.dimensions)
-    if sizes and result.dimensions and sizes.keys() == result._trace.input_symbols == set(input_symbols(model)):
+    named = input_symbols(model)
+    if not (given := {name: sizes[name] for name in named if name in sizes}):
+        return result
+
+    # A formula holds only for sizes that fit the model, and numbers show whether these do.
+    try:
+        shapes = infer(model, given, constant_defaults=True)
+    except ValueError as error:  # A declared size is negative, or divides by zero.
+        result.faults.append(str(error))
+        return result
+    result.faults = _reasons_not_to_run(shapes)
+    if result.dimensions and not result.faults and sizes.keys() == result._trace.input_symbols == set(named):
         # A size that has no formula may still follow from numbers.
-        concrete = _profile(model, sizes, {})
+        concrete = _profile(model, shapes, {})
         if not concrete.dimensions and len(concrete.uncosted) <= len(result.uncosted):
             return concrete
     return result
 
 
-def _profile(model: ModelProto, before: Mapping[str, int], after: Mapping[str, int]) -> Profile:
-    shapes = infer(model, before, constant_defaults=True)
-    result = Profile(Trace(model, shapes, after), after)
+def _reasons_not_to_run(shapes: Shapes) -> list[str]:
+    faults = (fault for fault in shapes.faults if fault.code not in DECLARED_CODES)
+    return [f"{fault.where}: {fault.cause}" if fault.where else fault.cause for fault in faults]
+
+
+def _profile(model: ModelProto, shapes: Shapes, sizes: Mapping[str, int]) -> Profile:
+    result = Profile(Trace(model, shapes, sizes), sizes)
+    result.faults = _reasons_not_to_run(shapes)
     causes = {fault.path: fault.cause for fault in shapes.faults} if result.uncosted else {}
     for node in result.uncosted:
         if node.path in causes:

@@ -23,6 +23,10 @@ from fastonnx.analysis._weights import Weight
 _FEWEST_ELEMENTS = 256
 _WIDE_FLOATS = (FLOAT.number, FLOAT16.number, BFLOAT16.number)
 _QUANTIZABLE = ("MatMul", "Gemm", "Conv", "ConvTranspose", "Gather")
+_FUSED = (
+    *("Attention", "EmbedLayerNormalization", "FusedConv", "FusedGemm", "FusedMatMul", "GemmFastGelu", "MoE"),
+    *("NhwcConv", "NhwcFusedConv", "TransposeMatMul"),
+)
 _OTHERS_WITH_WEIGHTS = ("Gather", "GatherBlockQuantized", "QAttention", "QEmbedLayerNormalization", "QMoE")
 
 # A node that has several codes gets the first.
@@ -36,6 +40,7 @@ _REASONS = {
     "depthwise": "a depthwise kernel is small and sensitive to rounding",
     "small": "its weight is too small to gain from it",
     "element-type": "its weight is not a dense float, float16 or bfloat16 tensor",
+    "fused": "its matrix, kernel or table is inside a fused operator",
     "recurrent": "rounding errors would build up from step to step",
     "normalization": "normalisation is sensitive to rounding, and its weights are small",
     "other-operator": "its constants are not a matrix, a kernel or a table",
@@ -211,6 +216,8 @@ def _judge(weight: Weight, reading: Reading, patterns: list[str]) -> tuple[str, 
         if code in _CHOSEN and (weight.elem_type not in _WIDE_FLOATS or weight.source == "sparse"):
             return "element-type", 0
         return "small" if code in _CHOSEN and weight.elements < _FEWEST_ELEMENTS else code, axis
+    if domain == "com.microsoft" and _fuses_weight(op_type, weight):
+        return "fused", 0
     if op_types.is_recurrent_op(op_type):
         return "recurrent", 0
     return "normalization" if op_types.is_normalization_op(op_type) else "other-operator", 0
@@ -229,6 +236,11 @@ def _role(op_type: str, index: int, node: NodeProto, shape: list[int]) -> tuple[
             return "depthwise", 0
         return "convolution", int(op_type == "ConvTranspose")
     return "other-operator", 0
+
+
+def _fuses_weight(op_type: str, weight: Weight) -> bool:
+    is_large = len(weight.shape) >= 2 and weight.elements >= _FEWEST_ELEMENTS and weight.elem_type in _WIDE_FLOATS
+    return is_large and op_type in _FUSED
 
 
 def _is_quantized(weight: Weight, op_type: str) -> bool:

@@ -6,8 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from fastonnx._element_types import type_name
-from fastonnx._foreign import refuse_foreign
-from fastonnx._graph import call_keys, model_bodies, opset_versions
+from fastonnx._graph import call_keys, expect, model_bodies, opset_versions
 from fastonnx._proto import ModelProto, TypeProto, ValueInfoProto
 from fastonnx.analysis._nodes import as_text, operator_name
 from fastonnx.analysis._weights import model_weights
@@ -62,8 +61,7 @@ class Summary:
 
 def summarize(model: ModelProto) -> Summary:
     """The model's producer, opsets, interface, operator counts and weights. External data need not be present."""
-    refuse_foreign(model)
-    graph = model.graph
+    graph = expect(model, "model", ModelProto).graph
     weights = model_weights(model)
     stored = {weight.name for weight in weights if weight.body is graph and weight.position is None}
     operators: Counter[str] = Counter()

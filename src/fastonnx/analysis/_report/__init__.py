@@ -21,12 +21,17 @@ _SCRIPTS = ("page.js", "figures.js", "nodes.js", "treemap.js", "memory.js", "sec
 
 
 def html_report(
-    model: ModelProto, dims: Mapping[str, int] | None = None, *, title: str = "", weights: WeightStats | None = None
+    model: ModelProto,
+    dims: Mapping[str, int] | None = None,
+    *,
+    title: str = "",
+    weights: WeightStats | None = None,
+    check_external_data_files: bool = True,
 ) -> str:
     """A page about the model that works offline. Write it to a file in UTF-8.
 
     `dims` are the sizes that it opens with; the reader can change them. `weights`, a result of `weight_stats`, adds a
-    section. Text from the model stays text.
+    section. `check_external_data_files` is the checker's option. Text from the model stays text.
 
     Raises:
         ValueError: `dims` has a name that the model lacks, or a negative size.
@@ -48,7 +53,7 @@ def html_report(
         title=title or model.graph.name or "ONNX model",
         version=VERSION,
         summary=summarize(model),
-        problems=diagnose(model, full_check=True),
+        problems=diagnose(model, full_check=True, check_external_data_files=check_external_data_files),
         costs=costs,
         plan=plan,
         weights=weights,
