@@ -5,6 +5,7 @@ import sys
 import fastonnx
 from support.checking import NESTED, model_from
 from support.cli import run_command
+from support.files import floats, holding
 
 
 def saved(path, text=NESTED):
@@ -51,3 +52,22 @@ def test_a_flood_of_one_warning_is_cut_short_except_in_json(tmp_path):
 def test_checking_does_not_wait_for_numpy_to_be_imported(tmp_path):
     program = "import sys, fastonnx.cli; sys.exit(fastonnx.cli.main(sys.argv[1:]) or 'numpy' in sys.modules)"
     subprocess.run([sys.executable, "-c", program, "check", saved(tmp_path / "model.onnx")], check=True)
+
+
+def test_a_file_that_cannot_be_read_is_named_once_a_line(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "empty.onnx").touch()
+    (tmp_path / "cut.onnx").write_bytes(model_from(NESTED).SerializeToString()[:50])
+    lines = run_command("check", "./absent.onnx", "empty.onnx", "cut.onnx").out.splitlines()
+    assert lines[0] == "./absent.onnx: error: No such file or directory [model-unreadable]"
+    assert lines[2].startswith("empty.onnx: error: the file is empty")
+    assert [line.count(".onnx") for line in lines] == [1] * 6
+
+
+def test_a_missing_data_file_does_not_take_a_line_for_each_tensor(tmp_path):
+    path = tmp_path / "model.onnx"
+    fastonnx.save(holding(**{f"w{number}": floats(1024) for number in range(25)}), path, save_as_external_data=True)
+    (tmp_path / "model.onnx.data").unlink()
+    out = run_command("check", path).out
+    assert out.count("is missing") == 10
+    assert "error: 15 more, which --json lists [external-data-file-missing]" in out

@@ -140,3 +140,17 @@ def test_a_real_model_and_its_quantised_copy():
     assert status == 1
     assert len([subject for subject in removed if subject.endswith("(MatMul)")]) == 36
     assert f"{folder}/absent.onnx: " in run_command("show", f"{folder}/absent.onnx").err
+
+
+def test_check_goes_on_after_a_model_that_cannot_be_fetched(hub):
+    status, out, _ = run_command("check", "hf://org/repo/absent.onnx", ADDRESS)
+    assert status == 1
+    assert (
+        out.splitlines()[0] == "hf://org/repo/absent.onnx: error: org/repo has no file absent.onnx [model-unreadable]"
+    )
+    assert out.splitlines()[-1].startswith(f"{ADDRESS}: valid")
+
+
+def test_the_report_does_not_take_data_files_that_were_not_fetched_for_missing(hub, tmp_path):
+    assert run_command("inspect", ADDRESS, "--html", "r.html").status == 0
+    assert "external-data-file-missing" not in (tmp_path / "r.html").read_text(encoding="utf-8")

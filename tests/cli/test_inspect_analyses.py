@@ -69,7 +69,11 @@ def test_weights_are_read_only_on_request(path):
 
 def test_a_missing_data_file_costs_only_the_weights_values(path, tmp_path):
     path.with_name("m.onnx.data").unlink()
-    result = inspected(path, "--json", "--weights", "--html", tmp_path / "r.html")
+    assert inspected(path, "--json")["macs"] == "8192*b"
+    status, out, err = run_command("inspect", path, "--json", "--weights", "--html", tmp_path / "r.html")
+    result = json.loads(out)
+    assert (status, err.count("\n")) == (0, 1)
+    assert err.startswith('fastonnx: warning: 2 of 3 weights cannot be read: tensor "w": the data file "m.onnx.data"')
     assert result["macs"] == "8192*b"
     assert "is missing" in result["weight_stats"]["tensors"][0]["error"]
     assert "is missing" in (tmp_path / "r.html").read_text(encoding="utf-8")
@@ -115,4 +119,27 @@ def test_any_damaged_model_that_still_loads_can_be_inspected(tmp_path):
             continue
         loaded += 1
         path.write_bytes(data)
-        assert "By node" in inspected(path, "--by", "node", "--weights")
+        status, out, _ = run_command("inspect", path, "--by", "node", "--weights")
+        assert (status, "By node" in out) == (0, True)
+
+
+def test_the_report_never_replaces_another_model(path):
+    other = path.with_name("other.onnx")
+    other.write_bytes(path.read_bytes())
+    assert run_command("inspect", "--html", other, path).status == 2
+    assert other.read_bytes() == path.read_bytes()
+
+
+def test_sizes_that_the_model_cannot_take_are_pointed_out(tmp_path):
+    fastonnx.save(model_of("g (float[b, k] x) => (y) { y = MatMul(x, w) }", w=floats(64, 8)), tmp_path / "m.onnx")
+    assert 'Cannot run: node with output "y" (MatMul)' in inspected(tmp_path / "m.onnx", "--dim", "k=5")
+    counts = [len(inspected(tmp_path / "m.onnx", "--dim", f"k={k}", "--json")["faults"]) for k in (5, 64)]
+    assert counts == [1, 0]
+
+
+def test_a_long_list_of_dimensions_is_cut_short_except_in_json(tmp_path):
+    inputs = ", ".join(f"float[n{number}] x{number}" for number in range(35))
+    nodes = " ".join(f"y{number} = Relu(x{number})" for number in range(35))
+    fastonnx.save(model_of(f"g ({inputs}) => (y0) {{ {nodes} }}"), tmp_path / "m.onnx")
+    assert lines(tmp_path / "m.onnx")[-2:] == ['n29 a size of input "x29"', "and 5 more, which --json lists"]
+    assert len(inspected(tmp_path / "m.onnx", "--json")["dimensions"]) == 35

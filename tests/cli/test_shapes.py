@@ -37,7 +37,7 @@ def test_json_has_numbers_for_the_sizes_that_were_given(path):
 def test_why_names_the_node_and_suggests_similar_names(path):
     assert 'lost at node "find" (NonZero)' in run_command("shapes", path, "--why", "found").out
     status, _, err = run_command("shapes", path, "--why", "fond")
-    assert (status, 'similar names are "found"' in err) == (1, True)
+    assert (status, 'similar names are "found"' in err) == (2, True)
 
 
 def test_the_saved_model_has_its_sizes_fixed(path):
@@ -54,10 +54,10 @@ def test_sizes_at_which_the_model_cannot_run_save_nothing(path):
     assert (status, "[reshape-count]" in err, out.exists()) == (1, True, False)
 
 
-@pytest.mark.parametrize(("option", "status"), [("--dim=bacth=1", 1), ("--dim=batch", 2), ("--shape=x=a,b", 2)])
-def test_a_wrong_size_is_one_line_of_error(path, option, status):
+@pytest.mark.parametrize("option", ["--dim=bacth=1", "--dim=batch", "--shape=x=a,b", "--shape=absent=1"])
+def test_a_wrong_size_is_wrong_usage(path, option):
     result = run_command("shapes", path, option)
-    assert (result.status, result.out, len(result.err.splitlines())) == (status, "", 1)
+    assert (result.status, result.out, len(result.err.splitlines())) == (2, "", 1)
 
 
 def test_names_from_the_model_cannot_control_the_terminal(path):

@@ -20,7 +20,7 @@ def report_error(error: Exception, command: str, status: int) -> int:
         cause = error.format_message()
         _show("error", f"{cause}{'' if cause.endswith(('.', '?')) else '.'} See `{command} --help`.")
         return 2
-    _show("error", _describe(error))
+    _show("error", describe_error(error))
     return status
 
 
@@ -33,7 +33,7 @@ def show_warning(message: Warning | str, *_: object, **__: object) -> None:
     warn(message)
 
 
-def _describe(error: Exception) -> str:
+def describe_error(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename is not None:
         return f"{error.filename}: {error.strerror}"
     if isinstance(error, MemoryError):

@@ -13,6 +13,8 @@ from fastonnx.cli._output import format_size, show, show_heading, show_table
 
 _FIGURES = ("parameters", "weight_bytes", "macs", "flops", "bytes_read", "bytes_written")
 _LONGEST_FORMULA = 240
+_MOST_DIMENSIONS = 30
+_MOST_REMARKS = 10
 _NOMINAL_SIZE = 64  # Only for putting formulas in order.
 
 
@@ -60,14 +62,17 @@ def show_costs(costs: Profile) -> None:
     for label, (figure, short) in facts.items():
         is_large = isinstance(figure, int) and figure >= 10_000
         show(f"  {label:<16}  {f'{figure:,} ({short(figure)})' if is_large else short(figure)}")
-    for assumption in costs.assumptions[:10]:
+    for fault in costs.faults[:_MOST_REMARKS]:
+        show(f"  Cannot run: {fault}.", "red")
+    _show_rest(len(costs.faults) - _MOST_REMARKS)
+    for assumption in costs.assumptions[:_MOST_REMARKS]:
         show(f"  Assumed: {assumption}.", "dim")
-    if len(costs.assumptions) > 10:
-        show(f"  --json has {len(costs.assumptions) - 10:,} more assumptions.", "dim")
+    _show_rest(len(costs.assumptions) - _MOST_REMARKS)
     used = frozenset().union(*[figure.symbols for figure, _ in facts.values() if isinstance(figure, Figure)])
     if used:
         show_heading("Dimensions (give numbers with --dim NAME=SIZE)")
-        show_table((name, origin) for name, origin in costs.dimensions.items() if name in used)
+        show_table([(name, origin) for name, origin in costs.dimensions.items() if name in used][:_MOST_DIMENSIONS])
+        _show_rest(len(used) - _MOST_DIMENSIONS)
     if costs.uncosted:
         show_heading("Not costed")
         names = defaultdict(list)
@@ -75,6 +80,11 @@ def show_costs(costs: Profile) -> None:
             names[node.operator, node.problem].append(node.name)
         for (operator, problem), alike in names.items():
             show(f"  {operator} {quote_all(alike)}: {problem}", "yellow")
+
+
+def _show_rest(count: int) -> None:
+    if count > 0:
+        show(f"  and {count:,} more, which --json lists", "dim")
 
 
 def show_breakdown(costs: Profile, by: str) -> None:
@@ -163,6 +173,7 @@ def show_weight_stats(stats: WeightStats) -> None:
 def costs_as_json(costs: Profile, by: str | None) -> dict[str, Any]:
     result = {name: _plain(getattr(costs, name)) for name in (*_FIGURES, "peak_activation_bytes")}
     result["dimensions"] = costs.dimensions
+    result["faults"] = costs.faults
     result["assumptions"] = costs.assumptions
     result["uncosted"] = [{"name": node.name, "op": node.operator, "problem": node.problem} for node in costs.uncosted]
     if by == "node":

@@ -32,6 +32,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _prepare_process() -> None:
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # A service may start us with the stream closed.
+            setattr(sys, name, io.StringIO())
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     # Unwinding lets a save remove its temporary files.
@@ -45,7 +48,12 @@ def _discard_output() -> None:
 
 def _run(arguments: list[str]) -> int:
     if arguments == ["--version"]:  # Answered without importing typer.
-        print(version_line(), flush=True)
+        try:
+            print(version_line(), flush=True)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            return report_error(error, "fastonnx", 1)
         return 0
 
     import typer

@@ -20,6 +20,10 @@ from fastonnx.shape_inference._types import Element, Tensor, _Shaped
 EXACT, TRACKED, LOST = GRADES = ("exact", "with sizes known only at run time", "of unknown rank")
 
 
+class UnknownValueError(ValueError):
+    """A value is asked for by a name that the model lacks."""
+
+
 @dataclass
 class ValueReport:
     name: str
@@ -50,7 +54,7 @@ class Report:
 def report_shapes(model: ModelProto, only: str | None = None) -> Report:
     """Every input and node output, those of subgraphs included, or just the values that are named `only`.
 
-    Raises ValueError if there is no such value.
+    Raises UnknownValueError if there is no such value.
     """
     shapes = infer(model, check_type=True)
     places = list(_values(shapes, 0, with_initializers=only is not None))
@@ -60,7 +64,7 @@ def report_shapes(model: ModelProto, only: str | None = None) -> Report:
         if not places:
             close = get_close_matches(only, names)
             hint = f"; similar names are {quote_all(close)}" if close else ""
-            raise ValueError(f"the model has no value named {quote(only)}{hint}")
+            raise UnknownValueError(f"the model has no value named {quote(only)}{hint}")
     values, counts = [], dict.fromkeys(GRADES, 0)
     for graph, depth, name, made_by in places:
         known, losses = graph[name], graph.why(name)

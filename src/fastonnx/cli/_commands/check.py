@@ -5,13 +5,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from fastonnx._errors import DecodeError
 from fastonnx.cli._arguments import JsonOption, model_path
+from fastonnx.cli._errors import describe_error
 from fastonnx.cli._output import show, show_json
 
 if TYPE_CHECKING:
     from fastonnx.checker import Problem
 
-_WARNINGS_SHOWN_PER_CODE = 10
+_MOST_ALIKE = 10
+_STYLES = {"error": "red", "warning": "yellow"}
+_UNREADABLE = "model-unreadable"
 
 
 def command(
@@ -20,11 +24,9 @@ def command(
     json: JsonOption = False,
 ) -> None:
     """List every problem of each model. The exit status is 1 if any is an error."""
-    from fastonnx.checker import diagnose
-
     reports = []
     for model in models:
-        problems = diagnose(model_path(model), full_check=full)
+        problems = _problems_of(model, full)
         valid = all(problem.severity != "error" for problem in problems)
         reports.append({"model": model, "valid": valid, "problems": [problem._asdict() for problem in problems]})
         if not json:
@@ -35,21 +37,41 @@ def command(
         raise typer.Exit(1)
 
 
+def _problems_of(model: str, full: bool) -> "list[Problem]":
+    """No message names the file, because each is shown after that name."""
+    from fastonnx.checker import diagnose
+    from fastonnx.checker._problems import error
+
+    try:
+        path = model_path(model)
+    except (DecodeError, OSError) as failure:  # One model that cannot be fetched does not keep the rest unchecked.
+        return [error(_UNREADABLE, _without_name(describe_error(failure), model))]
+    return [
+        problem._replace(message=_without_name(problem.message, str(path))) if problem.code == _UNREADABLE else problem
+        for problem in diagnose(path, full_check=full)
+    ]
+
+
+def _without_name(message: str, name: str) -> str:
+    if message.startswith(f"{name} "):
+        return f"the file{message.removeprefix(name)}"
+    return message.removeprefix(f"{name}: ")
+
+
 def _show_problems(model: str, problems: "list[Problem]") -> None:
     from fastonnx.checker._problems import counted
 
-    warnings: Counter[str] = Counter()
+    # Errors are alike only if they say the same of several places, as when a data file is missing.
+    alike: Counter[tuple[str, str, str]] = Counter()
     for problem in problems:
-        if problem.severity == "error":
-            show(f"{model}: error: {problem}", "red")
-            continue
-        warnings[problem.code] += 1
-        if warnings[problem.code] <= _WARNINGS_SHOWN_PER_CODE:
-            show(f"{model}: warning: {problem}", "yellow")
-    for code, count in warnings.items():
-        if count > _WARNINGS_SHOWN_PER_CODE:
-            show(f"{model}: warning: {count - _WARNINGS_SHOWN_PER_CODE:,} more, which --json lists [{code}]", "yellow")
-    errors = len(problems) - warnings.total()
+        key = problem.severity, problem.code, problem.message if problem.severity == "error" else ""
+        alike[key] += 1
+        if alike[key] <= _MOST_ALIKE:
+            show(f"{model}: {problem.severity}: {problem}", _STYLES[problem.severity])
+    for (severity, code, _), count in alike.items():
+        if count > _MOST_ALIKE:
+            show(f"{model}: {severity}: {count - _MOST_ALIKE:,} more, which --json lists [{code}]", _STYLES[severity])
+    errors = sum(problem.severity == "error" for problem in problems)
     verdict = counted(errors, "error") if errors else "valid"
-    rest = f", {counted(warnings.total(), 'warning')}" if warnings else ""
+    rest = f", {counted(len(problems) - errors, 'warning')}" if len(problems) > errors else ""
     show(f"{model}: {verdict}{rest}", "bold" if errors else "green")

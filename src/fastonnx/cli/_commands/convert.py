@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from fastonnx.cli._arguments import InputArgument, OutputArgument, model_path, open_model, parse_size
+from fastonnx.cli._errors import warn
 from fastonnx.cli._output import format_size
 from fastonnx.cli._progress import progress_bar
 
@@ -30,6 +31,7 @@ def command(
     from fastonnx._io.saving import write_model
     from fastonnx._limits import MAX_PROTOBUF_BYTES
     from fastonnx._storage.external import external_tensors, load_tensors
+    from fastonnx.serialization import registry
 
     if inline and (external_data or shard_size):
         raise typer.BadParameter("it cannot be combined with --external-data or --shard-size", param_hint="--inline")
@@ -50,3 +52,5 @@ def command(
     external = not inline and bool(external_data or shard_size or stored_outside)
     with progress_bar(f"Writing {target.name}") as progress:
         write_model(model, target, format, Layout(external, all_weights=True, shard_size=shard_size), progress)
+    if target.suffix and registry.get_format_from_file_extension(target.suffix) is None:
+        warn(f"{target} is a binary ONNX model: its extension is none of .onnxtxt, .textproto and .json")

@@ -7,7 +7,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fastonnx.cli._arguments import DimOption, JsonOption, ModelArgument, model_path, open_model, parse_dims
+from fastonnx.cli._arguments import (
+    HUB,
+    DimOption,
+    JsonOption,
+    ModelArgument,
+    model_path,
+    open_model,
+    parse_dims,
+    parse_output,
+    takes_stdout,
+)
+from fastonnx.cli._errors import warn
 from fastonnx.cli._output import show, show_json
 
 if TYPE_CHECKING:
@@ -27,7 +38,8 @@ def command(
     by: Annotated[Grouping | None, typer.Option("--by", help="Break the cost down.")] = None,
     weights: Annotated[bool, typer.Option("--weights", help="Read the weights and describe their values.")] = False,
     html: Annotated[
-        Path | None, typer.Option("--html", metavar="FILE", help="Also write a report for the browser.", readable=False)
+        Path | None,
+        typer.Option("--html", metavar="FILE", help="Also write a report for the browser.", parser=parse_output),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -37,8 +49,10 @@ def command(
     from fastonnx import analysis
     from fastonnx.analysis._profile import UnknownDimensionError
     from fastonnx.cli import _inspection
+    from fastonnx.cli._missing_data import warn_of_lost_sizes
 
     sizes = parse_dims(dim)
+    is_piped = takes_stdout(html, as_json)
     path = model_path(model, weights=weights)
     loaded = open_model(path, weights=False)
     try:
@@ -48,9 +62,16 @@ def command(
     summary = analysis.summarize(loaded)
     stats = analysis.weight_stats(loaded) if weights else None
     if html is not None:
-        _refuse_own_files(html, path, loaded)
-        _write(html, analysis.html_report(loaded, sizes, title=path.name, weights=stats))
+        _refuse_model_files(html, path, loaded)
+        has_data = weights or not model.startswith(HUB)  # Files that were not fetched are not missing.
+        page = analysis.html_report(loaded, sizes, title=path.name, weights=stats, check_external_data_files=has_data)
+        _write(html, page)
+    warn_of_lost_sizes(loaded)
+    if stats is not None and (errors := [tensor.error for tensor in stats.tensors if tensor.error]):
+        warn(f"{len(errors):,} of {len(stats.tensors):,} weights cannot be read: {errors[0]}")
 
+    if is_piped:
+        return
     if as_json:
         result = asdict(summary) | _inspection.costs_as_json(costs, by)
         show_json(result if stats is None else result | {"weight_stats": _inspection.weight_stats_as_json(stats)})
@@ -67,9 +88,13 @@ def command(
         show(f"Wrote {html}")
 
 
-def _refuse_own_files(target: Path, path: Path, model: "ModelProto") -> None:
+def _refuse_model_files(target: Path, path: Path, model: "ModelProto") -> None:
     from fastonnx._storage.external import external_tensors, location_of
 
+    if target.suffix.lower() == ".onnx":  # As in `--html a.onnx b.onnx`, which takes --html for a flag.
+        raise typer.BadParameter(
+            f"{target} is named as a model. Give the report's file, such as report.html", param_hint="--html"
+        )
     if target.is_file():
         own = {path, *(path.parent / location_of(tensor) for tensor in external_tensors(model))}
         if any(os.path.exists(file) and target.samefile(file) for file in own):

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fastonnx.cli._arguments import DimOption, JsonOption, ModelArgument, model_path, open_model, parse_dims
+from fastonnx.cli._arguments import (
+    DimOption,
+    JsonOption,
+    ModelArgument,
+    model_path,
+    open_model,
+    parse_dims,
+    parse_output,
+    takes_stdout,
+)
 from fastonnx.cli._errors import warn
 from fastonnx.cli._output import show, show_json, show_table
 
@@ -26,7 +35,7 @@ def command(
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="OUT", help="Save the model with its shapes.", readable=False),
+        typer.Option("--output", "-o", metavar="OUT", help="Save the model with its shapes.", parser=parse_output),
     ] = None,
     why: Annotated[str | None, typer.Option(metavar="VALUE", help="Say where this value's shape was lost.")] = None,
     as_json: JsonOption = False,
@@ -39,19 +48,32 @@ def command(
     from dataclasses import asdict
 
     from fastonnx import _io, shape_inference
-    from fastonnx.shape_inference._report import report_shapes
+    from fastonnx.cli._missing_data import warn_of_lost_sizes, warn_of_lost_weights
+    from fastonnx.shape_inference._report import UnknownValueError, report_shapes
 
-    loaded = open_model(model_path(model, weights=output is not None), weights=False)
     sizes: dict[str, int | list[int]] = {**parse_dims(dim), **_parse_shapes(shape or [])}
-    if sizes:
-        loaded = shape_inference.fix_input_sizes(loaded, sizes)
-    report = report_shapes(loaded, why)
+    is_piped = takes_stdout(output, as_json)
+    loaded = open_model(model_path(model, weights=output is not None), weights=False)
+    try:
+        loaded = shape_inference.fix_input_sizes(loaded, sizes) if sizes else loaded
+    except ValueError as error:
+        given = " or ".join(name for name, option in (("--dim", dim), ("--shape", shape)) if option)
+        raise typer.BadParameter(str(error), param_hint=given) from None
+    try:
+        report = report_shapes(loaded, why)
+    except UnknownValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--why") from None
+    warn_of_lost_sizes(loaded)
     if output is not None and report.runs:
         _io.save(shape_inference.infer_shapes(loaded, data_prop=True), output)
+        warn_of_lost_weights(loaded, f"{output} still refers to it.")
     if as_json:
         show_json(asdict(report))
+    elif is_piped:
+        _warn_of_faults(report)
     else:
         _show_report(report, why is not None, listing=output is None)
+        _warn_of_faults(report)
         if output is not None:
             show(f"Saved {output}" if report.runs else f"Did not save {output}: the model cannot run.")
     if not report.runs:
@@ -83,6 +105,9 @@ def _show_report(report: "Report", explain: bool, *, listing: bool) -> None:
             show()
         counts = ", ".join(f"{count:,} {grade}" for grade, count in report.counts.items() if count)
         show(f"{len(report.values):,} values: {counts or 'none'}")
+
+
+def _warn_of_faults(report: "Report") -> None:
     for fault in report.faults[:_MOST_WARNINGS]:
         warn(fault.message)
     if len(report.faults) > _MOST_WARNINGS:
