@@ -77,6 +77,27 @@ def test_random_nodes_draw_alike_in_both_models(op_type):
     assert one.SerializeToString() == before
 
 
+DRAWS = "r = RandomNormalLike(x) s = RandomNormalLike(x) y = Sub(r, s)"
+DRAWING_FUNCTIONS = """
+    <domain: "local", opset_import: ["": 21, "local": 1]> Outer (a) => (b) { b = local.Inner(a) }
+    <domain: "local", opset_import: ["": 21]> Inner (a) => (b) { b = RandomNormalLike(a) }"""
+
+
+@pytest.mark.parametrize(
+    ("body", "functions"),
+    [
+        ("s = RandomNormalLike(x) r = RandomNormalLike(x) y = Sub(r, s)", ""),
+        ("p = RandomNormalLike(x) q = RandomNormalLike(x) y = Sub(p, q)", ""),
+        (f"unread = RandomUniformLike(x) {DRAWS}", ""),
+        ("p = local.Outer(x) q = local.Outer(x) y = Sub(p, q)", DRAWING_FUNCTIONS),
+    ],
+    ids=["reordered", "renamed", "with an unread one", "in functions"],
+)
+def test_random_nodes_find_their_counterparts(body, functions):
+    signature = "(float[n, 4] x) => (y)"
+    assert compare(model(signature, body, functions), model(signature, DRAWS)).outputs[0].max_difference == 0
+
+
 @pytest.mark.parametrize("name", ["model.onnx", "model.onnxtxt", "modèle.json"])
 def test_files_of_any_format_are_compared_and_nothing_is_left_behind(tmp_path, monkeypatch, name):
     (models := tmp_path / "models").mkdir()

@@ -109,6 +109,11 @@ def test_each_node_runs_once_and_spent_values_are_dropped(monkeypatch):
     assert (len(ran), max(held)) == (2 * 12, 1)
 
 
+def test_an_optional_input_passes_into_a_step():
+    one = model("(optional(float[2, 4]) x) => (y)", "h = OptionalGetElement(x) y = MatMul(h, w)", w=(4, 4))
+    assert drifts(one, disturbed(one, w=1)) == [("y", "MatMul")]
+
+
 def test_a_model_without_inputs_drifts_at_its_output():
     one = model("() => (y)", "y = Neg(w)", w=(8,))
     assert drifts(one, disturbed(one, w=1)) == [("y", "Neg")]

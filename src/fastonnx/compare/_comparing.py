@@ -14,6 +14,7 @@ from fastonnx._proto import ModelProto
 from fastonnx.compare._given import assign, fitted, read_arrays, required_inputs
 from fastonnx.compare._locating import locate_drift
 from fastonnx.compare._measuring import describe_value, has_nan, measure
+from fastonnx.compare._randomness import with_same_seeds
 from fastonnx.compare._results import CompareError, Comparison, Difference
 from fastonnx.compare._runtime import Session, Subject, require_runtime
 from fastonnx.compare._seeding import Seeder, seeders
@@ -49,7 +50,7 @@ def compare(
         DecodeError, OSError: A file cannot be read.
     """
     require_runtime()
-    a, b = Subject.of(first, "first"), Subject.of(second, "second")
+    a, b = with_same_seeds(Subject.of(first, "first"), Subject.of(second, "second"))
     sizes = _checked_sizes(sizes or {}, a, b)
     notes = ["random operators were given the same seeds in both models"] if a.random or b.random else []
     required = list(required_inputs(a.model))

@@ -16,20 +16,17 @@ from fastonnx._graph import (
     copy_of,
     defined_names,
     expect,
-    model_bodies,
     output_names,
     rename_values,
 )
 from fastonnx._graph.describe import printable
 from fastonnx._io import load_model, save_model
 from fastonnx._limits import MAX_PROTOBUF_BYTES
-from fastonnx._proto import ModelProto, NodeProto, Projection, ValueInfoProto
+from fastonnx._proto import ModelProto, ValueInfoProto
 from fastonnx._storage.origin import file_origin
 from fastonnx.compare._results import CompareError
-from fastonnx.helper import make_attribute, make_node
+from fastonnx.helper import make_node
 
-_RANDOM = {"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}
-_OPERATOR = Projection(NodeProto, "op_type", "domain", "input")
 _FATAL_ONLY = 4
 _SMALLEST_EXTERNAL = 1 << 16  # ONNX Runtime cannot read sizes and axes from a data file.
 _SOURCE_LOCATION = re.compile(
@@ -58,7 +55,7 @@ class Subject(NamedTuple):
 
     @classmethod
     def of(cls, source: ModelProto | str | os.PathLike[str], role: str) -> "Subject":
-        """The model, with a seed for each random node that has none."""
+        """A copy of the model, which may be edited."""
         if isinstance(source, str | os.PathLike):
             label = os.fspath(source)
             model = load_model(label, mmap=True)
@@ -67,26 +64,11 @@ class Subject(NamedTuple):
             file = label if readable and os.path.getsize(label) <= MAX_PROTOBUF_BYTES else None
         else:
             model, label, file = copy_of(expect(source, role, ModelProto)), f"the {role} model", None
-        random = _seed_random_nodes(model)
         # ONNX Runtime's Python interface fails on a name that is not UTF-8.
         escaped = {name: printable(name) for name in defined_names(model.graph) if not isinstance(name, str)}
         if escaped:
             rename_values(model.graph, escaped)
-        return cls(model, label, None if random or escaped else file, random)
-
-
-def _seed_random_nodes(model: ModelProto) -> bool:
-    """The nth random node of any model gets the same seed. Returns whether there is one."""
-    count = 0
-    for body in model_bodies(model):
-        for position, (op_type, domain, inputs) in enumerate(_OPERATOR.rows(body, "node")):
-            may_train = op_type == "Dropout" and len(inputs) == 3
-            if (op_type in _RANDOM or may_train) and domain in ("", "ai.onnx"):
-                count += 1
-                attributes = body.node[position].attribute
-                if all(attribute.name != "seed" for attribute in attributes):
-                    attributes.append(make_attribute("seed", count if may_train else float(count)))
-    return count > 0
+        return cls(model, label, None if escaped else file)
 
 
 def exchanged_dtype(elem_type: int) -> np.dtype[Any]:

@@ -13,7 +13,7 @@ from fastonnx._graph.opsets import FIRST_IR_WITH_DEFAULTS
 from fastonnx._proto import ModelProto, ValueInfoProto
 from fastonnx.compare._runtime import Session, Subject
 from fastonnx.compare._sizing import infer_with
-from fastonnx.shape_inference._types import Tensor
+from fastonnx.shape_inference._types import OptionalOf, Tensor
 
 
 class Stepper:
@@ -75,7 +75,7 @@ class Stepper:
         inferred = self.shapes.get(name)
         element = ELEMENT_TYPES.get(inferred.elem_type) if isinstance(inferred, Tensor) else None
         exotic = element if element is not None and element.needs_ml_dtypes else None
-        if isinstance(value, np.ndarray):
+        if isinstance(value, np.ndarray) and not isinstance(inferred, OptionalOf):
             return tensor_info(name, (exotic or element_type_of(value.dtype)).number, value.shape)
         info = tensor_info(name, 0, ())
         info.ClearField("type")
