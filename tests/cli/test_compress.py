@@ -1,4 +1,5 @@
 import json
+import os
 
 import numpy as np
 import pytest
@@ -52,6 +53,25 @@ def test_verify_fails_when_the_result_overflows(paths):
     large = np.full((128, 48), 6e4, np.float32)
     fastonnx.save(model_of(TEXT, w=np.abs(normal(64, 128)), v=large), paths[0])
     assert run_command("compress", *paths, "--to", "fp16", "--convert-io", "--verify").status == 1
+
+
+def test_a_result_that_cannot_be_verified_is_still_reported_and_has_status_2(paths):
+    custom = TEXT.replace("[second] y = MatMul", "y = local.Unknown")
+    fastonnx.save(model_of(custom, w=normal(64, 128), v=normal(128, 48)), paths[0])
+    status, out, err = run_command("compress", *paths, "--to", "int8", "--verify", "--json")
+    report = json.loads(out)
+    assert (status, report["bytes_after"], report["comparison"]) == (2, paths[1].stat().st_size, None)
+    assert "out.onnx was written, but could not be verified" in err
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+@pytest.mark.parametrize("piped", [0, 1])
+def test_verify_refuses_a_pipe_that_it_could_not_read_again(paths, piped):
+    paths[piped].unlink(missing_ok=True)
+    os.mkfifo(paths[piped])
+    status, _, err = run_command("compress", *paths, "--to", "int8", "--verify")
+    assert status == 2
+    assert "no regular file" in err
 
 
 def test_a_model_with_nothing_to_convert_gets_one_line_and_no_output(paths):

@@ -84,6 +84,19 @@ def test_a_weight_with_nan_is_named_and_can_be_excluded(tmp_path, to):
     assert len(compress(two_layers(v=broken), tmp_path / "out.onnx", to, exclude="y").tensors) == 1
 
 
+@pytest.mark.parametrize("to", TARGETS)
+def test_a_weight_that_nothing_reads_is_dropped_even_with_nan(tmp_path, to):
+    compress(two_layers(unread=np.full((32, 32), np.nan, np.float32)), tmp_path / "out.onnx", to)
+    assert not [each for each in fastonnx.load(tmp_path / "out.onnx").graph.initializer if "unread" in each.name]
+
+
+def test_a_folder_as_the_target_is_refused_before_any_work(tmp_path):
+    reports = []
+    with pytest.raises(IsADirectoryError):
+        compress(two_layers(), tmp_path, progress=lambda *counts: reports.append(counts))
+    assert reports == []
+
+
 def test_an_infinite_weight_cannot_be_quantised(tmp_path):
     with pytest.raises(CompressError, match='weight "v" holds an infinity'):
         compress(two_layers(v=np.full((96, 256), -np.inf, np.float32)), tmp_path / "out.onnx", "int4")

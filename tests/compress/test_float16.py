@@ -195,6 +195,13 @@ def test_values_out_of_range_saturate_and_are_reported(tmp_path):
     assert any('saturated to ±65504: 2 in "b"' in warning for warning in report.warnings)
 
 
+def test_a_weight_that_is_too_small_is_reported(tmp_path):
+    _, report = compressed(after_product("y = MatMul(h, v)", v=normal(8, 8) * 1e-8), tmp_path, "fp16")
+    assert [warning for warning in report.warnings if "too small" in warning] == [
+        'too small for float16, and rounded towards zero: tensor "v"'
+    ]
+
+
 MASK = np.tril(np.ones((4, 8), np.int64), -1)  # The first row is wholly masked.
 MASKS = {
     "multiplied": (
@@ -247,6 +254,12 @@ FRAGILE = {
         "f = Cast<to = 1>(at) a = MatMul(f, rates) c = Cos(a) z = Mul(h, c) y = MatMul(z, w)",
         {"at": np.int64([[70001], [2], [3], [4099]]), "rates": normal(1, 8)},
         "f a",
+    ),
+    "a broadcast epsilon": ("r = Relu(h) e = Add(r, eps) y = Log(e)", {"eps": np.full(8, 1e-10, np.float32)}, "e"),
+    "a vanishing variance": (
+        "z = BatchNormalization<epsilon = 1e-12>(h, one, one, one, variance) y = Neg(z)",
+        {"one": np.ones(8, np.float32), "variance": np.float32([1e-9, *[1] * 7])},
+        "z",
     ),
     "indices that are returned": ("i = ArgMax(h) y = Cast<to = 1>(i)", {}, "y"),
 }

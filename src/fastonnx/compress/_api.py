@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import errno
 import os
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from fastonnx._foreign import refuse_foreign
-from fastonnx._graph import GraphError, copy_of, model_bodies, opset_version, quote, root_bodies, sort_topologically
+from fastonnx._graph import GraphError, copy_of, opset_version, quote, root_bodies, sort_topologically
 from fastonnx._io import load_model
 from fastonnx._io.formats import choose_format
 from fastonnx._io.placement import DEFAULT_THRESHOLD, Layout
@@ -15,7 +16,7 @@ from fastonnx._io.references import references_in
 from fastonnx._io.saving import write_model
 from fastonnx._io.weights import movable_weights
 from fastonnx._limits import MAX_BLOCK_SIZE, MAX_PROTOBUF_BYTES
-from fastonnx._proto import ModelProto, NodeProto, Projection, field_length
+from fastonnx._proto import ModelProto, field_length
 from fastonnx._storage.commit import is_stream
 from fastonnx._storage.external import DataFiles, embed, external_tensors, fetch
 from fastonnx._storage.layout import next_offset
@@ -23,14 +24,14 @@ from fastonnx._storage.origin import file_origin
 from fastonnx._storage.writing import Progress, errors_naming
 from fastonnx.analysis._nodes import as_text
 from fastonnx.compress._conversion import Conversion
-from fastonnx.compress._editing import label, matches, unlist_initializers
+from fastonnx.compress._editing import remove_unused, unlist_initializers
+from fastonnx.compress._exclusion import unmatched
 from fastonnx.compress._float16 import Float16
 from fastonnx.compress._pipeline import Job, run_jobs, skip_jobs
 from fastonnx.compress._quantization import ELEMENTS, Quantization
 from fastonnx.compress._report import CompressError, ConvertedTensor, Report
 
 _Path = str | os.PathLike[str]
-_LABELS = Projection(NodeProto, "name", "output")
 _REFERENCE_BYTES = 64  # About what a tensor's location, offset and length take.
 
 
@@ -57,6 +58,7 @@ def compress(
         block_size: How many weights share a scale. By default int8 and fp8 have one scale for each channel, and int4
             has blocks of 16 in matrices and kernels and of 32 in embedding tables.
         exclude: Names or shell patterns of nodes to keep as they are. An unnamed node goes by its first output.
+            A node's subgraphs, and the functions that it calls, are kept with it.
         convert_io: With `fp16`, make the model's float inputs and outputs float16 too.
         external_data: Whether the weights go to `<target>.data`. By default they do if the source has external data.
         dry_run: Plan only: convert no weights and write nothing.
@@ -76,9 +78,11 @@ def compress(
     opened = _Source(source)
     path = None if target is None else os.fspath(target)
     if path is not None:
+        if os.path.isdir(path):  # Saving would say so too, but only after all the work.
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), path)
         opened.protect_from(path)
     opset_before = opset_version(opened.model)
-    warnings = _unmatched(opened.model, patterns)
+    warnings = [f"no node matches the excluded pattern {quote(each)}" for each in unmatched(opened.model, patterns)]
 
     try:
         _prepare(opened.model)
@@ -119,18 +123,13 @@ def _check_options(to: str, block_size: int | None, convert_io: bool) -> None:
         raise ValueError(f"the block size must be a whole number from 2 to {MAX_BLOCK_SIZE:,}, not {block_size!r}")
 
 
-def _unmatched(model: ModelProto, patterns: Sequence[str]) -> list[str]:
-    labels = [label(*row) for body in model_bodies(model) for row in _LABELS.rows(body, "node")] if patterns else []
-    unused = (pattern for pattern in patterns if not any(matches(text, pattern) for text in labels))
-    return [f"no node matches the excluded pattern {quote(pattern)}" for pattern in unused]
-
-
 def _prepare(model: ModelProto) -> None:
     if model.training_info:
         raise CompressError("it has training graphs, which need the weights as they are. Clear training_info first.")
     for body in root_bodies(model):
         sort_topologically(body)
     unlist_initializers(model)
+    remove_unused(model)
 
 
 def _expected_size(model: ModelProto, external: bool) -> int:

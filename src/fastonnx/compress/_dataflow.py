@@ -15,10 +15,8 @@ from fastonnx._graph import (
     attribute_graphs,
     canonical_domain,
     deeper,
-    function_key,
     initializer_names,
     input_names,
-    model_bodies,
     opset_versions,
     output_names,
     subgraphs_by_position,
@@ -28,13 +26,12 @@ from fastonnx._proto import FunctionProto, ModelProto, NodeProto, Projection
 from fastonnx.analysis._nodes import attributes_of, operator_name
 from fastonnx.analysis._weights import Weight, body_weights
 from fastonnx.compress import _operators as operators
-from fastonnx.compress._editing import label, matches
+from fastonnx.compress._exclusion import EXCLUDED, Exclusion, label
 from fastonnx.shape_inference import infer
 from fastonnx.shape_inference._algebra import UNKNOWN, Formula
 from fastonnx.shape_inference._query import Shapes
 from fastonnx.shape_inference._types import UNTYPED, MapOf, OptionalOf, Ratio, SequenceOf, Tensor, Type
 
-EXCLUDED = "excluded on request"
 INTERFACE = "the model's inputs and outputs keep their types"
 _UNSUPPORTED = "the operator has no float16 form that runtimes can run"
 _UNTYPED = "the types around it are unknown"
@@ -110,35 +107,21 @@ class _Place(NamedTuple):
 class Dataflow:
     """Each function is in it once, and all its calls pass their values through the same steps."""
 
-    def __init__(self, model: ModelProto, exclude: Sequence[str], convert_io: bool) -> None:
+    def __init__(self, model: ModelProto, exclusion: Exclusion, convert_io: bool) -> None:
         self.steps: list[Step] = []
         self.values: list[Value] = []
         self.scopes: list[tuple[Body, Scope]] = []
         self.varying: set[FunctionKey] = set()
         """The functions whose types depend on the call. Until they are inlined, the rest is not to be used."""
-        self._exclude = exclude
+        self._exclusion = exclusion
         self._functions = FunctionTable(model.functions)
         self._functions.call_order()  # Refuses recursion.
-        self._excluded_functions = self._functions_of_excluded_calls(model)
         self._entered: dict[FunctionKey, tuple[list[object], _Crossing]] = {}
 
         graph, kept = model.graph, "" if convert_io else INTERFACE
         inputs = [self._step(operators.INPUT, kept) for _ in graph.input]
         outputs = [self._step(operators.OUTPUT, kept) for _ in graph.output]
         self._add_body(_Place(graph, ChainMap(), infer(model), opset_versions(model), "", 0), inputs, outputs)
-
-    def _functions_of_excluded_calls(self, model: ModelProto) -> set[FunctionKey]:
-        keys = {
-            key
-            for body in (model_bodies(model) if self._exclude else ())
-            for position, key in self._functions.calls_by_position(body).items()
-            if self._is_excluded(label(body.node[position].name, body.node[position].output))
-        }
-        callees = self._functions.call_order([self._functions[key] for key in keys])
-        return keys | set(map(function_key, callees))
-
-    def _is_excluded(self, name: str) -> bool:
-        return any(matches(name, pattern) for pattern in self._exclude)
 
     def _step(self, op: str, single: str, body: Body | None = None, position: int = 0, name: str = "") -> Step:
         self.steps.append(Step(op, body, position, name, single=single))
@@ -163,7 +146,7 @@ class Dataflow:
         holders = subgraphs_by_position(body)
         for position, (name, domain, op_type, overload, reads, writes) in enumerate(_NODE.rows(body, "node")):
             key, name = (canonical_domain(domain), op_type, overload), label(name, writes)
-            kept = EXCLUDED if self._is_excluded(name) else place.kept
+            kept = EXCLUDED if self._exclusion.names(name) else place.kept
             if key == ("", "Constant", "") and writes and writes[0] in stored and not kept:
                 self._define_stored(place, stored[writes[0]])
             elif key in self._functions and not operators.has_schema(key[0], op_type, place.opsets):
@@ -229,7 +212,7 @@ class Dataflow:
         node, function = place.body.node[position], self._functions[key]
         signature: list[object] = [name and _signature(_type_of(place, name)) for name in node.input]
         if key not in self._entered:
-            kept_inside = EXCLUDED if key in self._excluded_functions else ""
+            kept_inside = EXCLUDED if self._exclusion.holds(function) else ""
             self._entered[key] = signature, (crossing := self._crossing(kept_inside))
             shapes = place.shapes.inner(position).get("") if place.shapes is not None else None
             opsets = place.opsets | opset_versions(function)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from fnmatch import fnmatchcase
 from typing import Any
 
 from fastonnx._graph import (
@@ -17,10 +16,12 @@ from fastonnx._graph import (
     model_bodies,
     node_names,
     opset_version,
+    remove_dead_nodes,
     replace_strings,
     root_bodies,
     set_opset_version,
     walk_bodies,
+    wired,
 )
 from fastonnx._graph.describe import printable
 from fastonnx._graph.opsets import FIRST_IR_WITH_DEFAULTS
@@ -48,10 +49,7 @@ class Editor:
         self, body: Body, before: int, op_type: str, inputs: Sequence[str], output: str, **attributes: Any
     ) -> str:
         """Add a node ahead of the one at position `before`, after those added there so far. Returns `output`."""
-        names = {str(index): name for index, name in enumerate([output, *inputs])}
-        first, *others = names
-        node = make_node(op_type, others, [first], self._nodes.fresh(printable(output)), **attributes)
-        replace_strings([node], {"input": names, "output": names})  # Unlike assignment, this takes invalid UTF-8.
+        node = wired(make_node(op_type, [], [], self._nodes.fresh(printable(output)), **attributes), inputs, [output])
         self._bodies[id(body)] = body
         self._added[id(body)].append((before, node))
         return output
@@ -104,17 +102,14 @@ def unlist_initializers(model: ModelProto) -> None:
         model.ir_version = FIRST_IR_WITH_DEFAULTS
 
 
+def remove_unused(model: ModelProto) -> None:
+    """Drop the nodes and tensors that no output depends on."""
+    for body in root_bodies(model):
+        remove_dead_nodes(body)
+
+
 def remove_inputs(graph: Body, is_removed: Callable[[str], bool]) -> list[str]:
     """Returns the names of those removed."""
     names = input_names(graph)
     keep_only(graph.input, [index for index, name in enumerate(names) if not is_removed(name)])
     return list(filter(is_removed, names))
-
-
-def label(name: str, outputs: Sequence[str]) -> str:
-    """What a node goes by in patterns and reports."""
-    return printable(name or next(iter(outputs), ""))
-
-
-def matches(text: str, pattern: str) -> bool:
-    return text == pattern or fnmatchcase(text, pattern)

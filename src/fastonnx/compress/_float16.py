@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastonnx._element_types import ELEMENT_TYPES, FLOAT, FLOAT16
-from fastonnx._graph import Body, FunctionTable, declared_names, keep_only, quote_all
+from fastonnx._graph import Body, FunctionTable, declared_names, function_key, keep_only, quote_all
 from fastonnx._proto import GraphProto, ModelProto, NodeProto, TypeProto
 from fastonnx._values.reading import TensorReader
 from fastonnx.analysis._quantization import quantization_plan
@@ -17,6 +17,7 @@ from fastonnx.compress._conversion import Run, no_longer_inputs, some
 from fastonnx.compress._cut import place_casts
 from fastonnx.compress._dataflow import Dataflow, Port, Scope, Step, Value
 from fastonnx.compress._editing import Editor, at_least_opset, remove_inputs, tensor_of
+from fastonnx.compress._exclusion import Exclusion
 from fastonnx.compress._jobs import Float16Job
 from fastonnx.compress._numerics import keep_fragile_steps
 from fastonnx.compress._report import CompressError, group_by_reason
@@ -27,6 +28,7 @@ from fastonnx.numpy_helper import from_array
 _OLDEST_OPSET = 7  # Before it, Cast's target was text and runtimes have few kernels.
 _MOST_ELEMENTS_STORED_TWICE = 64  # A larger constant that is read in both precisions gets a Cast.
 _FEWEST_ELEMENTS_OF_A_WEIGHT = 16  # A smaller default of an input is taken for a setting, and stays an input.
+_MOST_ROUNDING_ERROR = 0.01  # Twenty times what float16 loses within its range.
 
 
 class Float16:
@@ -66,6 +68,9 @@ class Float16:
         if saturated := [job for job in self.jobs if job.loss.saturated]:
             count, names = sum(job.loss.saturated for job in saturated), [job.weight.name for job in saturated]
             self.warnings.append(f"out of float16's range, and saturated to ±65504: {count:,} in {quote_all(names)}")
+        if faded := [job for job in self.jobs if job.loss.relative > _MOST_ROUNDING_ERROR and not job.loss.saturated]:
+            names = [job.weight.name for job in faded]
+            self.warnings.append(f"too small for float16, and rounded towards zero: {some(names, 'tensor')}")
         _Writer(self._model, self._jobs).write(self._flow)
         return self._model
 
@@ -82,9 +87,12 @@ def _refuse_quantized(model: ModelProto) -> None:
 
 def _analyse(model: ModelProto, exclude: Sequence[str], convert_io: bool) -> tuple[ModelProto, Dataflow]:
     """A function is converted once for all its calls, so one whose types depend on the call is inlined."""
-    while (flow := Dataflow(model, exclude, convert_io)).varying:
-        count = len(model.functions)
-        model = inline_selected_functions(model, [(domain, name) for domain, name, _ in flow.varying])
+    while (flow := Dataflow(model, exclusion := Exclusion(model, exclude), convert_io)).varying:
+        count, varying = len(model.functions), {key[:2] for key in flow.varying}
+        for function in model.functions:
+            if function_key(function)[:2] in varying:
+                exclusion.mark(function)
+        model = inline_selected_functions(model, list(varying))
         if len(model.functions) == count:
             raise CompressError(f"the functions {quote_all([key[1] for key in flow.varying])} cannot be inlined")
     return model, flow

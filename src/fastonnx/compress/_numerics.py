@@ -11,7 +11,8 @@ from fastonnx._proto import TensorProto
 from fastonnx._values.reading import TensorReader
 from fastonnx.analysis._weights import Weight
 from fastonnx.compress import _operators as operators
-from fastonnx.compress._dataflow import EXCLUDED, Dataflow, Step, Value
+from fastonnx.compress._dataflow import Dataflow, Step, Value
+from fastonnx.compress._exclusion import EXCLUDED
 from fastonnx.compress._kernels import FLOAT16_LARGEST, FLOAT16_SMALLEST_NORMAL
 from fastonnx.compress._operators import is_light, is_move
 
@@ -38,6 +39,8 @@ _MASK_ARITHMETIC = {"Add", "Div", "Mul", "Neg", "Sub", "Sum", *_LIMITING}
 
 _LARGEST_SAFE_MASK = 2.0**14  # A few of them and a score still add up to a finite float16.
 _MOST_ELEMENTS_OF_A_PARAMETER = 1024
+_DEFAULT_EPSILON = 1e-5
+_SMALLEST_SAFE_VARIANCE = 2.0**-18  # With its epsilon. Below it, float16's steps of 2**-24 change it by 1% or more.
 
 
 def keep_fragile_steps(flow: Dataflow) -> list[Value]:
@@ -178,7 +181,16 @@ def _extreme_scalars(flow: Dataflow) -> tuple[list[Value], list[Value]]:
         for value, peak in peaks.items()
         if peak > FLOAT16_LARGEST and not (value.weight and all(port.step.op in _LIMITING for port in value.ports))
     ]
-    return large, [value for value, peak in peaks.items() if 0 < peak < FLOAT16_SMALLEST_NORMAL]
+    small = [value for value, peak in peaks.items() if 0 < peak < FLOAT16_SMALLEST_NORMAL]
+    return large, small + [value for value in flow.values if _repeats_a_small_scalar(value.weight)]
+
+
+def _repeats_a_small_scalar(weight: Weight | None) -> bool:
+    """Constant folding broadcasts an epsilon to the shape of what it is added to."""
+    if weight is None or not 1 < weight.elements <= _MOST_ELEMENTS_OF_A_PARAMETER:
+        return False
+    values = TensorReader(weight.tensor).whole().ravel()
+    return bool(0 < abs(values[0]) < FLOAT16_SMALLEST_NORMAL and (values == values[0]).all())
 
 
 def _keep_wide(flow: Dataflow, extreme: list[Value]) -> None:
@@ -188,7 +200,7 @@ def _keep_wide(flow: Dataflow, extreme: list[Value]) -> None:
         is_square = step.op == "Mul" and len(step.reads) == 2 and step.reads[0] is step.reads[1]
         if step.op in _UNBOUNDED or is_square:
             wide += step.writes
-        elif step.op in _ACCUMULATING or _has_large_statistics(step):
+        elif step.op in _ACCUMULATING or _has_extreme_statistics(step):
             _keep(step, _RANGE)
 
     def spreads(step: Step) -> bool:
@@ -204,8 +216,15 @@ def _keep_wide(flow: Dataflow, extreme: list[Value]) -> None:
     _downstream(wide, spreads)
 
 
-def _has_large_statistics(step: Step) -> bool:
-    return step.op == "BatchNormalization" and any(_peak(value) > FLOAT16_LARGEST for value in step.reads)
+def _has_extreme_statistics(step: Step) -> bool:
+    if step.op != "BatchNormalization" or not step.reads:
+        return False
+    epsilon = next((each.f for each in step.node.attribute if each.name == "epsilon"), _DEFAULT_EPSILON)
+    if variance := step.reads[-1].source:
+        blocks = TensorReader(variance.tensor).blocks()
+        if any(block.min(initial=1) + epsilon < _SMALLEST_SAFE_VARIANCE for block in blocks):
+            return True
+    return any(_peak(value) > FLOAT16_LARGEST for value in step.reads)
 
 
 def _peak(value: Value) -> float:

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import prod
 
 from fastonnx._element_types import BFLOAT16, ELEMENT_TYPES, FLOAT, FLOAT8E4M3FN, FLOAT16, INT4, INT8, ElementType
-from fastonnx._graph import remove_dead_nodes, root_bodies
 from fastonnx._proto import ModelProto, NodeProto
 from fastonnx.analysis._nodes import attributes_of
 from fastonnx.analysis._quantization import PlannedWeight, QuantizationPlan, WeightUse, quantization_plan
+from fastonnx.analysis._weights import Weight
 from fastonnx.compress._conversion import Run, no_longer_inputs, some
 from fastonnx.compress._dequantization import DirectUse, Quantized, Rewriter
-from fastonnx.compress._editing import at_least_opset, label, remove_inputs
+from fastonnx.compress._editing import at_least_opset, remove_inputs, remove_unused
+from fastonnx.compress._exclusion import EXCLUDED, Exclusion, label
 from fastonnx.compress._jobs import BLOCK_ELEMENTS, QuantizeJob, Scheme
-from fastonnx.compress._report import CompressError, group_by_reason
+from fastonnx.compress._report import CompressError, KeptNodes, group_by_reason
 
 ELEMENTS = {"int8": INT8, "int4": INT4, "fp8": FLOAT8E4M3FN}
 
@@ -37,20 +38,13 @@ class Quantization:
     """The conversion to int8, int4 or fp8. Raises `CompressError` if no weight qualifies."""
 
     def __init__(self, model: ModelProto, element: ElementType, block_size: int | None, exclude: Sequence[str]) -> None:
-        self._element, self._block_size = element, block_size
-        _remove_dead_nodes(model)
-        plan = quantization_plan(model, exclude=exclude)
-        self._weights = self._choose(plan)
+        self._element, self._block_size, self._exclude = element, block_size, exclude
+        self._weights, self.kept = self._choose(model)
         self._model = at_least_opset(model, max(map(_opset_for, self._weights)))
         if self._model is not model:
-            plan = quantization_plan(self._model, exclude=exclude)
-            self._weights = self._choose(plan)
+            self._weights, self.kept = self._choose(self._model)
         self.jobs = [weight.job for weight in self._weights]
 
-        left = (decision for decision in plan.decisions if decision.weights and decision.code != "other-operator")
-        self.kept = group_by_reason(
-            (decision.reason, label(decision.name, decision.node.output)) for decision in left if not decision.quantize
-        )
         graph = self._model.graph
         in_main_graph = {job.weight.name for job in self.jobs if job.weight.body is graph}
         self.warnings = no_longer_inputs(remove_inputs(graph, in_main_graph.__contains__)) + self._slow_weights()
@@ -60,16 +54,19 @@ class Quantization:
         if again := [job for job in self.jobs if job.widen_scales()]:
             run(again)
         Rewriter(self._model).rewrite(self._weights)
-        _remove_dead_nodes(self._model)
+        remove_unused(self._model)
         return self._model
 
-    def _choose(self, plan: QuantizationPlan) -> list[Quantized]:
-        weights = [planned for planned in plan.weights if all(map(_stays_float, planned.uses))]
+    def _choose(self, model: ModelProto) -> tuple[list[Quantized], list[KeptNodes]]:
+        plan, exclusion = quantization_plan(model, exclude=self._exclude), Exclusion(model, self._exclude)
+        spared = {planned.weight: reason for planned in plan.weights if (reason := _why_spared(planned, exclusion))}
+        weights = [planned for planned in plan.weights if planned.weight not in spared]
         if not weights:
-            raise CompressError(_why_nothing(plan))
+            raise CompressError(_why_nothing(plan, EXCLUDED in spared.values()))
         total = sum(planned.weight.elements for planned in weights)
         has_integers = any(decision.op_type in _QUANTIZING for decision in plan.decisions)
-        return [self._lay_out(planned, planned.weight.elements / total, has_integers) for planned in weights]
+        chosen = [self._lay_out(planned, planned.weight.elements / total, has_integers) for planned in weights]
+        return chosen, group_by_reason(_left_nodes(plan, spared))
 
     def _lay_out(self, planned: PlannedWeight, share: float, has_integer_activations: bool) -> Quantized:
         direct = _direct_uses(planned)
@@ -122,9 +119,23 @@ class Quantization:
         ]
 
 
-def _remove_dead_nodes(model: ModelProto) -> None:
-    for body in root_bodies(model):
-        remove_dead_nodes(body)
+def _why_spared(planned: PlannedWeight, exclusion: Exclusion) -> str | None:
+    """Why a weight that the plan chose stays as it is. The plan excludes only the named nodes that read a weight."""
+    weight = planned.weight
+    is_named = weight.position is not None and exclusion.covers(weight.body, weight.body.node[weight.position])
+    if is_named or any(exclusion.covers(use.body, use.node) for use in planned.uses):
+        return EXCLUDED
+    return None if all(map(_stays_float, planned.uses)) else "its weight is cast to integers"
+
+
+def _left_nodes(plan: QuantizationPlan, spared: Mapping[Weight, str]) -> Iterator[tuple[str, str]]:
+    for decision in plan.decisions:
+        if not decision.weights or decision.code == "other-operator":
+            continue
+        if not decision.quantize:
+            yield decision.reason, label(decision.name, decision.node.output)
+        elif all(weight in spared for weight in decision.weights):
+            yield spared[decision.weights[0]], label(decision.name, decision.node.output)
 
 
 def _casts(use: WeightUse) -> list[int]:
@@ -195,10 +206,10 @@ def _is_scaled_gemm(node: NodeProto) -> bool:
     )
 
 
-def _why_nothing(plan: QuantizationPlan) -> str:
+def _why_nothing(plan: QuantizationPlan, has_excluded: bool) -> str:
     codes = {decision.code for decision in plan.decisions}
     if "already-quantized" in codes:
         return "it is quantised already. Start from the float model."
-    if "excluded" in codes:
+    if has_excluded or "excluded" in codes:
         return "nothing is left to quantise once the excluded nodes are kept"
     return "it has nothing to quantise: no MatMul, Gemm, Conv or Gather reads a float weight that is large enough"

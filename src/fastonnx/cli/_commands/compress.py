@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fastonnx.cli._arguments import InputArgument, JsonOption, model_path
-from fastonnx.cli._errors import warn
+from fastonnx.cli._errors import report_error, warn
 from fastonnx.cli._output import format_size, show, show_heading, show_json, show_table
 from fastonnx.cli._progress import progress_bar
 
@@ -66,6 +66,8 @@ def command(
 
         require_runtime()
     path = model_path(source)
+    if verify and (stream := next((each for each in (path, target) if each and _is_stream(each)), None)):
+        raise typer.BadParameter(f"it must read {stream} again, which is no regular file", param_hint="--verify")
     with progress_bar(f"Compressing {path.name}") as progress:
         report = compress(
             path,
@@ -88,11 +90,22 @@ def command(
         show_json(report.to_dict())
 
 
-def _verify(source: Path, target: Path, report: "Report", as_json: bool) -> None:
-    from fastonnx.cli._comparison import show_comparison
-    from fastonnx.compare import compare
+def _is_stream(path: Path) -> bool:
+    return path.is_fifo() or path.is_char_device()
 
-    comparison = compare(source, target)
+
+def _verify(source: Path, target: Path, report: "Report", as_json: bool) -> None:
+    from fastonnx.cli._commands.compare import ERROR_STATUS as NOT_COMPARED
+    from fastonnx.cli._comparison import show_comparison
+    from fastonnx.compare import CompareError, compare
+
+    try:
+        comparison = compare(source, target)
+    except CompareError as error:
+        if as_json:
+            show_json(report.to_dict() | {"comparison": None})
+        unverified = CompareError(f"{target} was written, but could not be verified. {error}")
+        raise typer.Exit(report_error(unverified, "fastonnx compress", NOT_COMPARED)) from None
     if as_json:
         show_json(report.to_dict() | {"comparison": comparison.to_dict()})
     else:
