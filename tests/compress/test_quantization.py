@@ -138,6 +138,37 @@ def test_onnx_runtime_fuses_just_the_products_that_get_no_warning(tmp_path, case
         assert ("MatMulNBits" in found and "MatMul" not in found) == (case in FUSED) == (not is_slow(report))
 
 
+def float16_branch(body, functions=""):
+    text = f"""g (float16[3, 32] x, bool c) => (float16[3, 32] y) {{
+        y = If(c) <then_branch = t () => (float16[3, 32] p) {{ {body} }},
+                   else_branch = e () => (float16[3, 32] q) {{ q = Neg(x) }}> }}"""
+    weights = {name: normal(32, 32, seed=seed, dtype="f2") for seed, name in enumerate("wv")}
+    return model_of(text + functions, b=normal(32, dtype="f2"), **weights)
+
+
+@pytest.mark.parametrize("to", ["int8", "int4"])
+@pytest.mark.parametrize(
+    "body",
+    ["p = MatMul(x, w)", "h = MatMul(x, v) p = Gemm<transB = 1>(h, w, b)", "h = local.Layer(x) p = MatMul(h, v)"],
+)
+def test_float16_products_in_a_subgraph_survive_fusion(tmp_path, to, body):
+    literal = ", ".join(map(str, normal(32, 32, dtype="f2").view("u2").ravel()))
+    layer = function("Layer (a) => (b)", f"k = Constant<value = float16[32, 32] {{{literal}}}>() b = MatMul(a, k)")
+    model = float16_branch(body, layer)
+    result, report = compressed(model, tmp_path, to)
+    assert_close(model, result, {"x": normal(3, 32, dtype="f2"), "c": np.array(True)}, TOLERANCE[to])
+    assert report.warnings == []
+    found = optimized_operators(result, tmp_path)
+    assert "MatMulNBits" in found
+    assert "DequantizeLinear" not in found
+
+
+def test_float16_products_in_the_main_graph_stay_so_with_a_warning(tmp_path):
+    result, report = compressed(FUSED["float16"][0], tmp_path, "int8")
+    assert [node.op_type for node in result.graph.node] == ["DequantizeLinear", "MatMul"]
+    assert ["ORT_ENABLE_EXTENDED" in warning for warning in report.warnings] == [True]
+
+
 @pytest.mark.parametrize(("to", "block_size"), [("fp8", None), ("int4", 24), ("int8", 8)])
 def test_a_format_without_a_fast_kernel_gets_a_warning(tmp_path, to, block_size):
     assert is_slow(compressed(product(), tmp_path, to, block_size=block_size)[1])

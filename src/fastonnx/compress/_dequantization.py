@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastonnx._element_types import ELEMENT_TYPES, FLOAT, FLOAT16
-from fastonnx._graph import Body, initializer_names, keep_only
+from fastonnx._graph import Body, initializer_names, keep_only, root_bodies, sort_topologically
 from fastonnx._proto import GraphProto, ModelProto, NodeProto
 from fastonnx.analysis._quantization import WeightUse
 from fastonnx.compress._editing import Editor, tensor_of
@@ -48,7 +48,7 @@ class Rewriter:
     """Replaces weights. It leaves the nodes that no longer have a reader for the caller to remove."""
 
     def __init__(self, model: ModelProto) -> None:
-        self._editor = Editor(model)
+        self._model, self._editor = model, Editor(model)
         self._positions: dict[int, dict[int, int]] = {}
         self._nodes: list[list[NodeProto]] = []  # An id is a node's own only while the node is held.
 
@@ -60,12 +60,17 @@ class Rewriter:
             weight = job.weight
             parts = self._store_grid(job, codes)
             for use in direct:
-                nodes = _Nodes(self._editor, job, use.body, self._position(use), use.elem_type)
+                place = self._editor, job, use.body, self._position(use), use.elem_type
                 if use.node.op_type == "Gather":
-                    nodes.look_up(use.node, parts)
+                    _Nodes(*place).look_up(use.node, parts)
                 else:
-                    nodes.multiply(use.node, parts, hidden)
-            _Nodes(self._editor, job, weight.body, weight.position or 0, weight.elem_type).redefine(parts, hidden)
+                    _Nodes(*place, widened=is_widened(self._model, use.body, use.elem_type)).multiply(
+                        use.node, parts, hidden
+                    )
+            widened = is_widened(self._model, weight.body, weight.elem_type)
+            _Nodes(self._editor, job, weight.body, weight.position or 0, weight.elem_type, widened=widened).redefine(
+                parts, hidden
+            )
             if weight.position is None:
                 replaced[id(weight.body)].add(weight.name)
             else:
@@ -75,6 +80,8 @@ class Rewriter:
                 names = initializer_names(body)[: len(body.initializer)]
                 keep_only(body.initializer, [index for index, name in enumerate(names) if name not in replaced[key]])
         self._editor.finish()
+        for body in root_bodies(self._model):  # The Casts before a product may read what is added after its neighbour.
+            sort_topologically(body)
 
     def _store_grid(self, job: QuantizeJob, codes: str) -> _Parts:
         scheme = job.scheme
@@ -93,6 +100,14 @@ class Rewriter:
         return self._positions[id(use.body)][id(use.node)]
 
 
+def is_widened(model: ModelProto, body: Body, elem_type: int) -> bool:
+    """Whether a float16 weight is restored as float32 here.
+
+    ONNX Runtime's fused kernel gives zeros for float16 scales in a subgraph, and a function may be called from one.
+    """
+    return elem_type == FLOAT16.number and body is not model.graph
+
+
 def _stored_shape(job: QuantizeJob) -> tuple[int, ...]:
     """A kernel keeps its own shape if its scales run along its first or its last axis."""
     shape, scheme = job.weight.shape, job.scheme
@@ -103,11 +118,13 @@ def _stored_shape(job: QuantizeJob) -> tuple[int, ...]:
 class _Nodes:
     """Adds, at one place in a graph, the nodes that give a weight or some of its rows as one float type."""
 
-    def __init__(self, editor: Editor, job: QuantizeJob, body: Body, position: int, elem_type: int) -> None:
+    def __init__(
+        self, editor: Editor, job: QuantizeJob, body: Body, position: int, elem_type: int, *, widened: bool = False
+    ) -> None:
         self._editor, self._job, self._body, self._before = editor, job, body, position
-        self._wanted = elem_type
+        self._wanted, self._widened = elem_type, widened
         # Runtimes have no DequantizeLinear for bfloat16.
-        self._working = elem_type if elem_type == FLOAT16.number else FLOAT.number
+        self._working = elem_type if elem_type == FLOAT16.number and not widened else FLOAT.number
 
     def multiply(self, node: NodeProto, parts: _Parts, hidden: bool) -> None:
         """Make a MatMul or a Gemm read a [K, N] matrix straight from DequantizeLinear, which runtimes fuse."""
@@ -115,11 +132,15 @@ class _Nodes:
         parts = parts._replace(codes=self._unpaired(parts.codes))
         if scheme.axis == 1:
             codes, scales, zero_points = parts
-            # A copy of the scales in this graph must come from a node that ONNX Runtime folds. It drops an Identity.
-            scales = self._add("Transpose" if scheme.block_size else "Abs", scales)
+            # A copy of the scales in this graph must come from a node that ONNX Runtime folds, also in float16.
+            # It drops an Identity.
+            scales = self._add("Transpose", scales) if scheme.block_size else self._add("Concat", scales, axis=0)
             parts = _Parts(self._add("Transpose", codes), scales, zero_points and self._add("Transpose", zero_points))
         matrix = self._dequantized(parts, 0 if scheme.block_size else 1)
-        node.input[1] = self._as_wanted(self._opaque(matrix) if hidden else matrix)
+        matrix = self._opaque(matrix) if hidden else matrix
+        if self._widened:
+            self._widen(node)
+        node.input[1] = matrix if self._widened else self._as_wanted(matrix)
         keep_only(node.attribute, [index for index, each in enumerate(node.attribute) if each.name != "transB"])
 
     def look_up(self, node: NodeProto, parts: _Parts) -> None:
@@ -150,6 +171,17 @@ class _Nodes:
             whole = self._add("Reshape", whole, self._constant(weight.shape, np.int64))
         self._as_wanted(whole)
         self._editor.rename_last(self._body, weight.name)
+
+    def _widen(self, node: NodeProto) -> None:
+        """Make a product compute in the working type, with Casts on its other operands and on its result."""
+        for slot, name in enumerate(node.input):
+            if name and slot != 1:
+                node.input[slot] = self._add("Cast", name, to=self._working)
+        result = node.output[0]
+        node.output[0] = wide = self._editor.name(result, "fp32")
+        self._before += 1
+        self._as_wanted(wide)
+        self._editor.rename_last(self._body, result)
 
     def _dequantized(self, parts: _Parts, axis: int) -> str:
         inputs = [parts.codes, self._as_working(parts.scales), *filter(None, [parts.zero_points])]

@@ -8,12 +8,12 @@ from dataclasses import replace
 from math import prod
 
 from fastonnx._element_types import BFLOAT16, ELEMENT_TYPES, FLOAT, FLOAT8E4M3FN, FLOAT16, INT4, INT8, ElementType
-from fastonnx._proto import ModelProto, NodeProto
+from fastonnx._proto import GraphProto, ModelProto, NodeProto
 from fastonnx.analysis._nodes import attributes_of
 from fastonnx.analysis._quantization import PlannedWeight, QuantizationPlan, WeightUse, quantization_plan
 from fastonnx.analysis._weights import Weight
 from fastonnx.compress._conversion import Run, no_longer_inputs, some
-from fastonnx.compress._dequantization import DirectUse, Quantized, Rewriter
+from fastonnx.compress._dequantization import DirectUse, Quantized, Rewriter, is_widened
 from fastonnx.compress._editing import at_least_opset, remove_inputs, remove_unused
 from fastonnx.compress._exclusion import EXCLUDED, Exclusion, label
 from fastonnx.compress._jobs import BLOCK_ELEMENTS, QuantizeJob, Scheme
@@ -47,7 +47,8 @@ class Quantization:
 
         graph = self._model.graph
         in_main_graph = {job.weight.name for job in self.jobs if job.weight.body is graph}
-        self.warnings = no_longer_inputs(remove_inputs(graph, in_main_graph.__contains__)) + self._slow_weights()
+        self.warnings = no_longer_inputs(remove_inputs(graph, in_main_graph.__contains__))
+        self.warnings += self._slow_weights() + self._misfused_weights()
 
     def apply(self, run: Run) -> ModelProto:
         run(self.jobs)
@@ -111,12 +112,30 @@ class Quantization:
     def _slow_weights(self) -> list[str]:
         names = defaultdict(list)
         for weight in self._weights:
-            if cause := _why_slow(weight):
+            if cause := _why_slow(self._model, weight):
                 names[cause].append(weight.job.weight.name)
         return [
             f"ONNX Runtime will dequantise {some(slow, 'weight')} on every run, which can be much slower: {cause}"
             for cause, slow in names.items()
         ]
+
+    def _misfused_weights(self) -> list[str]:
+        """Computing these in float32, as in subgraphs, would be safe at every level but would slow GPUs down."""
+        model = self._model
+        names = [
+            weight.job.weight.name
+            for weight in self._weights
+            if not _why_slow(model, weight) and _has_float16_product(weight, model.graph)
+        ]
+        advice = "on the CPU, ONNX Runtime 1.32 gives zeros at ORT_ENABLE_EXTENDED for the float16 products of"
+        return [f"{advice} {some(names, 'weight')}. Keep its default optimisation level."] if names else []
+
+
+def _has_float16_product(weight: Quantized, graph: GraphProto) -> bool:
+    if not weight.direct:
+        return weight.job.weight.elem_type == FLOAT16.number
+    products = (use for use in weight.direct if use.node.op_type != "Gather")
+    return any(use.elem_type == FLOAT16.number and use.body is graph for use in products)
 
 
 def _why_spared(planned: PlannedWeight, exclusion: Exclusion) -> str | None:
@@ -180,7 +199,7 @@ def _opset_for(weight: Quantized) -> int:
     return _OPSET_WITH_FLOAT8 if scheme.element is FLOAT8E4M3FN or FLOAT16.number in types else _OPSET_WITH_AXIS
 
 
-def _why_slow(weight: Quantized) -> str | None:
+def _why_slow(model: ModelProto, weight: Quantized) -> str | None:
     scheme, uses = weight.job.scheme, weight.uses
     products = [use for use in uses if use.node.op_type != "Gather"]
     if not products:
@@ -194,6 +213,8 @@ def _why_slow(weight: Quantized) -> str | None:
         return f"its fast kernels need a block size that is a power of two, from {_SHORTEST_FUSED_BLOCK} up"
     if not weight.direct and len(uses) > 1:
         return "it fuses no weight that several nodes share"
+    if not weight.direct and is_widened(model, weight.job.weight.body, weight.job.weight.elem_type):
+        return "it cannot fuse a float16 weight that a subgraph or a function passes on"
     upright = len(weight.job.weight.shape) == 2 and scheme.axis == 0 and _is_matrix_product(uses[0])
     if weight.hidden or not (weight.direct or upright) or any(_is_scaled_gemm(use.node) for use in products):
         return "its fast kernels take only the right-hand matrix of a plain product with float activations"
