@@ -130,10 +130,8 @@ def test_weights_are_followed_into_subgraphs_and_functions():
     with pytest.warns(UserWarning, match='leaves out node "layer"'):
         assert plan.nodes_to_quantize == ["inner"]
     assert [(decision.name, decision.weight_bytes) for decision in plan.unaddressable] == [("layer", 8192)]
-    assert [planned.weight.name for planned in analysis.quantization_plan(model, exclude=["q"]).weights] == [
-        "outer",
-        "one",
-    ]
+    for excluded, left in [("q", ["outer"]), ("y", ["one", "two"])]:
+        assert [p.weight.name for p in analysis.quantization_plan(model, exclude=[excluded]).weights] == left
 
 
 def test_a_constant_node_is_a_weight_and_the_plan_holds_the_live_message():

@@ -14,7 +14,7 @@ _NO_DYNAMO_MODULE = "_empty_nn_module_stack_from_metadata_hook"  # The scope of 
 
 
 def attributes_of(node: NodeProto) -> dict[str, Any]:
-    """The node's integer, float and string attributes, lists as tuples. References and other kinds are left out."""
+    """The node's integers, strings and lists of numbers, as tuples. References and other kinds are left out."""
     values: dict[str, Any] = {}
     for attribute in node.attribute:
         if attribute.ref_attr_name:

@@ -6,7 +6,6 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ from fastonnx._element_types import BFLOAT16, ELEMENT_TYPES, FLOAT, FLOAT16
 from fastonnx._graph import Body, describe_node, expect
 from fastonnx._graph.describe import listed
 from fastonnx._proto import ModelProto, NodeProto
+from fastonnx.analysis._exclusion import EXCLUDED, Exclusion, label
 from fastonnx.analysis._nodes import KNOWN_DOMAINS, attributes_of
 from fastonnx.analysis._readers import Readers, Reading, Site
 from fastonnx.analysis._weights import Weight
@@ -34,7 +34,7 @@ _REASONS = {
     "matrix": "multiplies by a constant matrix",
     "convolution": "convolves with a constant kernel",
     "embedding": "looks rows up in a constant table",
-    "excluded": "excluded on request",
+    "excluded": EXCLUDED,
     "already-quantized": "its weights are quantised already",
     "shared": "its weight is also needed at full precision elsewhere",
     "depthwise": "a depthwise kernel is small and sensitive to rounding",
@@ -169,16 +169,25 @@ class QuantizationPlan:
 def quantization_plan(model: ModelProto, *, exclude: Iterable[str] = ()) -> QuantizationPlan:
     """Decide for each node whether to quantise its weights. It reads none of their data, and infers no shapes.
 
-    `exclude` has names or shell patterns of nodes to leave; an unnamed node goes by its first output. A weight is
-    quantised only if all its uses are, since otherwise the model would have to keep both forms.
+    `exclude` has names or shell patterns of nodes to leave, with all that they hold or call; an unnamed node goes by
+    its first output. A weight is quantised only if all its uses are, or the model would have to keep both forms.
     """
     readers = Readers(expect(model, "model", ModelProto))
     patterns = [exclude] if isinstance(exclude, str) else list(exclude)
+    exclusion = Exclusion(model, patterns)
+
+    def is_excluded(site: Site) -> bool:
+        return bool(patterns) and (exclusion.holds(site.body) or exclusion.names(label(site.name, site.outputs)))
+
     verdicts: dict[Site, list[tuple[str, Weight]]] = defaultdict(list)
     planned = []
     for weight in readers.weights:
-        readings = list(readers.of(weight, lambda site: _matches(site, patterns)))
-        judged = [_judge(weight, reading, patterns) for reading in readings]
+        readings = list(readers.of(weight, is_excluded))
+        is_kept = bool(patterns) and _is_in_excluded_node(weight, exclusion)
+        judged = [
+            ("excluded", 0) if is_kept or (reading.site and is_excluded(reading.site)) else _judge(weight, reading)
+            for reading in readings
+        ]
         chosen = all(code in _CHOSEN for code, _ in judged)
         uses = []
         for reading, (code, axis) in zip(readings, judged, strict=True):
@@ -201,13 +210,15 @@ def _decide(site: Site, verdicts: list[tuple[str, Weight]]) -> Decision:
     return Decision(site.name, op_type, code, tuple(dict.fromkeys(at_stake)), site)
 
 
-def _judge(weight: Weight, reading: Reading, patterns: list[str]) -> tuple[str, int]:
+def _is_in_excluded_node(weight: Weight, exclusion: Exclusion) -> bool:
+    return weight.position is not None and exclusion.covers(weight.body, weight.body.node[weight.position])
+
+
+def _judge(weight: Weight, reading: Reading) -> tuple[str, int]:
     """The code for one use, and the axis of the channels as the node sees the weight."""
     site = reading.site
     if site is None:
         return "other-operator", 0
-    if _matches(site, patterns):
-        return "excluded", 0
     domain, op_type, _ = site.key
     if reading.dequantized or _is_quantized(weight, op_type):
         return "already-quantized", 0
@@ -248,8 +259,3 @@ def _is_quantized(weight: Weight, op_type: str) -> bool:
     if element is None or element.kind == "bool" or not 0 < element.bits <= 8:
         return op_type == "DequantizeLinear"
     return op_type in _OTHERS_WITH_WEIGHTS or bool(op_types.categories(op_type) & {"linear", "recurrent", "conversion"})
-
-
-def _matches(site: Site, patterns: list[str]) -> bool:
-    label = str(site.name or next(iter(site.outputs), ""))
-    return any(label == pattern or fnmatchcase(label, pattern) for pattern in patterns)

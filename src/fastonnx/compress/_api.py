@@ -22,10 +22,10 @@ from fastonnx._storage.external import DataFiles, embed, external_tensors, fetch
 from fastonnx._storage.layout import next_offset
 from fastonnx._storage.origin import file_origin
 from fastonnx._storage.writing import Progress, errors_naming
+from fastonnx.analysis._exclusion import unmatched
 from fastonnx.analysis._nodes import as_text
 from fastonnx.compress._conversion import Conversion
 from fastonnx.compress._editing import remove_unused, unlist_initializers
-from fastonnx.compress._exclusion import unmatched
 from fastonnx.compress._float16 import Float16
 from fastonnx.compress._pipeline import Job, run_jobs, skip_jobs
 from fastonnx.compress._quantization import ELEMENTS, Quantization

@@ -23,10 +23,10 @@ from fastonnx._graph import (
     walk_nodes,
 )
 from fastonnx._proto import FunctionProto, ModelProto, NodeProto, Projection
+from fastonnx.analysis._exclusion import EXCLUDED, Exclusion, label
 from fastonnx.analysis._nodes import attributes_of, operator_name
 from fastonnx.analysis._weights import Weight, body_weights
 from fastonnx.compress import _operators as operators
-from fastonnx.compress._exclusion import EXCLUDED, Exclusion, label
 from fastonnx.shape_inference import infer
 from fastonnx.shape_inference._algebra import UNKNOWN, Formula
 from fastonnx.shape_inference._query import Shapes

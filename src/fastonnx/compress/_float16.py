@@ -10,6 +10,7 @@ from fastonnx._element_types import ELEMENT_TYPES, FLOAT, FLOAT16
 from fastonnx._graph import Body, FunctionTable, declared_names, function_key, keep_only, quote_all
 from fastonnx._proto import GraphProto, ModelProto, NodeProto, TypeProto
 from fastonnx._values.reading import TensorReader
+from fastonnx.analysis._exclusion import Exclusion
 from fastonnx.analysis._quantization import quantization_plan
 from fastonnx.analysis._weights import body_weights, model_weights
 from fastonnx.compress import _operators as operators
@@ -17,7 +18,6 @@ from fastonnx.compress._conversion import Run, no_longer_inputs, some
 from fastonnx.compress._cut import place_casts
 from fastonnx.compress._dataflow import Dataflow, Port, Scope, Step, Value
 from fastonnx.compress._editing import Editor, at_least_opset, remove_inputs, tensor_of
-from fastonnx.compress._exclusion import Exclusion
 from fastonnx.compress._jobs import Float16Job
 from fastonnx.compress._numerics import keep_fragile_steps
 from fastonnx.compress._report import CompressError, group_by_reason

@@ -9,10 +9,10 @@ import numpy as np
 from fastonnx import op_types
 from fastonnx._proto import TensorProto
 from fastonnx._values.reading import TensorReader
+from fastonnx.analysis._exclusion import EXCLUDED
 from fastonnx.analysis._weights import Weight
 from fastonnx.compress import _operators as operators
 from fastonnx.compress._dataflow import Dataflow, Step, Value
-from fastonnx.compress._exclusion import EXCLUDED
 from fastonnx.compress._kernels import FLOAT16_LARGEST, FLOAT16_SMALLEST_NORMAL
 from fastonnx.compress._operators import is_light, is_move
 

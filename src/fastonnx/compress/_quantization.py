@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import prod
 
 from fastonnx._element_types import BFLOAT16, ELEMENT_TYPES, FLOAT, FLOAT8E4M3FN, FLOAT16, INT4, INT8, ElementType
 from fastonnx._proto import GraphProto, ModelProto, NodeProto
+from fastonnx.analysis._exclusion import label
 from fastonnx.analysis._nodes import attributes_of
 from fastonnx.analysis._quantization import PlannedWeight, QuantizationPlan, WeightUse, quantization_plan
 from fastonnx.analysis._weights import Weight
 from fastonnx.compress._conversion import Run, no_longer_inputs, some
 from fastonnx.compress._dequantization import DirectUse, Quantized, Rewriter, is_widened
 from fastonnx.compress._editing import at_least_opset, remove_inputs, remove_unused
-from fastonnx.compress._exclusion import EXCLUDED, Exclusion, label
 from fastonnx.compress._jobs import BLOCK_ELEMENTS, QuantizeJob, Scheme
 from fastonnx.compress._report import CompressError, KeptNodes, group_by_reason
 
@@ -59,11 +59,11 @@ class Quantization:
         return self._model
 
     def _choose(self, model: ModelProto) -> tuple[list[Quantized], list[KeptNodes]]:
-        plan, exclusion = quantization_plan(model, exclude=self._exclude), Exclusion(model, self._exclude)
-        spared = {planned.weight: reason for planned in plan.weights if (reason := _why_spared(planned, exclusion))}
+        plan = quantization_plan(model, exclude=self._exclude)
+        spared = {planned.weight for planned in plan.weights if not all(map(_stays_float, planned.uses))}
         weights = [planned for planned in plan.weights if planned.weight not in spared]
         if not weights:
-            raise CompressError(_why_nothing(plan, EXCLUDED in spared.values()))
+            raise CompressError(_why_nothing(plan))
         total = sum(planned.weight.elements for planned in weights)
         has_integers = any(decision.op_type in _QUANTIZING for decision in plan.decisions)
         chosen = [self._lay_out(planned, planned.weight.elements / total, has_integers) for planned in weights]
@@ -138,23 +138,14 @@ def _has_float16_product(weight: Quantized, graph: GraphProto) -> bool:
     return any(use.elem_type == FLOAT16.number and use.body is graph for use in products)
 
 
-def _why_spared(planned: PlannedWeight, exclusion: Exclusion) -> str | None:
-    """Why a weight that the plan chose stays as it is. The plan excludes only the named nodes that read a weight."""
-    weight = planned.weight
-    is_named = weight.position is not None and exclusion.covers(weight.body, weight.body.node[weight.position])
-    if is_named or any(exclusion.covers(use.body, use.node) for use in planned.uses):
-        return EXCLUDED
-    return None if all(map(_stays_float, planned.uses)) else "its weight is cast to integers"
-
-
-def _left_nodes(plan: QuantizationPlan, spared: Mapping[Weight, str]) -> Iterator[tuple[str, str]]:
+def _left_nodes(plan: QuantizationPlan, spared: set[Weight]) -> Iterator[tuple[str, str]]:
     for decision in plan.decisions:
         if not decision.weights or decision.code == "other-operator":
             continue
         if not decision.quantize:
             yield decision.reason, label(decision.name, decision.node.output)
         elif all(weight in spared for weight in decision.weights):
-            yield spared[decision.weights[0]], label(decision.name, decision.node.output)
+            yield "its weight is cast to integers", label(decision.name, decision.node.output)
 
 
 def _casts(use: WeightUse) -> list[int]:
@@ -227,10 +218,10 @@ def _is_scaled_gemm(node: NodeProto) -> bool:
     )
 
 
-def _why_nothing(plan: QuantizationPlan, has_excluded: bool) -> str:
+def _why_nothing(plan: QuantizationPlan) -> str:
     codes = {decision.code for decision in plan.decisions}
     if "already-quantized" in codes:
         return "it is quantised already. Start from the float model."
-    if has_excluded or "excluded" in codes:
+    if "excluded" in codes:
         return "nothing is left to quantise once the excluded nodes are kept"
     return "it has nothing to quantise: no MatMul, Gemm, Conv or Gather reads a float weight that is large enough"
