@@ -40,7 +40,8 @@ class _Registry:
     def register(self, serializer: ProtoSerializer) -> None:
         """Add a format. It takes over its name and its extensions from any that had them."""
         self._serializers[serializer.supported_format] = serializer
-        self._extension_to_format.update(dict.fromkeys(serializer.file_extensions, serializer.supported_format))
+        for extension in serializer.file_extensions:
+            self._extension_to_format[extension.lower()] = serializer.supported_format
 
     def get(self, fmt: str) -> ProtoSerializer:
         """The serializer of a format. Raises `ValueError` if there is none."""
@@ -49,8 +50,8 @@ class _Registry:
         return self._serializers[fmt]
 
     def get_format_from_file_extension(self, file_extension: str) -> str | None:
-        """The format that an extension such as `.json` selects, or None."""
-        return self._extension_to_format.get(file_extension)
+        """The format that an extension such as `.json` or `.JSON` selects, or None."""
+        return self._extension_to_format.get(file_extension.lower())
 
 
 class _ProtobufSerializer:

@@ -263,3 +263,13 @@ def test_threads_can_read_one_model_together(tmp_path, mmap):
     model = fastonnx.load(tmp_path / "model.onnx", mmap=mmap)
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(weights, [model] * 8)) == [weights(expected)] * 8
+
+
+@pytest.mark.parametrize("extension", [".JSON", ".TextProto", ".ONNXTXT", ".ONNX"])
+def test_an_extension_in_capitals_chooses_the_same_format(tmp_path, extension):
+    model = holding(w=floats(64))
+    capitals, lower = tmp_path / f"A{extension}", tmp_path / f"b{extension.lower()}"
+    fastonnx.save(model, capitals)
+    fastonnx.save(model, lower)
+    assert capitals.read_bytes() == lower.read_bytes()
+    assert fastonnx.load(capitals) == fastonnx.load(lower)
