@@ -172,3 +172,42 @@ def test_data_that_onnx_appended_to_is_still_read(source):
     model = unloaded(source)
     onnx.save(theirs(holding(c=floats(2 * KIB))), source, save_as_external_data=True, location="w.bin")
     assert weights(model) == WEIGHTS
+
+
+@pytest.mark.parametrize("options", [{}, {"shard_size": 40 * KIB}], ids=["one file", "shards"])
+def test_models_that_are_given_one_location_keep_their_own_weights_and_the_files_stop_growing(tmp_path, options):
+    saved, sizes = {}, []
+    for turn in range(8):
+        path = tmp_path / ("encoder.onnx", "DECODER.ONNX")[turn % 2]
+        model = holding(a=floats(32 * KIB, turn), b=floats(20 * KIB, turn + 100))
+        save_external(model, path, location="w.bin", **options)
+        saved[path] = weights(model)
+        assert {path: weights(path) for path in saved} == saved
+        sizes.append(sum(file.stat().st_size for file in tmp_path.glob("w.bin*")))
+    assert sizes == [52 * KIB] + [104 * KIB] * 7
+
+
+@pytest.mark.parametrize("back_up", [shutil.copy, shutil.move])
+def test_a_backup_of_the_model_file_keeps_its_weights(source, back_up):
+    model, expected = with_new_first_tensor(fastonnx.load(source))
+    back_up(source, source.with_name("backup.onnx"))
+    save_external(model, source, location="w.bin")
+    assert weights(source) == expected
+    assert weights(source.with_name("backup.onnx")) == WEIGHTS
+
+
+def test_a_shard_that_a_neighbour_needs_is_not_removed(tmp_path):
+    fastonnx.save(MODEL, tmp_path / "model.onnx", shard_size=40 * KIB)
+    fastonnx.save(unloaded(tmp_path / "model.onnx"), tmp_path / "variant.onnx")
+    save_external(holding(c=floats(2 * KIB)), tmp_path / "model.onnx")
+    assert weights(tmp_path / "variant.onnx") == WEIGHTS
+
+
+def test_neighbours_that_are_not_other_models_keep_nothing(source):
+    source.with_name("latest.onnx").symlink_to(source.name)
+    source.with_name("dangling.onnx").symlink_to("gone")
+    source.with_name("damaged.onnx").write_bytes(source.read_bytes()[:-9])
+    source.with_name("empty.onnx").touch()
+    source.with_name("folder.onnx").mkdir()
+    save_external(holding(c=floats(2 * KIB, 7)), source, location="w.bin")
+    assert source.with_name("w.bin").read_bytes() == floats(2 * KIB, 7).tobytes()

@@ -9,7 +9,7 @@ from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
-from fastonnx._io.references import known_sources, references_in
+from fastonnx._io.references import known_sources, references_in, references_of_others
 from fastonnx._io.weights import movable_weights, take_typed_data
 from fastonnx._proto import Blob, ModelProto, TensorProto, field_blob, field_length, find_messages
 from fastonnx._storage.errors import INVALID_LOCATION, ExternalDataError, data_error, quoted
@@ -106,7 +106,7 @@ class Placement:
                 path = self._real_path(shard_location(self._location, index))
                 if path not in self._files and not os.path.exists(path):
                     break
-                if path not in self._files and path not in self._staying and path not in self._source_references:
+                if path not in self._files and path not in self._staying and path not in self._others_references:
                     found.add(path)
                 index += 1
         return found and found & self._old_references.keys()
@@ -214,10 +214,10 @@ class Placement:
             raise data_error(first.name, f"the location {quoted(location)} is taken by a model", INVALID_LOCATION)
         file = self._files[path] = DataFile(location, path)
         staying = self._staying.get(path, [])
-        here = DataFiles(self._folder)
-        for tensor in self._source_references.get(path, []) if os.path.exists(path) else []:
+        here, theirs = DataFiles(self._folder), DataFiles()
+        for tensor in self._others_references.get(path, []) if os.path.exists(path) else []:
             with suppress(ExternalDataError):
-                _keep(file, tensor, here)
+                _keep(file, tensor, theirs)
         for tensor in (tensor for tensor, data in staying if data is None):
             try:
                 _keep(file, tensor, here)
@@ -252,9 +252,8 @@ class Placement:
         return None if origin is None or origin.path == os.path.realpath(self._path) else origin.path
 
     @cached_property
-    def _source_references(self) -> dict[str, list[TensorProto]]:
-        origin = file_origin(self._model)
-        return references_in(origin.path, origin.format) if origin and self._source_path else {}
+    def _others_references(self) -> dict[str, list[TensorProto]]:
+        return references_of_others(self._model, self._path)
 
 
 def _keep(file: DataFile, tensor: TensorProto, old_files: DataFiles) -> None:

@@ -4,9 +4,12 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import islice
 
 from fastonnx._errors import DecodeError
+from fastonnx._io.formats import PROTOBUF
 from fastonnx._io.loading import load_model
+from fastonnx._limits import MAX_NEIGHBOUR_MODELS
 from fastonnx._proto import ModelProto, TensorProto
 from fastonnx._storage.errors import REPLACED_FILE, ExternalDataError
 from fastonnx._storage.external import (
@@ -36,6 +39,30 @@ def references_in(path: str, format: str) -> dict[str, list[TensorProto]]:
         with suppress(ExternalDataError):
             found[folder.resolve(location)] += referring
     return dict(found)
+
+
+def references_of_others(model: ModelProto, path: str) -> dict[str, list[TensorProto]]:
+    """`references_in` for the models that must survive a save of `model` to `path`: its source and its neighbours."""
+    target = os.path.realpath(path)
+    formats = dict.fromkeys(_models_beside(path), PROTOBUF)
+    if origin := file_origin(model):
+        formats[origin.path] = origin.format
+    found: dict[str, list[TensorProto]] = defaultdict(list)
+    for other, format in formats.items():
+        if os.path.realpath(other) != target:
+            with suppress(PermissionError, FileNotFoundError):  # It is someone else's, or has just been removed.
+                for data_file, tensors in references_in(other, format).items():
+                    found[data_file] += tensors
+    return dict(found)
+
+
+def _models_beside(path: str) -> list[str]:
+    try:
+        with os.scandir(Folder.of_model(path).path) as entries:
+            models = (e for e in entries if e.name.lower().endswith(".onnx") and e.name != os.path.basename(path))
+            return sorted(entry.path for entry in islice(models, MAX_NEIGHBOUR_MODELS))
+    except PermissionError:  # A folder can be writable without being readable.
+        return []
 
 
 def refuse_own_data_file(model: ModelProto, path: str) -> None:

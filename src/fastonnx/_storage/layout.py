@@ -1,5 +1,6 @@
 """Where tensors go in data files, and what those files are called."""
 
+import heapq
 import os
 import re
 from collections.abc import Callable
@@ -24,14 +25,18 @@ class DataFile:
         self.size = 0
         self._offsets: dict[tuple[Buffer, int, int], int] = {}
         self._kept: dict[str, tuple[int, Blob]] = {}
+        self._kept_ahead: list[tuple[int, int]] = []  # A heap of the kept ranges that lie past `_filled`.
+        self._filled = 0
 
     def keep(self, offset: int, data: Blob, tensor_name: str) -> None:
         """Hold a tensor's data where the file being replaced has it. Call this before `append`."""
-        self._put(offset, data)
+        if self._offsets.get((data.buffer, data.start, data.stop)) != offset:
+            self._put(offset, data)
+            heapq.heappush(self._kept_ahead, (offset, offset + len(data)))
         self._kept[tensor_name] = offset, data
 
     def append(self, data: Blob, wanted_offset: int | None = None, tensor_name: str = "") -> int:
-        """Place `data` at the end, at `wanted_offset` if that is free and near. Returns its offset.
+        """Place `data` in the next free range, or at `wanted_offset` if that is just past the end. Returns its offset.
 
         Bytes that the file has already are not added again: those that tensors share, and those of a kept namesake.
         """
@@ -41,7 +46,17 @@ class DataFile:
             return shared
         if tensor_name in self._kept and self._kept[tensor_name][1].same_as(data):
             return self._kept[tensor_name][0]
-        return self._put(next_offset(self.size, len(data)), data)
+        return self._put(self._claim(len(data)), data)
+
+    def _claim(self, size: int) -> int:
+        """Gaps between kept tensors are used, so that a file does not grow as the models that share it take turns."""
+        while self._kept_ahead:
+            offset = next_offset(self._filled, size)
+            if offset + size <= self._kept_ahead[0][0]:
+                self._filled = offset + size
+                return offset
+            self._filled = max(self._filled, heapq.heappop(self._kept_ahead)[1])
+        return next_offset(self.size, size)
 
     def _put(self, offset: int, data: Blob) -> int:
         self.parts.append((offset, data))
