@@ -211,3 +211,21 @@ def test_neighbours_that_are_not_other_models_keep_nothing(source):
     source.with_name("folder.onnx").mkdir()
     save_external(holding(c=floats(2 * KIB, 7)), source, location="w.bin")
     assert source.with_name("w.bin").read_bytes() == floats(2 * KIB, 7).tobytes()
+
+
+def test_a_model_is_not_saved_over_the_data_file_of_a_neighbour(source):
+    with pytest.raises(ValueError, match=r"holds the weights of .*model\.onnx"):
+        fastonnx.save(holding(c=floats(2 * KIB)), source.with_name("w.bin"))
+    assert weights(source) == WEIGHTS
+
+
+def test_data_is_not_saved_over_another_model(source):
+    with pytest.raises(ValueError, match="is taken by a model"):
+        save_external(holding(c=floats(2 * KIB)), source.with_name("other.onnx"), location=source.name)
+    assert weights(source) == WEIGHTS
+
+
+def test_a_data_file_may_have_the_extension_of_a_model(target):
+    for _ in range(2):
+        save_external(MODEL, target, location="weights.onnx")
+    assert weights(target) == WEIGHTS

@@ -9,7 +9,7 @@ from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
-from fastonnx._io.references import known_sources, references_in, references_of_others
+from fastonnx._io.references import holds_model, known_sources, references_in, references_of_others
 from fastonnx._io.weights import movable_weights, take_typed_data
 from fastonnx._proto import Blob, ModelProto, TensorProto, field_blob, field_length, find_messages
 from fastonnx._storage.errors import INVALID_LOCATION, ExternalDataError, data_error, quoted
@@ -210,7 +210,7 @@ class Placement:
         path = self._real_path(location, first.name)
         if path in self._files:
             return self._files[path]
-        if path == os.path.realpath(self._path) or is_staged(path) or path == self._source_path:
+        if path == os.path.realpath(self._path) or is_staged(path) or path == self._source_path or holds_model(path):
             raise data_error(first.name, f"the location {quoted(location)} is taken by a model", INVALID_LOCATION)
         file = self._files[path] = DataFile(location, path)
         staying = self._staying.get(path, [])

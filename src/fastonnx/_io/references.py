@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
@@ -19,7 +19,10 @@ from fastonnx._storage.external import (
     location_of,
 )
 from fastonnx._storage.locations import Folder
-from fastonnx._storage.origin import file_origin, reference_origin
+from fastonnx._storage.origin import Origin, file_origin, reference_origin
+from fastonnx.serialization import registry
+
+_EXTENSION = ".onnx"
 
 
 def references_in(path: str, format: str) -> dict[str, list[TensorProto]]:
@@ -43,35 +46,58 @@ def references_in(path: str, format: str) -> dict[str, list[TensorProto]]:
 
 def references_of_others(model: ModelProto, path: str) -> dict[str, list[TensorProto]]:
     """`references_in` for the models that must survive a save of `model` to `path`: its source and its neighbours."""
-    target = os.path.realpath(path)
-    formats = dict.fromkeys(_models_beside(path), PROTOBUF)
-    if origin := file_origin(model):
-        formats[origin.path] = origin.format
     found: dict[str, list[TensorProto]] = defaultdict(list)
-    for other, format in formats.items():
-        if os.path.realpath(other) != target:
-            with suppress(PermissionError, FileNotFoundError):  # It is someone else's, or has just been removed.
-                for data_file, tensors in references_in(other, format).items():
-                    found[data_file] += tensors
+    for _, references in _other_models(path, file_origin(model), _models_beside(path)):
+        for data_file, tensors in references.items():
+            found[data_file] += tensors
     return dict(found)
 
 
+def refuse_data_file(model: ModelProto, path: str) -> None:
+    """Raises `ValueError` if saving to `path` would destroy the weights of the model's source or of a neighbour."""
+    if not os.path.isfile(path):
+        return
+    origin = file_origin(model)
+    # Replacing a model is the usual case, and should not have to read the folder.
+    is_named_as_model = registry.get_format_from_file_extension(os.path.splitext(path)[1]) is not None
+    neighbours = [] if is_named_as_model else _models_beside(path)
+    for other, references in _other_models(path, origin if origin and origin.has_data_files else None, neighbours):
+        if os.path.realpath(path) in references:
+            raise ValueError(f"{path} holds the weights of {other}. Save the model under another name.")
+
+
+def holds_model(path: str) -> bool:
+    """Whether `path` is a `.onnx` file with a graph in it."""
+    if not path.lower().endswith(_EXTENSION) or not os.path.isfile(path):
+        return False
+    try:
+        return load_model(path, PROTOBUF, load_external_data=False, mmap=True).HasField("graph")
+    except DecodeError:
+        return False
+
+
+def _other_models(
+    path: str, source: Origin | None, neighbours: Iterable[str]
+) -> Iterator[tuple[str, dict[str, list[TensorProto]]]]:
+    """Each of these models that is not the file at `path`, with its `references_in`."""
+    formats = dict.fromkeys(neighbours, PROTOBUF) | ({source.path: source.format} if source else {})
+    for other, format in formats.items():
+        if os.path.realpath(other) != os.path.realpath(path):
+            try:
+                references = references_in(other, format)
+            except (PermissionError, FileNotFoundError):  # It is someone else's, or has just been removed.
+                continue
+            yield other, references
+
+
 def _models_beside(path: str) -> list[str]:
+    name = os.path.basename(path)
     try:
         with os.scandir(Folder.of_model(path).path) as entries:
-            models = (e for e in entries if e.name.lower().endswith(".onnx") and e.name != os.path.basename(path))
-            return sorted(entry.path for entry in islice(models, MAX_NEIGHBOUR_MODELS))
+            models = (entry.path for entry in entries if entry.name.lower().endswith(_EXTENSION) and entry.name != name)
+            return sorted(islice(models, MAX_NEIGHBOUR_MODELS))
     except PermissionError:  # A folder can be writable without being readable.
         return []
-
-
-def refuse_own_data_file(model: ModelProto, path: str) -> None:
-    """Raises `ValueError` if saving to `path` would destroy the weights of the file that the model came from."""
-    origin = file_origin(model)
-    if origin and origin.has_data_files and os.path.isfile(path):
-        target = os.path.realpath(path)
-        if target != origin.path and target in references_in(origin.path, origin.format):
-            raise ValueError(f"{path} holds the weights of {origin.path}. Save the model under another name.")
 
 
 def known_sources(tensors: Iterable[TensorProto]) -> list[Extent | None]:

@@ -11,7 +11,7 @@ from fastonnx._foreign import refuse_foreign
 from fastonnx._io.formats import PROTOBUF, File, choose_format, encode, name_of, path_of
 from fastonnx._io.loading import load_model_from_string
 from fastonnx._io.placement import DEFAULT_THRESHOLD, Layout, Placement
-from fastonnx._io.references import references_in, refuse_own_data_file
+from fastonnx._io.references import references_in, refuse_data_file
 from fastonnx._limits import MAX_PROTOBUF_BYTES
 from fastonnx._proto import Blob, Message, ModelProto, TensorProto, field_blob
 from fastonnx._storage.commit import is_stream, transaction, write_file
@@ -99,7 +99,7 @@ def write_model(model: ModelProto, f: Any, format: str | None, layout: Layout, p
         _write_alone(encode(_without_marks(model), format), f, path, format, progress)
         return
 
-    refuse_own_data_file(model, name)
+    refuse_data_file(model, name)
     limit = MAX_PROTOBUF_BYTES if format == PROTOBUF and stream is None else None
     if not layout.external and not external_tensors(model):
         pieces = encode(model, format)
