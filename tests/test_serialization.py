@@ -1,3 +1,4 @@
+import base64
 import json
 import random
 import struct
@@ -308,3 +309,10 @@ def test_load_and_save_use_a_registered_format(tmp_path, monkeypatch):
     fastonnx.save(holding(), tmp_path / "model.hex")
     assert (tmp_path / "model.hex").read_text() == holding().SerializeToString().hex()
     assert fastonnx.load(tmp_path / "model.hex") == holding()
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_base64_in_json_may_be_wrapped_into_lines(line_end):
+    data = bytes(range(200))
+    text = json.dumps({"rawData": base64.encodebytes(data).decode().replace("\n", line_end)})
+    assert registry.get("json").deserialize_proto(text, fastonnx.TensorProto()).raw_data == data

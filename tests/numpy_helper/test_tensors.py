@@ -155,3 +155,9 @@ def test_random_integers_match_onnx(dtype):
 def test_random_integers_need_an_integer_type():
     with pytest.raises(TypeError, match="float32"):
         create_random_int((1,), np.float32)
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+def test_a_matrix_of_a_packed_type_is_stored_as_an_array_is():
+    array = np.arange(9).reshape(3, 3).astype(ml_dtypes.uint4)
+    assert from_array(np.asmatrix(array)) == from_array(array)

@@ -176,7 +176,9 @@ def _value(value: Any, field: Field, depth: int) -> bytes:
 
 
 def _base64(text: str) -> bytes:
-    """Either alphabet, with or without padding."""
+    """Either alphabet, with or without padding, and maybe wrapped into lines, as MIME encoders write it."""
+    if "\n" in text:
+        text = text.replace("\r", "").replace("\n", "")
     if "-" in text or "_" in text:
         text = text.translate(_URL_SAFE)
     return base64.b64decode(text + "=" * (-len(text) % 4), validate=True)

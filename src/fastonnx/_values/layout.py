@@ -30,7 +30,7 @@ def tobytes_little_endian(array: NDArray[Any]) -> bytes:
 def to_raw(array: NDArray[Any], element: ElementType) -> bytes:
     """The `raw_data` of an array that has the element type's dtype."""
     if element.is_packed:
-        return pack(array.ravel().view(np.uint8), element.bits).tobytes()
+        return pack(np.asarray(array).ravel().view(np.uint8), element.bits).tobytes()  # A matrix stays 2-D.
     return tobytes_little_endian(array)
 
 
