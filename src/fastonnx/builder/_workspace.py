@@ -14,11 +14,11 @@ from fastonnx._graph import NameSource, copy_of, describe_node, quote
 from fastonnx._graph.opsets import FIRST_IR_WITH_DEFAULTS
 from fastonnx._proto import NodeProto, OperatorSetIdProto, Projection, TensorProto
 from fastonnx._values.layout import to_raw
-from fastonnx.builder._choices import check_choices
 from fastonnx.builder._operands import Value
 from fastonnx.checker._operators import CLOSED_DOMAINS, schema_problems
 from fastonnx.checker._spelling import Speller, did_you_mean
 from fastonnx.defs import OpSchema
+from fastonnx.defs._choices import unknown_word
 from fastonnx.defs._registry import find_schema, operator_names, operator_versions, schema_version_map
 from fastonnx.helper import find_min_ir_version_for
 from fastonnx.numpy_helper import from_array
@@ -114,8 +114,8 @@ class Workspace:
             return self._verdicts[key]
         for problem in schema_problems(node, schema, self.opsets[schema.domain]) if schema else ():
             raise ValidationError(f"{describe_node(node)}: {problem.message}. {problem.fix or ''}".rstrip(". "))
-        if not node.domain:
-            check_choices(node, self.opsets[""])
+        if schema and (cause := unknown_word(node, self.opsets[schema.domain])):
+            raise ValidationError(f"{describe_node(node)}: {cause}")
         symbols = self._inferencer._engine.symbols
         made = symbols.count
         types = self._inferencer.infer(node, self.types)

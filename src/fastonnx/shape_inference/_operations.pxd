@@ -19,6 +19,7 @@ cdef class Operation:
     cpdef Outcome apply(self, tuple inputs)
     cpdef Outcome finish(self, tuple inputs, tuple outputs)
     cdef _broken_constraint(self, tuple inputs, tuple outputs)
+    cdef _unmet_requirement(self, tuple inputs)
 
 @cython.final
 cdef class Operators:

@@ -11,12 +11,13 @@ from fastonnx._errors import InferenceError
 from fastonnx._graph import Body, FunctionTable, canonical_domain, quote
 from fastonnx._proto import NodeProto
 from fastonnx.defs import OpSchema
+from fastonnx.defs._choices import choices_of, unknown_word
 from fastonnx.defs._registry import find_schema, generation
 from fastonnx.shape_inference._attributes import keyword_arguments
 from fastonnx.shape_inference._constants import is_followed
 from fastonnx.shape_inference._constraints import check_constraints, implied_outputs
 from fastonnx.shape_inference._failures import Contradiction, UnknownRank
-from fastonnx.shape_inference._registry import Rule, Signature, find_rule, find_value_rule
+from fastonnx.shape_inference._registry import Rule, Signature, find_requirements, find_rule, find_value_rule
 from fastonnx.shape_inference._scope import Inputs, Outputs, Scope
 from fastonnx.shape_inference._types import UNTYPED, Tensor, Type
 
@@ -82,6 +83,7 @@ class Definition:
         self.opset = operators.opsets.get(domain, 0)
         self.rule = find_rule(domain, op_type, self.opset)
         self.value_rule = find_value_rule(domain, op_type, self.opset)
+        self.requirements = find_requirements(domain, op_type, self.opset) if self.options.check_type else []
         self._given_schema = operators.schemas.get((domain, op_type))
         self.method = self._method()
         self.stands_alone = self.method in (Method.RULE, Method.NONE)
@@ -170,7 +172,7 @@ class Operation:
                 contents = self._call(rule, inputs)
                 if contents is not None and (not rule.built_in or len(contents) == first.size):
                     outputs = (first.with_value(contents), *outputs[1:])
-        return Outcome(outputs, self._broken_constraint(inputs, outputs))
+        return Outcome(outputs, self._broken_constraint(inputs, outputs) or self._unmet_requirement(inputs))
 
     def failed(self, inputs: Inputs, failure: InferenceError) -> Outcome:
         """The outputs keep their element types. A wrong type is the likelier cause, so it is reported first."""
@@ -185,6 +187,22 @@ class Operation:
                 check_constraints(schema, inputs, outputs)
             except Contradiction as failure:
                 return Contradiction(failure.code, failure.cause)  # Without the traceback, which holds the model.
+        return None
+
+    def _unmet_requirement(self, inputs: Inputs) -> Contradiction | None:
+        """A fault that leaves the outputs' shapes plain to see. A user's own definition of an operator has none."""
+        definition = self.definition
+        rule = definition.rule
+        if not (definition.options.check_type and definition.method is Method.RULE and rule and rule.built_in):
+            return None
+        has_words = choices_of(definition.domain, definition.op_type)  # Else the node need not be decoded.
+        if has_words and (cause := unknown_word(self.node, definition.opset, tolerant=True)):
+            return Contradiction("attribute-value", cause)
+        try:
+            for check in definition.requirements:
+                self._call(check, inputs)
+        except Contradiction as failure:
+            return Contradiction(failure.code, failure.cause)
         return None
 
     def _element_types(self, inputs: Inputs) -> Outputs:

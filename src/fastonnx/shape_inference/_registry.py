@@ -19,6 +19,7 @@ from fastonnx.shape_inference._types import (
 )
 
 _RuleFunction = TypeVar("_RuleFunction", bound=Callable[..., Type | Iterable[Type]])
+_Requirement = TypeVar("_Requirement", bound=Callable[..., None])
 _ValueFunction = TypeVar("_ValueFunction", bound=Callable[..., Iterable[Element] | None])
 
 _KINDS: dict[str, type[Type]] = {
@@ -98,6 +99,7 @@ def _parameter(hint: str, has_default: bool) -> Parameter:
 
 _rules: dict[tuple[str, str], list[Rule]] = {}
 _value_rules: dict[tuple[str, str], list[Rule]] = {}
+_requirements: dict[tuple[str, str], list[Rule]] = {}
 
 
 def rule(
@@ -132,6 +134,11 @@ def value_rule(
     return _registrar(_value_rules, op_types, domain, since, until, None)
 
 
+def requirement(*op_types: str, since: int = 1, until: int | None = None) -> Callable[[_Requirement], _Requirement]:
+    """Registers a check that only `check_type` makes. It takes arguments as a `rule` does, and raises as one does."""
+    return _registrar(_requirements, op_types, "", since, until, None)
+
+
 def _registrar(
     table: dict[tuple[str, str], list[Rule]],
     op_types: tuple[str, ...],
@@ -160,6 +167,11 @@ def find_rule(domain: str, op_type: str, version: int) -> Rule | None:
 
 def find_value_rule(domain: str, op_type: str, version: int) -> Rule | None:
     return _latest(_value_rules.get((domain, op_type), []), version)
+
+
+def find_requirements(domain: str, op_type: str, version: int) -> list[Rule]:
+    import_module(f"{_BUILT_IN}.requirements")
+    return [each for each in _requirements.get((domain, op_type), ()) if each.covers(version)]
 
 
 def _latest(rules: list[Rule], version: int) -> Rule | None:

@@ -103,7 +103,7 @@ def _without_shared(first: Sequence[Dim], second: Sequence[Dim]) -> tuple[list[D
 @rule("Squeeze", until=12, elem_from=0)
 def squeeze_by_attribute(data: Tensor, *, axes: tuple[int, ...] | None = None) -> Tensor:
     if axes:
-        dropped = normalize_axes(axes, data.rank)
+        dropped = {normalize_axis(axis, data.rank) for axis in axes}  # Runtimes allow a repeated axis.
         for axis in dropped:
             if differ(data.shape[axis], 1):
                 raise Contradiction("squeeze-size", f"axis {axis} of {{0}} has the size {data.shape[axis]}, not 1")

@@ -1,0 +1,117 @@
+"""What the full check refuses although the outputs' shapes are plain, and its near misses, against ONNX Runtime."""
+
+import pytest
+
+from fastonnx import checker, shape_inference
+from support.inference import LOCAL, fault_codes, model_of
+from support.oracle import ours
+from support.rules import Call
+
+DOUBLED = "[1,1,4,4]; -; float[4] = {1,1,2,2}"
+LSTM = "[5,1,3]; [1,4,3]; [1,4,1]"
+REGRESSOR = "ai.onnx.ml.LinearRegressor<coefficients = [1.0], intercepts = [0.0], post_transform = {}>"
+CROP = 'Resize<coordinate_transformation_mode = "tf_crop_and_resize">'
+
+REFUSED = {
+    "rank": [
+        Call("ReduceSum", "[2,3]; int64[]"),
+        Call("ReduceMean", "[2,3]; int64 = {1}"),
+        Call("Squeeze", "[1,3]; int64[]"),
+        Call("Unsqueeze", "[3]; int64[1,1]"),
+        Call("Reshape", "[2,3]; int64 = {6}"),
+        Call("Tile", "[2]; int64[]"),
+        Call("ConstantOfShape", "int64[]"),
+        Call("Slice", "[4]; int64[1]; int64[]"),
+        Call("Split", "[4]; int64 = {4}"),
+        Call("TopK", "[4]; int64[]", 2),
+        Call("Pad", "[4]; int64[2]; -; int64[]"),
+        Call("Dropout", "[4]; [1]"),
+        Call("GlobalAveragePool", "[2,3]"),
+        Call("InstanceNormalization", "[2,3]; [3]; [3]"),
+    ],
+    "attribute-value": [
+        Call('Resize<mode = "bilinear">', DOUBLED),
+        Call('Gelu<approximate = "fast">', "[2]"),
+        Call('GridSample<mode = "bilinear">', "[1,1,4,4]; [1,2,2,2]", opset=20),
+        Call(REGRESSOR.format('"none"'), "[2,1]"),
+        Call('LSTM<hidden_size = 1, activations = ["Gelu", "Tanh", "Tanh"]>', LSTM),
+        Call("Mod", "[2]; [2]"),
+        Call('Conv<auto_pad = "VALID", pads = [0,0]>', "[1,1,4]; [1,1,1]"),
+        Call('ConvTranspose<auto_pad = "SAME_UPPER", pads = [0,0]>', "[1,1,4]; [1,1,1]"),
+        Call('ConvInteger<auto_pad = "SAME_UPPER", pads = [0,0]>', "uint8[1,1,4]; uint8[1,1,1]"),
+        Call("ConvTranspose<strides = [2], output_padding = [2]>", "[1,1,4]; [1,1,3]"),
+        Call("LpNormalization<p = 3>", "[2,3]"),
+    ],
+    "attribute-length": [Call('LSTM<hidden_size = 1, activations = ["Tanh"]>', LSTM)],
+    "output-count": [Call("BatchNormalization<training_mode = 1>", "[2,3]; [3]; [3]; [3]; [3]")],
+    "zero-divisor": [Call("Div", "int64[2]; int64[2] = {1,0}"), Call("Mod", "int32[2]; int32 = {0}")],
+    "input-value": [
+        Call("Dropout", "[2]; float = {1}; bool = {1}"),
+        Call("NonMaxSuppression", "[1,5,4]; [1,2,5]; int64[1] = {2}; float[1] = {50}"),
+    ],
+    "index-range": [
+        Call("ArgMax<axis = 1>", "[3,0]"),
+        Call("ReverseSequence", "[2,2]; int64[2] = {3,1}"),
+        Call("LSTM<hidden_size = 1>", f"{LSTM}; -; int32[1] = {{6}}"),
+        Call("NegativeLogLikelihoodLoss", "[2,3]; int64[2] = {0,3}"),
+    ],
+    "pad-crop": [Call('Pad<mode = "edge">', "[0,3]; int64[4] = {1,0,0,0}")],
+    "resize-length": [Call(CROP, "[4,4]; float[2] = {0,1}; -; int64[2] = {2,2}")],
+    "quantization-shape": [
+        Call("MatMulInteger", "uint8[2,3]; uint8[3,4]; uint8[]; uint8[3]"),
+        Call("QLinearMatMul", "uint8[2,3]; []; uint8[]; uint8[3,4]; [5]; uint8[4]; []; uint8[]", opset=21),
+    ],
+}
+
+RUNNING = [
+    Call("Unsqueeze", "[3]; int64 = {0}"),
+    Call("Expand", "[1]; int64 = {3}"),
+    Call("Squeeze", "[2,1]; int64[2] = {1,-1}"),
+    Call("ReduceSum", "int64[2] = {1,2}; int64[2] = {0,0}"),
+    Call('Resize<coordinate_transformation_mode = "tf_half_pixel_for_nn">', DOUBLED, opset=13),
+    Call('GridSample<mode = "bilinear">', "[1,1,4,4]; [1,2,2,2]", opset=16),
+    Call('ScatterND<reduction = "max">', "[3]; int64[1,1]; [1]", opset=16),
+    Call(REGRESSOR.format('"NONE"'), "[2,1]"),
+    Call('LSTM<hidden_size = 1, activations = ["sigmoid", "tanh", "tanh"]>', LSTM),
+    Call('RNN<hidden_size = 1, activations = ["Tanh", "Tanh"]>', "[5,1,3]; [1,1,3]; [1,1,1]"),
+    Call("Div", "[2]; float = {0}"),
+    Call('MaxPool<kernel_shape = [1], auto_pad = "VALID", pads = [0,0]>', "[1,1,4]"),
+    Call("NegativeLogLikelihoodLoss<ignore_index = 255>", "[2,3]; int64[2] = {0,255}"),
+    Call(f"{CROP[:-1]}, axes = [1]>", "[4,4]; float[2] = {0,1}; -; int64[1] = {2}"),
+    Call("MatMulInteger", "uint8[2,3]; uint8[3,4]; uint8[1]; uint8[4]"),
+]
+
+
+def codes(call, **options):
+    return [fault.code for fault in shape_inference.infer(ours(call.model()), **options).faults]
+
+
+@pytest.mark.parametrize(("code", "call"), [(code, call) for code in REFUSED for call in REFUSED[code]], ids=str)
+def test_what_the_runtime_refuses_is_found_with_check_type_only(code, call):
+    assert call.run() is None
+    assert (codes(call, check_type=True), codes(call)) == ([code], [])
+
+
+@pytest.mark.parametrize("call", RUNNING, ids=str)
+def test_what_runs_passes(call):
+    assert call.run() is not None
+    assert codes(call, check_type=True) == []
+
+
+def test_the_full_check_names_the_node_and_the_words():
+    model = model_of('g (float[2] x) => (float[2] y) { [act] y = Gelu<approximate = "fast">(x) }')
+    checker.check_model(model)
+    with pytest.raises(shape_inference.InferenceError, match=r'(?s)"act".*"fast".*"none".*"tanh"'):
+        checker.check_model(model, full_check=True)
+
+
+def test_a_word_is_judged_where_a_call_gives_it():
+    text = """g (float[2] x) => (y) { y = local.Act<how = "%s">(x) }
+        %s Act <how> (x) => (y) { y = Gelu<approximate: string = @how>(x) }"""
+    assert [fault_codes(text % (word, LOCAL)) for word in ("tanh", "fast")] == [[], ["attribute-value"]]
+
+
+def test_the_shapes_are_still_inferred():
+    shapes = shape_inference.infer(ours(Call("ReduceSum", "[2,3]; int64 = {1}").model()), check_type=True)
+    assert str(shapes["y0"]) == "float[2, 1]"
+    assert shapes.faults[0].cause == 'axes "x1" is a scalar, but must have rank 1, even if it holds one number'
