@@ -7,12 +7,14 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fastonnx._element_types import BOOL, INT64
+from fastonnx._graph import output_names
 from fastonnx._limits import MAX_LOOP_NESTING, MAX_LOOP_PASSES
 from fastonnx._proto import GraphProto
-from fastonnx.shape_inference._algebra import UNKNOWN, Dim, Formula, at_least, maximum
+from fastonnx.shape_inference._algebra import UNKNOWN, Dim, Formula, at_least, maximum, minimum, symbol_name
 from fastonnx.shape_inference._attributes import keyword_arguments
+from fastonnx.shape_inference._counters import integer_in, margins, trips_until_spent
 from fastonnx.shape_inference._declared import declared_in, reconcile
-from fastonnx.shape_inference._elements import choose, select
+from fastonnx.shape_inference._elements import as_stored, choose, select
 from fastonnx.shape_inference._failures import Contradiction
 from fastonnx.shape_inference._fresh import Source
 from fastonnx.shape_inference._lattice import union, without_shapes
@@ -24,6 +26,8 @@ from fastonnx.shape_inference._types import UNTYPED, OptionalOf, SequenceOf, Ten
 
 if TYPE_CHECKING:
     from fastonnx.shape_inference._engine import Engine, Task
+
+_NO_LIMIT = 2**31 - 1  # Exporters give a while loop this trip count, or a larger one.
 
 
 class _Site(NamedTuple):
@@ -154,11 +158,11 @@ def _loop(site: _Site, *, body: GraphProto) -> Task[Outputs]:
     counter = Tensor(INT64.number, _single(formal[0][1]))
     running = Tensor(BOOL.number, () if condition and condition.dims == () else _single(formal[1][1]), [1])
 
-    def enter(states: list[Type]) -> Scope:
+    def enter(states: list[Type], trip: Dim = UNKNOWN) -> Scope:
         scope = site.scope.subgraph(site.position, "body", body)
         scope.loops += 1
         counted = [_with_named_length(site, state) for state in states]
-        site.engine.enter_subgraph(scope, [counter, running, *counted], as_given=len(states))
+        site.engine.enter_subgraph(scope, [counter.with_value([trip]), running, *counted], as_given=len(states))
         return scope
 
     # A body often declares the shapes of its first trip only, so they count for no more than that.
@@ -168,14 +172,62 @@ def _loop(site: _Site, *, body: GraphProto) -> Task[Outputs]:
     trips: Dim = UNKNOWN
     if limit is not None and _tensor(scope.outputs[0], "the body's condition").scalar == 1:
         trips = maximum(limit.scalar, 0) * (1 if condition is None else condition.scalar)
+    # Without a condition input, runtimes differ on whether the body's is heeded.
+    may_count = trips is UNKNOWN and condition is not None and condition.scalar is not UNKNOWN
+    steps, counted = yield from _count(site, scope, initial, states, enter, may_count)
+    if may_count and condition is not None:
+        if limit is not None and not at_least(limit.scalar, _NO_LIMIT):
+            counted = minimum(counted, maximum(limit.scalar, 0))
+        trips = select(condition.scalar, counted, 0)
     scope.trips = trips
     finals = [
         _grown(site, state, start, scope.lookup(name) or UNTYPED, result, trips)
         for state, start, (name, _), result in zip(states, initial, formal[2:], scope.outputs[1:], strict=False)
     ]
+    for index, step in steps.items():
+        final = _tensor(finals[index], "a counter")
+        finals[index] = final.with_value([as_stored(integer_in(initial[index]) + trips * step, final.elem_type)])
     if at_least(trips, 1):
         finals = [_completed(final, site.outside(last)) for final, last in zip(finals, scope.outputs[1:], strict=False)]
     return (*finals, *[_stacked(site, row, 0, trips) for row in scope.outputs[1 + len(given) :]])
+
+
+def _count(
+    site: _Site, scope: Scope, initial: list[Type], states: list[Type], enter: Callable[..., Scope], wanted: bool
+) -> Task[tuple[dict[int, Dim], Dim]]:
+    """What each carried counter gains on a trip, and after how many trips the body stops, if that is `wanted`.
+
+    It infers the body again with a symbol for each. A symbol is not negative, so neither a start nor a gain may be.
+    """
+    symbols = site.engine.symbols
+    counters = [
+        index
+        for index, (start, state) in enumerate(zip(initial, states, strict=False))
+        if at_least(integer_in(start), 0) and isinstance(state, Tensor) and state.size == 1 and state.value is None
+    ]
+    if site.scope.loops >= MAX_LOOP_NESTING or not site.output_count or not (counters or wanted):
+        return {}, UNKNOWN
+    source = Source(site.scope, site.position, site.scope.rows[site.position][1][0])
+    trip = symbols.new(source)
+    for _ in range(2):  # Once more without the integers that turn out not to count.
+        named = {index: symbols.new(source) for index in counters}
+        marked = [_tensor(x, "a counter").with_value([named[i]]) if i in named else x for i, x in enumerate(states)]
+        probe = enter(marked, trip)
+        yield probe
+        site.scope.children[site.position]["body"] = scope  # Its types hold without the symbols.
+        steps = {index: integer_in(probe.outputs[1 + index]) - name for index, name in named.items()}
+        counters = [i for i, step in steps.items() if at_least(step, 0) and not symbols.made_since(site.mark, step)]
+        if len(counters) == len(steps):
+            break
+    else:
+        return {}, UNKNOWN
+
+    def at_trip(number: Dim) -> dict[str, Dim]:
+        values = {named[index]: integer_in(initial[index]) + number * step for index, step in steps.items()}
+        return {symbol_name(name) or "": value for name, value in {**values, trip: number}.items()}
+
+    found = margins(probe, output_names(probe.body)[0]) or []
+    return steps, trips_until_spent(found, at_trip, trip, lambda dim: symbols.made_since(site.mark, dim))
 
 
 def _single(declared: Type) -> tuple[int, ...]:

@@ -36,6 +36,10 @@ def is_float(elem_type: int) -> bool:
     return elem_type in ELEMENT_TYPES and ELEMENT_TYPES[elem_type].kind == "float"
 
 
+def is_integer(elem_type: int) -> bool:
+    return elem_type in ELEMENT_TYPES and ELEMENT_TYPES[elem_type].kind in ("int", "uint")
+
+
 def is_symbolic(element: Element) -> bool:
     return isinstance(element, Formula | Ratio)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from fastonnx.shape_inference._algebra import UNKNOWN, Dim, at_least, differ, maximum, unmarked
+from fastonnx.shape_inference._algebra import UNKNOWN, Dim, at_least, differ, maximum, minimum, unmarked
 from fastonnx.shape_inference._failures import Contradiction
 from fastonnx.shape_inference._types import Shape, Tensor, shape_text
 
@@ -88,6 +88,10 @@ def _broadcast_dim(first: Dim, second: Dim) -> Dim | None:
     for dim in (first, second):
         if at_least(dim, 2):
             return dim
+    # A slice of one element, `min(n, 1)`, gives way to the other size, even where that is 0.
+    small = [at_least(1, dim) for dim in (first, second)]
+    if any(small):
+        return minimum(unmarked(first), unmarked(second)) if all(small) else second if small[0] else first
     return maximum(unmarked(first), unmarked(second))
 
 

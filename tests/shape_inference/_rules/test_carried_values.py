@@ -41,6 +41,22 @@ FOLDED = [
     Call("Pad", f"{LIST}; int64[2] = {{1,2}}; int64 = {{9}}"),
     Call("ScatterND", f"{LIST}; int64[2,1] = {{-1,0}}; int64[2] = {{5,6}}"),
     Call("GatherElements", f"{LIST}; int64[2] = {{-1,0}}"),
+    Call("GatherElements<axis=-1>", f"{GRID}; int64[2,2] = {{-1,0,1,1}}"),
+    Call("GatherND", f"{GRID}; int64[2,1] = {{-1,0}}"),
+    Call("GatherND", f"{GRID}; int64[2] = {{1,-2}}"),
+    Call("ScatterND", f"{GRID}; int64[1,1] = {{1}}; int64[1,3] = {{7,8,9}}"),
+    Call('ScatterElements<reduction="add">', f"{GRID}; int64[1,2] = {{1,0}}; int64[1,2] = {{7,8}}"),
+    Call("OneHot<axis=1>", "int64[2,2] = {0,-1,5,1}; int64 = {3}; int64[2] = {1,9}"),
+    Call("OneHot", "int64[2] = {2,-3}; int64 = {3}; int64[2] = {1,9}"),
+    Call("Compress<axis=-1>", f"{GRID}; bool[2] = {{0,1}}"),
+    Call("Compress", f"{GRID}; bool[5] = {{0,1,0,0,1}}"),
+    Call("NonZero", "int64[2,2] = {1,0,3,4}"),
+    Call("Pad", f"{GRID}; int64[4] = {{1,-1,0,2}}"),
+    Call("Pad", f"{GRID}; int64[2] = {{1,0}}; int64 = {{9}}; int64[1] = {{-1}}"),
+    Call("Pad<pads=[1,0], value=2.0>", "float[1] = {3}", opset=10),
+    Call("MatMul", f"{GRID}; int64[3,2] = {{1,2,3,4,5,6}}"),
+    Call("MatMul", f"{GRID}; int64[3] = {{1,2,3}}"),
+    Call("ReduceSum", f"{GRID}; int64[2] = {{1,-1}}"),
     Call("Range", "int64 = {9}; int64 = {-2}; int64 = {-4}"),
     Call("Range", "float = {1}; float = {2.1}; float = {0.25}"),
     Call("ConstantOfShape<value=int32[1] {4}>", "int64[2] = {2,2}"),
@@ -145,3 +161,16 @@ def test_a_minus_one_that_a_condition_picks_is_not_taken_for_a_size():
         dims = Shape(x)  short = Less(dims, three)  target = Where(short, rest, dims)  y = Reshape(x, target)
     }"""
     assert types_of(text, "y") == ["float[n]"]
+
+
+def test_a_bit_mask_aligns_a_size():
+    text = """g (float[n] x) => (y) <int64 low = {7}, int64 high = {-8}> {
+        n = Shape(x)  rest = BitwiseAnd(low, n)  whole = BitwiseAnd(n, high)
+        both = Concat<axis = 0>(whole, rest)  y = ConstantOfShape(both) }"""
+    assert types_of(text, "y") == ["float[8*(n//8), n%8]"]
+
+
+def test_a_slice_of_one_element_broadcasts_to_a_size_that_may_be_zero():
+    text = """g (float[n] x) => (y) <int64[1] zero = {0}, int64[1] one = {1}, int64[1] end = {9223372036854775807}> {
+        first = Slice(x, zero, one)  rest = Slice(x, one, end)  y = Sub(rest, first) }"""
+    assert types_of(text, "y") == ["float[max(n - 1, 0)]"]

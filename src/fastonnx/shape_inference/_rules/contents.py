@@ -13,7 +13,7 @@ from fastonnx.shape_inference import _elements as elements
 from fastonnx.shape_inference._algebra import UNKNOWN, Formula, at_least, product, truncate_divide
 from fastonnx.shape_inference._registry import value_rule
 from fastonnx.shape_inference._rules._layout import Elements, broadcast_to, fixed_shape, pick, strides_of
-from fastonnx.shape_inference._toolkit import broadcast, normalize_axes
+from fastonnx.shape_inference._toolkit import broadcast, normalize_axis
 from fastonnx.shape_inference._types import Element, Tensor
 
 _Function = Callable[..., Element]
@@ -54,6 +54,18 @@ def _power(base: Element, exponent: Element) -> Element:
     return int(base) ** int(exponent) if exact else UNKNOWN  # type: ignore[arg-type]
 
 
+def _masked(a: Any, b: Any) -> Element:
+    """`n & 7` and `n & ~7` are how sizes are aligned."""
+    if isinstance(a, int) and isinstance(b, int):
+        return a & b
+    value, mask = (b, a) if isinstance(a, int) else (a, b)
+    if not isinstance(mask, int) or not isinstance(value, Formula):
+        return UNKNOWN
+    if mask >= 0:
+        return value % (mask + 1) if (mask + 1).bit_count() == 1 else UNKNOWN
+    return value // -mask * -mask if mask.bit_count() == 1 else UNKNOWN
+
+
 def _register(op_type: str, function: _Function, *, boolean: bool = False) -> None:
     def contents(first: Tensor, *others: Tensor, broadcast: int = 0) -> Elements | None:
         if first.value is None or broadcast:  # The attribute of opsets before 7, which aligned axes differently.
@@ -84,7 +96,7 @@ _ARITHMETIC: dict[str, _Function] = {
     "Round": elements.round_to_even,
     "Sqrt": _on_numbers(math.sqrt),
     "Reciprocal": lambda x: elements.true_divide(1, x),
-    "BitwiseAnd": _on_numbers(operator.and_),
+    "BitwiseAnd": _masked,
     "BitwiseOr": _on_numbers(operator.or_),
     "BitwiseXor": _on_numbers(operator.xor),
     "BitwiseNot": lambda x: elements.subtract(-1, x),
@@ -172,7 +184,7 @@ def _register_reduction(op_type: str, function: _Function) -> None:
         if not along and noop_with_empty_axes:
             return x.value
         shape = fixed_shape(x)
-        reduced = normalize_axes(along, x.rank) or list(range(x.rank))
+        reduced = sorted({normalize_axis(axis, x.rank) for axis in along or range(x.rank)})
         strides = strides_of(shape)
         order = [axis for axis in range(x.rank) if axis not in reduced] + reduced
         moved = pick(x.value, [(range(shape[axis]), strides[axis]) for axis in order])
@@ -201,37 +213,12 @@ def cumulative_sum(x: Tensor, axis: Tensor, *, exclusive: int = 0, reverse: int 
     return [elements.as_stored(total, x.elem_type) for total in (sums[:-1] if exclusive else sums[1:])[::way]]
 
 
-@value_rule("Pad", since=11)
-def pad(
-    x: Tensor, pads: Tensor, fill: Tensor | None = None, axes: Tensor | None = None, *, mode: str = "constant"
-) -> Elements | None:
-    widths = pads.ints
-    if x.value is None or x.rank != 1 or mode != "constant" or not widths or len(widths) != 2 or min(widths) < 0:
+@value_rule("MatMul")
+def matrix_product(a: Tensor, b: Tensor) -> Elements | None:
+    if not a.value or not b.value or b.rank > 2 or not elements.is_integer(a.elem_type):
         return None
-    filler = elements.as_stored(0, x.elem_type) if fill is None else (fill.value or (UNKNOWN,))[0]
-    return (filler,) * widths[0] + x.value + (filler,) * widths[1]
-
-
-@value_rule("GatherElements", "GatherND")
-def gather_from_list(data: Tensor, indices: Tensor) -> Elements | None:
-    places = _places(data, indices)
-    return None if places is None or data.value is None else [data.value[place] for place in places]
-
-
-@value_rule("ScatterElements", "ScatterND", "Scatter")
-def scatter_into_list(data: Tensor, indices: Tensor, updates: Tensor, *, reduction: str = "none") -> Elements | None:
-    places = _places(data, indices)
-    if places is None or data.value is None or reduction != "none" or len(set(places)) < len(places):
-        return None
-    result = list(data.value)
-    for place, update in zip(places, updates.value or (UNKNOWN,) * len(places), strict=False):
-        result[place] = update
-    return result
-
-
-def _places(data: Tensor, indices: Tensor) -> list[int] | None:
-    """Known indices into a list that is known, counted from the front."""
-    chosen, size = indices.ints, len(data.value or ())
-    if not size or data.rank != 1 or not chosen or not all(-size <= index < size for index in chosen):
-        return None
-    return [index % size for index in chosen]
+    inner = fixed_shape(a)[-1]
+    rows = [a.value[start : start + inner] for start in range(0, len(a.value), inner)]
+    columns = [b.value[start :: len(b.value) // inner] for start in range(len(b.value) // inner)]
+    sums = [reduce(elements.add, map(elements.multiply, row, column)) for row in rows for column in columns]
+    return [elements.as_stored(total, a.elem_type) for total in sums]
