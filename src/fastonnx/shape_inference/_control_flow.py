@@ -10,7 +10,7 @@ from fastonnx._element_types import BOOL, INT64
 from fastonnx._graph import output_names
 from fastonnx._limits import MAX_LOOP_NESTING, MAX_LOOP_PASSES
 from fastonnx._proto import GraphProto
-from fastonnx.shape_inference._algebra import UNKNOWN, Dim, Formula, at_least, maximum, minimum, symbol_name
+from fastonnx.shape_inference._algebra import UNKNOWN, Dim, Formula, at_least, differ, maximum, minimum, symbol_name
 from fastonnx.shape_inference._attributes import keyword_arguments
 from fastonnx.shape_inference._counters import integer_in, margins, trips_until_spent
 from fastonnx.shape_inference._declared import declared_in, reconcile
@@ -155,6 +155,9 @@ def _loop(site: _Site, *, body: GraphProto) -> Task[Outputs]:
         )
         raise Contradiction("subgraph-inputs", cause)
     limit, condition = site.tensor(0), site.tensor(1)
+    for single, what in ((limit, "the trip count {0}"), (condition, "the condition {1}")):
+        if single is not None and differ(single.size, 1):
+            raise Contradiction("not-scalar", f"{what} has {single.size} elements, but must have one")
     counter = Tensor(INT64.number, _single(formal[0][1]))
     running = Tensor(BOOL.number, () if condition and condition.dims == () else _single(formal[1][1]), [1])
 

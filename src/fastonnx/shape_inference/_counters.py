@@ -40,9 +40,8 @@ def margins(scope: Scope, condition: str) -> list[Dim] | None:
             pending += inputs
         elif op_type in _COMPARISONS and len(inputs) == 2:
             greater, equal = _COMPARISONS[op_type]
-            found.append(
-                integer_in(scope.lookup(inputs[greater])) - integer_in(scope.lookup(inputs[1 - greater])) + equal
-            )
+            values = [integer_in(scope.lookup(each)) for each in inputs]
+            found.append(values[greater] - values[1 - greater] + equal)
         else:
             return None
     return None

@@ -85,9 +85,9 @@ def _broadcast_dim(first: Dim, second: Dim) -> Dim | None:
         fixed, other = (first, second) if isinstance(first, int) else (second, first)
         return None if differ(other, fixed) and differ(other, 1) else fixed
     # A size that cannot be 1 is the result, whatever the other is.
-    for dim in (first, second):
+    for dim, other in ((first, second), (second, first)):
         if at_least(dim, 2):
-            return dim
+            return None if at_least(other, 2) and differ(dim, other) else dim
     # A slice of one element, `min(n, 1)`, gives way to the other size, even where that is 0.
     small = [at_least(1, dim) for dim in (first, second)]
     if any(small):

@@ -50,11 +50,14 @@ REFUSED = {
         Call("NonMaxSuppression", "[1,5,4]; [1,2,5]; int64[1] = {2}; float[1] = {50}"),
     ],
     "index-range": [
+        Call("RoiAlign", "[2,1,4,4]; [1,4]; int64[1] = {2}", opset=16),
+        Call("RotaryEmbedding", "[1,2,3,4]; [5,2]; [5,2]; int64[1,3] = {0,1,5}", opset=23),
         Call("ArgMax<axis = 1>", "[3,0]"),
         Call("ReverseSequence", "[2,2]; int64[2] = {3,1}"),
         Call("LSTM<hidden_size = 1>", f"{LSTM}; -; int32[1] = {{6}}"),
         Call("NegativeLogLikelihoodLoss", "[2,3]; int64[2] = {0,3}"),
     ],
+    "not-scalar": [Call("Pad", "[3]; int64[2] = {1,1}; [2]")],
     "pad-crop": [Call('Pad<mode = "edge">', "[0,3]; int64[4] = {1,0,0,0}")],
     "resize-length": [Call(CROP, "[4,4]; float[2] = {0,1}; -; int64[2] = {2,2}")],
     "quantization-shape": [
@@ -115,3 +118,33 @@ def test_the_shapes_are_still_inferred():
     shapes = shape_inference.infer(ours(Call("ReduceSum", "[2,3]; int64 = {1}").model()), check_type=True)
     assert str(shapes["y0"]) == "float[2, 1]"
     assert shapes.faults[0].cause == 'axes "x1" is a scalar, but must have rank 1, even if it holds one number'
+
+
+@pytest.mark.parametrize(
+    ("target", "fits"),
+    [("0,2,4", False), ("0,-1,4", False), ("2,4", False), ("0,2,3", True), ("-1,4", True), ("3,4", True)],
+)
+def test_a_reshape_that_fits_no_named_size_is_found(target, fits):
+    shape = f"int64[{target.count(',') + 1}] = {{{target}}}"
+    assert any(Call("Reshape", f"[{n},6]; {shape}").run() is not None for n in range(1, 5)) == fits
+    assert codes(Call("Reshape", f"[n,6]; {shape}"), check_type=True) == ([] if fits else ["reshape-count"])
+
+
+@pytest.mark.parametrize(
+    ("nodes", "found"),
+    [
+        ("n = Shape(x)  y = Gather(x, n)", ["index-range"]),
+        ("n = Shape(x)  first = Neg(n)  y = Gather(x, first)", []),
+        ("a = Concat<axis = 0>(x, two)  b = Concat<axis = 0>(a, two)  y = Add(a, b)", ["broadcast"]),
+        ("a = Concat<axis = 0>(x, two)  y = Add(a, x)", []),
+        ("r = Constant<value_ints = [-1]>()  y = Tile(x, r)", ["tile-repeats"]),
+        ("none = Optional<type = float[2]>()  y = OptionalGetElement(none)", ["input-value"]),
+        (
+            """m = Constant<value_ints = [1, 2]>()
+            y = Loop(m, "", x) <body = b (int64 i, bool c, s) => (bool d, t) { d = Identity(c)  t = Relu(s) }>""",
+            ["not-scalar"],
+        ),
+    ],
+)
+def test_what_fails_at_every_size_is_found(nodes, found):
+    assert fault_codes(f"g (float[n] x, float[2] two) => (y) {{ {nodes} }}") == found

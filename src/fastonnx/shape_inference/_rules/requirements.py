@@ -13,7 +13,7 @@ from fastonnx.shape_inference._failures import Contradiction
 from fastonnx.shape_inference._registry import requirement
 from fastonnx.shape_inference._rules._checks import expect_choice, expect_count, expect_min_rank
 from fastonnx.shape_inference._toolkit import shape_of_rank, sizes_in
-from fastonnx.shape_inference._types import Tensor
+from fastonnx.shape_inference._types import OptionalOf, Tensor, Type
 
 _ACTIVATIONS = "Relu Tanh Sigmoid Affine LeakyRelu ThresholdedRelu ScaledTanh HardSigmoid Elu Softsign Softplus"
 
@@ -25,7 +25,7 @@ def _expect_list(tensor: Tensor | None, what: str) -> None:
 
 
 def _expect_within(tensor: Tensor | None, least: Dim, most: Dim, what: str) -> None:
-    for value in (tensor and tensor.ints) or ():
+    for value in (tensor.sizes or ()) if tensor and tensor.value else ():
         if at_least(least, value + 1) or at_least(value, most + 1):
             raise Contradiction("index-range", f"{what} hold {value}, but each must be from {least} to {most}")
 
@@ -54,6 +54,33 @@ _register_lists("TopK", 10, k=1)
 @requirement("Unsqueeze", since=13)
 def unsqueeze(data: Tensor, axes: Tensor) -> None:
     sizes_in(axes, "axes {1}")  # Here alone, ONNX Runtime takes a scalar for a list.
+
+
+@requirement("Gather")
+def gathered_in_range(data: Tensor, indices: Tensor, *, axis: int = 0) -> None:
+    _expect_within(indices, -data.shape[axis], data.shape[axis] - 1, "indices {1}")
+
+
+@requirement("RoiAlign")
+def regions_in_batch(x: Tensor, rois: Tensor, batch_indices: Tensor) -> None:
+    _expect_within(batch_indices, 0, x.shape[0] - 1, "batch indices {2}")
+
+
+@requirement("RotaryEmbedding")
+def positions_in_cache(x: Tensor, cos: Tensor, sin: Tensor, positions: Tensor | None = None) -> None:
+    _expect_within(positions, -cos.shape[0], cos.shape[0] - 1, "position ids {3}")
+
+
+@requirement("Tile", since=6)
+def repeats_not_negative(x: Tensor, repeats: Tensor) -> None:
+    if any(at_least(-1, count) for count in repeats.sizes or ()):
+        raise Contradiction("tile-repeats", "the repeats {1} include a negative one")
+
+
+@requirement("OptionalGetElement")
+def element_present(optional: Type) -> None:
+    if isinstance(optional, OptionalOf) and optional.present is False:
+        raise Contradiction("input-value", "the optional {0} is empty")
 
 
 @requirement("Div", "Mod")
@@ -142,9 +169,11 @@ def crop_region(
 
 
 @requirement("Pad", since=11)
-def padded_from_nothing(
+def padding_source(
     x: Tensor, pads: Tensor, value: Tensor | None = None, axes: Tensor | None = None, *, mode: str = "constant"
 ) -> None:
+    if mode == "constant" and value is not None and at_least(value.size, 2):
+        expect_count(value, 1, "not-scalar", "the constant value {2}")
     padded, amounts = range(x.rank) if axes is None else axes.ints, pads.ints
     for position, axis in enumerate(padded or ()):
         if mode != "constant" and amounts and x.shape[axis] == 0 and sum(amounts[position :: len(amounts) // 2]) > 0:

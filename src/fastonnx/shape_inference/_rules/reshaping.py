@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import prod
 
 from fastonnx.shape_inference._algebra import (
     UNKNOWN,
@@ -17,7 +18,7 @@ from fastonnx.shape_inference._algebra import (
 )
 from fastonnx.shape_inference._constants import is_followed
 from fastonnx.shape_inference._failures import Contradiction
-from fastonnx.shape_inference._registry import rule
+from fastonnx.shape_inference._registry import requirement, rule
 from fastonnx.shape_inference._rules._layout import broadcast_to, fixed_shape, pick, strides_of, take
 from fastonnx.shape_inference._toolkit import broadcast, normalize_axes, normalize_axis, sizes_in, with_dim
 from fastonnx.shape_inference._types import Shape, Tensor, shape_text
@@ -70,6 +71,27 @@ def _reshape(data: Tensor, target: Shape, *, copies_zero: bool) -> Tensor:
         cause = f"{{0}} has {data.size} elements, which do not fill the shape {shape_text(target)}"
         raise Contradiction("reshape-count", cause)
     return _reshaped(data, dims)
+
+
+@requirement("Reshape", since=5)
+def reshape_of_named_sizes(data: Tensor, shape: Tensor, *, allowzero: int = 0) -> None:
+    """`[n, 6]` fills `[n, 8]` only if it is empty, which nobody means."""
+    target = shape.sizes or ()
+    dims = [_target_size(data, axis, size, not allowzero) for axis, size in enumerate(target)]
+    if not dims or 0 in dims or 0 in data.shape:
+        return
+    left, right = _without_shared(data.shape, [dim for dim in dims if dim is not UNKNOWN])
+    have, need = product(left), product(right)
+    fits = not (isinstance(have, int) and have % _fixed_factor(right))
+    if UNKNOWN not in dims:
+        fits = fits and not differ(have, need) and not (isinstance(need, int) and need % _fixed_factor(left))
+    if not fits:
+        cause = f"{{0}} has {data.size} elements, which do not fill the shape {shape_text(target)} at any size above 0"
+        raise Contradiction("reshape-count", cause)
+
+
+def _fixed_factor(dims: Sequence[Dim]) -> int:
+    return prod([dim for dim in dims if isinstance(dim, int)])
 
 
 def _target_size(data: Tensor, axis: int, size: Dim, copies_zero: bool) -> Dim:
