@@ -23,7 +23,7 @@ def test_the_lists_and_ranges_equal_those_of_onnx():
     assert keys(defs.get_function_ops()) == keys(onnx.defs.get_function_ops())
     assert defs.onnx_opset_version() == onnx.defs.onnx_opset_version()
     assert defs.onnx_ml_opset_version() == onnx.defs.onnx_ml_opset_version()
-    # As in onnx, the range of a custom domain outlasts its schemas, so other tests leave some behind.
+    # In onnx the range of a custom domain cannot be removed, so other tests leave some behind.
     standard = {domain for domain, _, _ in keys(onnx.defs.get_all_schemas())}
     ours, theirs = defs.C.schema_version_map(), onnx.defs.C.schema_version_map()
     assert {domain: ours[domain] for domain in standard} == {domain: theirs[domain] for domain in standard}
