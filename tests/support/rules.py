@@ -6,8 +6,8 @@ import numpy as np
 import onnx
 
 from fastonnx import shape_inference
+from fastonnx._symbolic import substitute, symbol_name
 from fastonnx.shape_inference import UNKNOWN, Formula, MapOf, OptionalOf, SequenceOf, Tensor
-from fastonnx.shape_inference._algebra import substitute, symbol_name
 from support.oracle import ours, run
 
 

@@ -7,12 +7,11 @@ from math import log2
 from typing import NamedTuple
 
 from fastonnx import op_types
+from fastonnx._symbolic import Dim, Tensor
 from fastonnx.analysis._figures import Amount, Uncountable, count_of
 from fastonnx.analysis._nodes import KNOWN_DOMAINS
 from fastonnx.analysis._operands import Operands, bytes_read, bytes_written
 from fastonnx.analysis._products import PRODUCT_RULES, SOFTMAX_STEPS
-from fastonnx.shape_inference._algebra import Dim
-from fastonnx.shape_inference._types import Tensor
 
 
 class Cost(NamedTuple):

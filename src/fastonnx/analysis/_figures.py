@@ -12,7 +12,7 @@ from functools import cached_property, lru_cache
 from math import gcd, prod
 from typing import Any, NamedTuple, TypeAlias
 
-from fastonnx.shape_inference._algebra import (
+from fastonnx._symbolic import (
     UNKNOWN,
     Dim,
     Formula,
@@ -22,7 +22,7 @@ from fastonnx.shape_inference._algebra import (
     substitute,
     symbol,
 )
-from fastonnx.shape_inference._algebra import terms as polynomials
+from fastonnx._symbolic import terms as polynomials
 
 _LARGEST_COUNT = 1 << 256
 _OPERATIONS = {polynomials.FLOOR: "//", polynomials.MOD: "%", polynomials.MIN: "min", polynomials.MAX: "max"}

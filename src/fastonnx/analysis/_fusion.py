@@ -14,11 +14,11 @@ from typing import Literal
 
 from fastonnx import op_types
 from fastonnx._proto import ModelProto
+from fastonnx._symbolic import Tensor
 from fastonnx.analysis._figures import Amount, total
 from fastonnx.analysis._nodes import KNOWN_DOMAINS, as_text
 from fastonnx.analysis._profile import profile
 from fastonnx.analysis._steps import NodeCost, Step, Value
-from fastonnx.shape_inference._types import Tensor
 
 # Unary by their shapes, but each element of the result needs a whole row.
 _ROW_WISE = ("CumProd", "CumSum", "Hardmax", "LogCumSumExp", "LogSoftmax", "QLinearSoftmax", "Softmax")

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from fastonnx._element_types import ELEMENT_TYPES
+from fastonnx._symbolic import Dim, OptionalOf, SequenceOf, Shape, Tensor, Type
 from fastonnx.analysis._figures import Amount, Uncountable, bytes_of, count_of, total
-from fastonnx.shape_inference._algebra import Dim
-from fastonnx.shape_inference._types import OptionalOf, SequenceOf, Shape, Tensor, Type
 
 # Inputs of which a node reads no element, and those of which it reads one for each element of its result.
 _UNREAD = {

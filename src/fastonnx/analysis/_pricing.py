@@ -7,13 +7,11 @@ from typing import Any, NamedTuple
 
 from fastonnx import op_types
 from fastonnx._graph import Body
+from fastonnx._symbolic import UNTYPED, Contradiction, Dim, Formula, Tensor, Type, substitute, unmarked
 from fastonnx.analysis._costs import Cost, node_cost
 from fastonnx.analysis._figures import Amount, Uncountable
 from fastonnx.analysis._nodes import KNOWN_DOMAINS, as_text, attributes_of
 from fastonnx.analysis._operands import Operands, value_bytes
-from fastonnx.shape_inference._algebra import Dim, Formula, substitute, unmarked
-from fastonnx.shape_inference._failures import Contradiction
-from fastonnx.shape_inference._types import UNTYPED, Tensor, Type
 
 _RELAYING = {"conversion", "copy", "pointwise_or_elementwise"}
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
+from fastonnx._symbolic import UNKNOWN, Dim, Tensor
 from fastonnx.analysis._figures import Amount, Uncountable, count_of
 from fastonnx.analysis._operands import Operands
-from fastonnx.shape_inference._algebra import UNKNOWN, Dim
-from fastonnx.shape_inference._types import Tensor
 
 SOFTMAX_STEPS = 5  # maximum, subtract, exponential, sum, divide
 

@@ -13,10 +13,7 @@ from fastonnx.analysis._figures import Amount, total
 from fastonnx.analysis._memory import live_memory
 from fastonnx.analysis._steps import NodeCost
 from fastonnx.analysis._tracing import Trace
-from fastonnx.shape_inference._faults import DECLARED_CODES
-from fastonnx.shape_inference._models import infer
-from fastonnx.shape_inference._query import Shapes
-from fastonnx.shape_inference._sizes import input_symbols
+from fastonnx.shape_inference import DECLARED_CODES, Shapes, infer, input_symbols
 
 _UNREAD = "(no node)"
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from fastonnx import op_types
 from fastonnx._graph import Body
+from fastonnx._symbolic import Type
 from fastonnx.analysis._figures import Amount
 from fastonnx.analysis._nodes import KNOWN_DOMAINS, operator_name
 from fastonnx.analysis._weights import Weight
-from fastonnx.shape_inference._types import Type
 
 # An operator can be in several categories; totals put it in the first of these.
 _CATEGORY_ORDER = (

@@ -23,6 +23,7 @@ from fastonnx._graph import (
 )
 from fastonnx._limits import MAX_MODULE_DEPTH, MAX_NESTING, MAX_PROFILED_CALL_NODES
 from fastonnx._proto import ModelProto, NodeProto, Projection
+from fastonnx._symbolic import UNTYPED, Type
 from fastonnx.analysis._costs import Cost
 from fastonnx.analysis._figures import Amount, count_of, largest, total
 from fastonnx.analysis._nodes import KNOWN_DOMAINS, as_text, module_in_metadata, module_in_name
@@ -30,8 +31,7 @@ from fastonnx.analysis._ownership import Ownership
 from fastonnx.analysis._pricing import Pricer, Sized
 from fastonnx.analysis._steps import NodeCost, Step, Value
 from fastonnx.analysis._trips import Trips
-from fastonnx.shape_inference._query import Shapes
-from fastonnx.shape_inference._types import UNTYPED, Type
+from fastonnx.shape_inference import Shapes
 
 _NODE = Projection(NodeProto, "name", "domain", "op_type", "overload", "input", "output", "attribute", "metadata_props")
 _CONTROL_FLOW = ("If", "Loop", "Scan", "SequenceMap")

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from fastonnx.shape_inference._algebra import UNKNOWN, Dim, maximum, substitute, symbol, unmarked
-from fastonnx.shape_inference._types import Tensor, Type
+from fastonnx._symbolic import UNKNOWN, Dim, Tensor, Type, maximum, substitute, symbol, unmarked
 
 # Exporters write a `while` loop as one that counts to the largest integer.
 _NO_REAL_LIMIT = 2**31 - 1

@@ -14,8 +14,7 @@ from fastonnx.builder._operands import Value, converted, element_of, is_typed, p
 from fastonnx.defs import OpSchema
 from fastonnx.helper import make_attribute
 from fastonnx.numpy_helper import from_array
-from fastonnx.shape_inference import Tensor
-from fastonnx.shape_inference._constraints import formal_parameters
+from fastonnx.shape_inference import Tensor, formal_parameters
 
 _LISTS = (AttributeProto.INTS, AttributeProto.FLOATS, AttributeProto.STRINGS)
 

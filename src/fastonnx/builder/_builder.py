@@ -11,6 +11,7 @@ import numpy as np
 from fastonnx._errors import InferenceError
 from fastonnx._graph import canonical_domain, expect, quote, rename_values
 from fastonnx._proto import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, TypeProto, ValueInfoProto
+from fastonnx._symbolic import merge, read_type, type_proto
 from fastonnx.builder._arguments import attribute_of, blamed, default_outputs, take_named_inputs, type_plain_operands
 from fastonnx.builder._operands import ElementLike, Operand, Value, converted, element_of, is_typed, plain_array
 from fastonnx.builder._operators import Operators
@@ -18,10 +19,7 @@ from fastonnx.builder._workspace import Workspace
 from fastonnx.defs import OpSchema
 from fastonnx.helper import make_node, make_tensor_type_proto
 from fastonnx.numpy_helper import from_array
-from fastonnx.shape_inference import UNKNOWN, Contradiction, Dim, Formula
-from fastonnx.shape_inference._constraints import type_string
-from fastonnx.shape_inference._lattice import merge
-from fastonnx.shape_inference._type_protos import read_type, type_proto
+from fastonnx.shape_inference import UNKNOWN, Contradiction, Dim, Formula, type_string
 
 Shape = Sequence[Dim | str | None]
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from fastonnx.defs._registry import operator_names
+from fastonnx.defs import operator_names
 
 
 class Operators:

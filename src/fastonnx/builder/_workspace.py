@@ -13,18 +13,14 @@ from fastonnx._errors import ValidationError
 from fastonnx._graph import NameSource, copy_of, describe_node, quote
 from fastonnx._graph.opsets import FIRST_IR_WITH_DEFAULTS
 from fastonnx._proto import NodeProto, OperatorSetIdProto, Projection, TensorProto
+from fastonnx._symbolic import constant_type
 from fastonnx._values.layout import to_raw
 from fastonnx.builder._operands import Value
-from fastonnx.checker._operators import CLOSED_DOMAINS, schema_problems
-from fastonnx.checker._spelling import Speller, did_you_mean
-from fastonnx.defs import OpSchema
-from fastonnx.defs._choices import unknown_word
-from fastonnx.defs._registry import find_schema, operator_names, operator_versions, schema_version_map
+from fastonnx.checker import CLOSED_DOMAINS, Speller, did_you_mean, schema_problems
+from fastonnx.defs import OpSchema, find_schema, operator_names, operator_versions, schema_version_map, unknown_word
 from fastonnx.helper import find_min_ir_version_for
 from fastonnx.numpy_helper import from_array
-from fastonnx.shape_inference import Type
-from fastonnx.shape_inference._constants import constant_type
-from fastonnx.shape_inference._nodes import NodeInferencer
+from fastonnx.shape_inference import NodeInferencer, Type
 
 _OPERATION = Projection(NodeProto, "op_type", "domain", "attribute")
 

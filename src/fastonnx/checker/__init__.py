@@ -18,6 +18,15 @@ from fastonnx.checker._api import (
 from fastonnx.checker._contexts import DEFAULT_CONTEXT, LEXICAL_SCOPE_CONTEXT
 from fastonnx.checker._problems import Problem
 
+# isort: split
+# For fastonnx's own packages, and no promise to users.
+from fastonnx.checker._operators import CLOSED_DOMAINS as CLOSED_DOMAINS
+from fastonnx.checker._operators import schema_problems as schema_problems
+from fastonnx.checker._problems import counted as counted
+from fastonnx.checker._problems import error as error
+from fastonnx.checker._spelling import Speller as Speller
+from fastonnx.checker._spelling import did_you_mean as did_you_mean
+
 __all__ = [
     "DEFAULT_CONTEXT",
     "LEXICAL_SCOPE_CONTEXT",

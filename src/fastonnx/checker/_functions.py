@@ -19,7 +19,7 @@ from fastonnx.checker._bodies import Scope, Walk
 from fastonnx.checker._operators import attribute_parameters
 from fastonnx.checker._problems import Place, Problem, error, repeats, warning
 from fastonnx.checker._run import Run
-from fastonnx.defs._registry import find_schema, schema_version_map
+from fastonnx.defs import find_schema, schema_version_map
 
 
 def import_problems(owner: ModelProto | FunctionProto, in_force: Mapping[str, int]) -> Iterator[Problem]:

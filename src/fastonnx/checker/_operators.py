@@ -10,8 +10,15 @@ from fastonnx.checker._attributes import kind_name
 from fastonnx.checker._problems import Problem, counted, error, warning
 from fastonnx.checker._run import Run
 from fastonnx.checker._spelling import Speller, did_you_mean
-from fastonnx.defs import ONNX_DOMAIN, ONNX_ML_DOMAIN, OpSchema
-from fastonnx.defs._registry import find_schema, operator_names, operator_versions, schema_version_map
+from fastonnx.defs import (
+    ONNX_DOMAIN,
+    ONNX_ML_DOMAIN,
+    OpSchema,
+    find_schema,
+    operator_names,
+    operator_versions,
+    schema_version_map,
+)
 
 # The domains in which every operator has a schema.
 CLOSED_DOMAINS = (ONNX_DOMAIN, ONNX_ML_DOMAIN, "ai.onnx.training")

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from fastonnx._proto import ModelProto, TensorProto
 from fastonnx._storage.errors import ExternalDataError
 from fastonnx._storage.external import DataFiles, external_tensors
+from fastonnx._symbolic import Tensor, is_followed
 from fastonnx.cli._errors import warn
-from fastonnx.shape_inference._constants import is_followed
-from fastonnx.shape_inference._types import Tensor
 
 
 def warn_of_lost_sizes(model: ModelProto) -> None:

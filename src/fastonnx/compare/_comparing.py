@@ -11,6 +11,7 @@ import numpy as np
 
 from fastonnx._graph import input_names, output_names, quote, quote_all
 from fastonnx._proto import ModelProto
+from fastonnx._symbolic import Dim, Tensor, substitute
 from fastonnx.compare._given import assign, fitted, read_arrays, required_inputs
 from fastonnx.compare._locating import locate_drift
 from fastonnx.compare._measuring import describe_value, has_nan, measure
@@ -19,9 +20,7 @@ from fastonnx.compare._results import CompareError, Comparison, Difference
 from fastonnx.compare._runtime import Session, Subject, require_runtime
 from fastonnx.compare._seeding import Seeder, seeders
 from fastonnx.compare._stepping import Stepper
-from fastonnx.shape_inference._algebra import Dim, substitute
-from fastonnx.shape_inference._sizes import input_symbols
-from fastonnx.shape_inference._types import Tensor
+from fastonnx.shape_inference import input_symbols
 
 Values = dict[str, Any]
 

@@ -11,11 +11,11 @@ import numpy as np
 from fastonnx._element_types import ELEMENT_TYPES, type_name
 from fastonnx._graph import initializer_names, quote, quote_all
 from fastonnx._proto import ModelProto
+from fastonnx._symbolic import OptionalOf, SequenceOf, Tensor, Type
 from fastonnx.compare._measuring import Array, describe_value
 from fastonnx.compare._results import CompareError
 from fastonnx.compare._runtime import Subject, exchanged_dtype
-from fastonnx.shape_inference._declared import declared_in
-from fastonnx.shape_inference._types import OptionalOf, SequenceOf, Tensor, Type
+from fastonnx.shape_inference import declared_in
 
 
 def required_inputs(model: ModelProto) -> dict[str, Type]:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from fastonnx._graph import data_flow, input_names
 from fastonnx._proto import NodeProto
+from fastonnx._symbolic import Tensor
 from fastonnx.shape_inference import Shapes
-from fastonnx.shape_inference._types import Tensor
 
 # These hand on the elements of their first input, of all their inputs, or of all but the first.
 _KEEP_FIRST = {

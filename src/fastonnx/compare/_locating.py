@@ -6,10 +6,10 @@ import numpy as np
 
 from fastonnx._element_types import BFLOAT16, ELEMENT_TYPES, FLOAT16
 from fastonnx._limits import MAX_LOCATE_STEP_BYTES
+from fastonnx._symbolic import Tensor
 from fastonnx.compare._measuring import holds_labels, measure
 from fastonnx.compare._results import Difference, Drift, DriftSearch
 from fastonnx.compare._stepping import Stepper
-from fastonnx.shape_inference._types import Tensor
 
 # The relative error that rounding explains, by the narrowest type that either model computes in.
 _NOISE = {FLOAT16.number: 1e-2, BFLOAT16.number: 5e-2}

@@ -13,14 +13,13 @@ from fastonnx._element_types import ELEMENT_TYPES, STRING, ElementType
 from fastonnx._graph import quote
 from fastonnx._limits import MAX_GENERATED_ELEMENTS
 from fastonnx._proto import AttributeProto, find_messages
+from fastonnx._symbolic import Dim, MapOf, OptionalOf, SequenceOf, Tensor, Type
 from fastonnx.compare._given import required_inputs
 from fastonnx.compare._indices import Use, UseFinder
 from fastonnx.compare._measuring import Array
 from fastonnx.compare._results import CompareError
 from fastonnx.compare._runtime import Subject
 from fastonnx.compare._sizing import DEFAULT_LENGTH, SizeSearch, Trial
-from fastonnx.shape_inference._algebra import Dim
-from fastonnx.shape_inference._types import MapOf, OptionalOf, SequenceOf, Tensor, Type
 
 # Nothing in a graph marks these, so their names decide.
 _MASK = re.compile(r"mask(?!ed)", re.IGNORECASE)

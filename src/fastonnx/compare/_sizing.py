@@ -11,10 +11,9 @@ from fastonnx._element_types import ELEMENT_TYPES
 from fastonnx._graph import copy_of, node_reads
 from fastonnx._limits import MAX_GENERATED_ELEMENTS, MAX_SIZE_TRIALS
 from fastonnx._proto import ModelProto
+from fastonnx._symbolic import UNKNOWN, Dim, Formula, Tensor, substitute, symbol_name
 from fastonnx.compare._given import required_inputs
 from fastonnx.shape_inference import Shapes, infer
-from fastonnx.shape_inference._algebra import UNKNOWN, Dim, Formula, substitute, symbol_name
-from fastonnx.shape_inference._types import Tensor
 
 Binding: TypeAlias = dict[str, int]
 

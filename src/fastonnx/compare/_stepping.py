@@ -11,9 +11,9 @@ from fastonnx._graph import Cutter, copy_of, output_names, topological_order
 from fastonnx._graph.boundary import tensor_info
 from fastonnx._graph.opsets import FIRST_IR_WITH_DEFAULTS
 from fastonnx._proto import ModelProto, ValueInfoProto
+from fastonnx._symbolic import OptionalOf, Tensor
 from fastonnx.compare._runtime import Session, Subject
 from fastonnx.compare._sizing import infer_with
-from fastonnx.shape_inference._types import OptionalOf, Tensor
 
 
 class Stepper:

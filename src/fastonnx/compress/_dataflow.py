@@ -23,14 +23,12 @@ from fastonnx._graph import (
     walk_nodes,
 )
 from fastonnx._proto import FunctionProto, ModelProto, NodeProto, Projection
+from fastonnx._symbolic import UNKNOWN, UNTYPED, Formula, MapOf, OptionalOf, Ratio, SequenceOf, Tensor, Type
 from fastonnx.analysis._exclusion import EXCLUDED, Exclusion, label
 from fastonnx.analysis._nodes import attributes_of, operator_name
 from fastonnx.analysis._weights import Weight, body_weights
 from fastonnx.compress import _operators as operators
-from fastonnx.shape_inference import infer
-from fastonnx.shape_inference._algebra import UNKNOWN, Formula
-from fastonnx.shape_inference._query import Shapes
-from fastonnx.shape_inference._types import UNTYPED, MapOf, OptionalOf, Ratio, SequenceOf, Tensor, Type
+from fastonnx.shape_inference import Shapes, infer
 
 INTERFACE = "the model's inputs and outputs keep their types"
 _UNSUPPORTED = "the operator has no float16 form that runtimes can run"

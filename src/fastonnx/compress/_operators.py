@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fastonnx import op_types
 from fastonnx._element_types import DOUBLE, ELEMENT_TYPES, FLOAT, FLOAT16, STRING
-from fastonnx.defs._registry import find_schema
+from fastonnx.defs import find_schema
 
 
 def _names(text: str) -> frozenset[str]:

@@ -20,6 +20,17 @@ from fastonnx.defs._registry import (
 from fastonnx.defs._schema import OpSchema
 from fastonnx.defs._type_strings import string_to_type, type_to_string
 
+# isort: split
+# For fastonnx's own packages, and no promise to users.
+from fastonnx.defs._choices import choices_of as choices_of
+from fastonnx.defs._choices import unknown_word as unknown_word
+from fastonnx.defs._parameters import plain_value as plain_value
+from fastonnx.defs._registry import find_schema as find_schema
+from fastonnx.defs._registry import generation as generation
+from fastonnx.defs._registry import operator_names as operator_names
+from fastonnx.defs._registry import operator_versions as operator_versions
+from fastonnx.defs._registry import schema_version_map as schema_version_map
+
 __all__ = [
     "AI_ONNX_PREVIEW_DOMAIN",
     "AI_ONNX_PREVIEW_TRAINING_DOMAIN",

@@ -21,7 +21,7 @@ from fastonnx._graph import (
 from fastonnx._graph.describe import printable
 from fastonnx._graph.opsets import FIRST_IR_WITH_DEFAULTS
 from fastonnx._proto import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, Projection
-from fastonnx.defs._registry import find_schema
+from fastonnx.defs import find_schema
 from fastonnx.diff._attributes import Attribute, Attributes
 from fastonnx.diff._tensors import Tensor
 

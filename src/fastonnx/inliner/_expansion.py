@@ -36,8 +36,7 @@ from fastonnx._graph import (
 )
 from fastonnx._limits import MAX_CALL_DEPTH, MAX_INLINED_NODES
 from fastonnx._proto import FunctionProto, ModelProto, NodeProto, TypeProto, ValueInfoProto
-from fastonnx.defs import OpSchema, onnx_opset_version
-from fastonnx.defs._registry import find_schema
+from fastonnx.defs import OpSchema, find_schema, onnx_opset_version
 from fastonnx.inliner._opsets import changed_operators, convert_nodes
 from fastonnx.inliner._selection import Selection
 from fastonnx.inliner._template import Template

@@ -14,7 +14,7 @@ from fastonnx._graph import (
     walk_bodies,
 )
 from fastonnx._proto import IR_VERSION, AttributeProto, ModelProto, NodeProto, ValueInfoProto
-from fastonnx.defs._registry import find_schema
+from fastonnx.defs import find_schema
 from fastonnx.inliner._template import Template
 
 

@@ -1,18 +1,29 @@
 """Infers the type and shape of every value, with formulas for sizes that vary."""
 
 from fastonnx._errors import InferenceError
+from fastonnx._symbolic import (
+    UNKNOWN,
+    UNTYPED,
+    Contradiction,
+    Dim,
+    Formula,
+    MapOf,
+    Opaque,
+    OptionalOf,
+    SequenceOf,
+    SparseTensor,
+    Tensor,
+    Type,
+    broadcast,
+    fresh,
+    maximum,
+    minimum,
+    normalize_axis,
+    parse_dim,
+    product,
+)
 from fastonnx.shape_inference import _rules  # noqa: F401 (registers them)
-from fastonnx.shape_inference._algebra import UNKNOWN, Dim, Formula, fresh, maximum, minimum, parse_dim, product
-from fastonnx.shape_inference._context import GraphInferencer, InferenceContext
-from fastonnx.shape_inference._failures import Contradiction
-from fastonnx.shape_inference._faults import Fault
-from fastonnx.shape_inference._models import infer, infer_shapes, infer_shapes_path
-from fastonnx.shape_inference._nodes import infer_function_output_types, infer_node_outputs
-from fastonnx.shape_inference._query import Shapes
-from fastonnx.shape_inference._registry import rule, value_rule
-from fastonnx.shape_inference._sizes import fix_input_sizes
-from fastonnx.shape_inference._toolkit import broadcast, normalize_axis
-from fastonnx.shape_inference._type_algebra import (
+from fastonnx.shape_inference._compat.type_algebra import (
     SymbolTable,
     check_shapes_and_types,
     get_elem_type,
@@ -27,8 +38,30 @@ from fastonnx.shape_inference._type_algebra import (
     set_elem_type,
     union_type_info,
 )
-from fastonnx.shape_inference._types import UNTYPED, MapOf, Opaque, OptionalOf, SequenceOf, SparseTensor, Tensor, Type
-from fastonnx.shape_inference._why import Loss
+from fastonnx.shape_inference._engine.context import GraphInferencer, InferenceContext
+from fastonnx.shape_inference._models import infer, infer_shapes, infer_shapes_path
+from fastonnx.shape_inference._nodes import infer_function_output_types, infer_node_outputs
+from fastonnx.shape_inference._results.faults import Fault
+from fastonnx.shape_inference._results.query import Shapes
+from fastonnx.shape_inference._results.why import Loss
+from fastonnx.shape_inference._rules._registry import rule, value_rule
+from fastonnx.shape_inference._sizes import fix_input_sizes
+
+# isort: split
+# For fastonnx's own packages, and no promise to users.
+from fastonnx.shape_inference._engine.constraints import check_constraints as check_constraints
+from fastonnx.shape_inference._engine.constraints import formal_parameters as formal_parameters
+from fastonnx.shape_inference._engine.constraints import type_string as type_string
+from fastonnx.shape_inference._engine.declared import declared_in as declared_in
+from fastonnx.shape_inference._engine.engine import with_input_names as with_input_names
+from fastonnx.shape_inference._engine.scope import Scope as Scope
+from fastonnx.shape_inference._nodes import NodeInferencer as NodeInferencer
+from fastonnx.shape_inference._report import Report as Report
+from fastonnx.shape_inference._report import UnknownValueError as UnknownValueError
+from fastonnx.shape_inference._report import ValueReport as ValueReport
+from fastonnx.shape_inference._report import report_shapes as report_shapes
+from fastonnx.shape_inference._results.faults import DECLARED_CODES as DECLARED_CODES
+from fastonnx.shape_inference._sizes import input_symbols as input_symbols
 
 __all__ = [
     "UNKNOWN",

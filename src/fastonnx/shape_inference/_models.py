@@ -8,15 +8,15 @@ from fastonnx._errors import DecodeError, ValidationError
 from fastonnx._graph import FunctionTable, GraphError, copy_of, expect, opset_versions
 from fastonnx._graph.opsets import FIRST_IR_WITH_DEFAULTS, FIRST_IR_WITH_OPSETS
 from fastonnx._proto import ModelProto
-from fastonnx.shape_inference._engine import Engine
-from fastonnx.shape_inference._faults import faults_in, raise_faults
-from fastonnx.shape_inference._operations import Options
-from fastonnx.shape_inference._query import Shapes
-from fastonnx.shape_inference._scope import Scope, Visit
-from fastonnx.shape_inference._single_nodes import infer_remembering
+from fastonnx.shape_inference._compat.single_nodes import infer_remembering
+from fastonnx.shape_inference._engine.engine import Engine
+from fastonnx.shape_inference._engine.operations import Options
+from fastonnx.shape_inference._engine.scope import Scope, Visit
+from fastonnx.shape_inference._results.faults import faults_in, raise_faults
+from fastonnx.shape_inference._results.query import Shapes
+from fastonnx.shape_inference._results.why import Tracer
+from fastonnx.shape_inference._results.writing import Writer
 from fastonnx.shape_inference._sizes import Sizes, fix_input_sizes
-from fastonnx.shape_inference._why import Tracer
-from fastonnx.shape_inference._writing import Writer
 
 
 def _run(model: ModelProto, options: Options, *, constant_defaults: bool) -> tuple[Engine, Scope]:

@@ -18,18 +18,14 @@ from fastonnx._proto import (
     TensorProto,
     TypeProto,
 )
-from fastonnx.defs import OpSchema
-from fastonnx.defs._registry import find_schema
-from fastonnx.shape_inference._algebra import Formula, symbol_name
-from fastonnx.shape_inference._constants import constant_type
-from fastonnx.shape_inference._constraints import type_string
-from fastonnx.shape_inference._engine import Engine
-from fastonnx.shape_inference._faults import faults_in, raise_faults
-from fastonnx.shape_inference._operations import Options
-from fastonnx.shape_inference._scope import Outputs, Scope, Visit
-from fastonnx.shape_inference._type_protos import read_type, type_proto
-from fastonnx.shape_inference._types import UNTYPED, Tensor, Type
-from fastonnx.shape_inference._writing import declared_spellings
+from fastonnx._symbolic import UNTYPED, Formula, Tensor, Type, constant_type, read_type, symbol_name, type_proto
+from fastonnx.defs import OpSchema, find_schema
+from fastonnx.shape_inference._engine.constraints import type_string
+from fastonnx.shape_inference._engine.engine import Engine
+from fastonnx.shape_inference._engine.operations import Options
+from fastonnx.shape_inference._engine.scope import Outputs, Scope, Visit
+from fastonnx.shape_inference._results.faults import faults_in, raise_faults
+from fastonnx.shape_inference._results.writing import declared_spellings
 
 _SCHEMA_FAULTS = ("type-constraint", "attribute-missing", "attribute-type", "input-missing", "input-count")
 

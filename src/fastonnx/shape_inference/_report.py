@@ -11,11 +11,10 @@ from fastonnx._element_types import type_name
 from fastonnx._graph import initializer_names, input_names, quote, quote_all
 from fastonnx._graph.describe import printable
 from fastonnx._proto import ModelProto
-from fastonnx.shape_inference._algebra import UNKNOWN
-from fastonnx.shape_inference._faults import DECLARED_CODES, locate
+from fastonnx._symbolic import UNKNOWN, Element, Shaped, Tensor
 from fastonnx.shape_inference._models import infer
-from fastonnx.shape_inference._query import Shapes
-from fastonnx.shape_inference._types import Element, Tensor, _Shaped
+from fastonnx.shape_inference._results.faults import DECLARED_CODES, locate
+from fastonnx.shape_inference._results.query import Shapes
 
 EXACT, TRACKED, LOST = GRADES = ("exact", "with sizes known only at run time", "of unknown rank")
 
@@ -76,8 +75,8 @@ def report_shapes(model: ModelProto, only: str | None = None) -> Report:
                 locate(graph._visit, None)[0],
                 depth,
                 str(known),
-                type_name(known.elem_type) if isinstance(known, _Shaped) and known.elem_type else None,
-                _plain(known.dims) if isinstance(known, _Shaped) else None,
+                type_name(known.elem_type) if isinstance(known, Shaped) and known.elem_type else None,
+                _plain(known.dims) if isinstance(known, Shaped) else None,
                 _plain(known.value) if isinstance(known, Tensor) else None,
                 list(map(str, losses)),
             )

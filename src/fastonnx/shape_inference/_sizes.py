@@ -8,9 +8,8 @@ from typing import TypeAlias
 
 from fastonnx._graph import copy_of, expect, quote, quote_all
 from fastonnx._proto import ModelProto, TensorShapeProto, ValueInfoProto, find_messages
-from fastonnx.shape_inference._algebra import Dim, Formula, substitute, symbol_name
-from fastonnx.shape_inference._declared import declared_in
-from fastonnx.shape_inference._type_protos import read_dim
+from fastonnx._symbolic import Dim, Formula, read_dim, substitute, symbol_name
+from fastonnx.shape_inference._engine.declared import declared_in
 
 Sizes: TypeAlias = Mapping[str, int | Sequence[int]]
 

@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING, Any
 from fastonnx._element_types import FLOAT, INT64
 from fastonnx._graph import copy_of, quote
 from fastonnx._proto import AttributeProto, NodeProto, TensorProto, _direct
-from fastonnx.defs._parameters import plain_value
-from fastonnx.defs._registry import find_schema
+from fastonnx._symbolic import STRUCT_CODES
+from fastonnx.defs import find_schema, plain_value
 from fastonnx.shape_inference import Tensor
-from fastonnx.shape_inference._constants import STRUCT_CODES
 from fastonnx.version_converter._errors import Refusal, require
 
 if TYPE_CHECKING:

@@ -9,9 +9,8 @@ from typing import NamedTuple, TypeAlias
 from fastonnx._graph import FunctionTable, copy_of, function_key, model_bodies, output_names, root_bodies
 from fastonnx._graph.names import NODE_VALUES
 from fastonnx._proto import FunctionProto, ModelProto, NodeProto
-from fastonnx.shape_inference import UNTYPED, Contradiction, Tensor, Type, infer
-from fastonnx.shape_inference._lattice import union
-from fastonnx.shape_inference._scope import Scope
+from fastonnx._symbolic import union
+from fastonnx.shape_inference import UNTYPED, Contradiction, Scope, Tensor, Type, infer
 
 Entry: TypeAlias = "tuple[Place, int, str]"
 """A way into a body: from another, through the node at a position, and its attribute or "" for a call."""

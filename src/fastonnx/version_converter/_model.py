@@ -36,7 +36,7 @@ from fastonnx._graph.opsets import FIRST_IR_WITH_DEFAULTS, FIRST_IR_WITH_OPSETS
 from fastonnx._proto import FunctionProto, GraphProto, ModelProto, NodeProto, OperatorSetIdProto
 from fastonnx.defs import onnx_opset_version
 from fastonnx.helper._versions import find_min_ir_version_for
-from fastonnx.shape_inference._engine import with_input_names
+from fastonnx.shape_inference import with_input_names
 from fastonnx.version_converter._errors import ConvertError, Refusal
 from fastonnx.version_converter._facts import Entry, Facts, Place, names_read
 from fastonnx.version_converter._planner import NODE_ROW, Planner

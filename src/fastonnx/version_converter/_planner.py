@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 from fastonnx._graph import Body, subgraphs
 from fastonnx._proto import NodeProto, Projection
-from fastonnx.defs._registry import find_schema, operator_versions
+from fastonnx.defs import find_schema, operator_versions
 from fastonnx.version_converter._facts import Facts, Place, Situation, in_common
 from fastonnx.version_converter._rewrite import Recipe, Rewrite
 from fastonnx.version_converter._signatures import changes_between, check_types, differ_only_in_types

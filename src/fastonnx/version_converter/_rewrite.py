@@ -10,10 +10,8 @@ from typing import NamedTuple
 from fastonnx._errors import InferenceError
 from fastonnx._graph import copy_of
 from fastonnx._proto import NodeProto
-from fastonnx.defs import OpSchema
-from fastonnx.defs._registry import operator_versions
-from fastonnx.shape_inference import UNTYPED, Type
-from fastonnx.shape_inference._nodes import NodeInferencer
+from fastonnx.defs import OpSchema, operator_versions
+from fastonnx.shape_inference import UNTYPED, NodeInferencer, Type
 from fastonnx.version_converter._draft import Draft
 from fastonnx.version_converter._errors import Refusal, require
 from fastonnx.version_converter._facts import Situation

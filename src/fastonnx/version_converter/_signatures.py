@@ -6,10 +6,8 @@ from collections.abc import Sequence
 
 from fastonnx._graph import quote
 from fastonnx._graph.describe import printable
-from fastonnx.defs import OpSchema
-from fastonnx.defs._registry import find_schema, operator_versions
-from fastonnx.shape_inference import Contradiction, Type
-from fastonnx.shape_inference._constraints import check_constraints
+from fastonnx.defs import OpSchema, find_schema, operator_versions
+from fastonnx.shape_inference import Contradiction, Type, check_constraints
 from fastonnx.version_converter._draft import Draft, without_trailing_gaps
 from fastonnx.version_converter._errors import Refusal, require
 

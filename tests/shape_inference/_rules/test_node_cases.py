@@ -6,8 +6,8 @@ import numpy as np
 import onnx
 
 from fastonnx import defs, shape_inference
-from fastonnx.shape_inference._registry import find_rule
-from fastonnx.shape_inference._type_protos import read_type
+from fastonnx._symbolic import read_type
+from fastonnx.shape_inference._rules._registry import find_rule
 from support.oracle import node_cases, ours
 from support.rules import declared_shapes, disagreement, name_dims, problems
 

@@ -8,13 +8,12 @@ from typing import Any, Generic, TypeVar
 
 from fastonnx._element_types import type_name
 from fastonnx._graph.describe import printable
+from fastonnx._symbolic import UNKNOWN, Tensor, Type
 from fastonnx.analysis._figures import Amount, as_tree, count_of
 from fastonnx.analysis._fusion import regions_of
 from fastonnx.analysis._profile import Profile
 from fastonnx.analysis._quantization import Decision, QuantizationPlan
 from fastonnx.analysis._statistics import WeightStats
-from fastonnx.shape_inference._algebra import UNKNOWN
-from fastonnx.shape_inference._types import Tensor, Type
 
 _T = TypeVar("_T", bound=Hashable)
 

@@ -39,8 +39,7 @@ def command(
 
 def _problems_of(model: str, full: bool) -> "list[Problem]":
     """No message names the file, because each is shown after that name."""
-    from fastonnx.checker import diagnose
-    from fastonnx.checker._problems import error
+    from fastonnx.checker import diagnose, error
 
     try:
         path = model_path(model)
@@ -59,7 +58,7 @@ def _without_name(message: str, name: str) -> str:
 
 
 def _show_problems(model: str, problems: "list[Problem]") -> None:
-    from fastonnx.checker._problems import counted
+    from fastonnx.checker import counted
 
     # Errors are alike only if they say the same of several places, as when a data file is missing.
     alike: Counter[tuple[str, str, str]] = Counter()

@@ -20,7 +20,7 @@ from fastonnx.cli._errors import warn
 from fastonnx.cli._output import show, show_json, show_table
 
 if TYPE_CHECKING:
-    from fastonnx.shape_inference._report import Report, ValueReport
+    from fastonnx.shape_inference import Report, ValueReport
 
 _SHAPE = re.compile(r"(.+)=\[?((?:\d{1,18}(?: *[,x] *\d{1,18})*)?)\]?", re.ASCII)
 _MOST_WARNINGS = 10
@@ -49,7 +49,7 @@ def command(
 
     from fastonnx import _io, shape_inference
     from fastonnx.cli._missing_data import warn_of_lost_sizes, warn_of_lost_weights
-    from fastonnx.shape_inference._report import UnknownValueError, report_shapes
+    from fastonnx.shape_inference import UnknownValueError, report_shapes
 
     sizes: dict[str, int | list[int]] = {**parse_dims(dim), **_parse_shapes(shape or [])}
     is_piped = takes_stdout(output, as_json)

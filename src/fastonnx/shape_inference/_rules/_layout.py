@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from math import prod
 
-from fastonnx.shape_inference._algebra import UNKNOWN
-from fastonnx.shape_inference._types import Element, Tensor
+from fastonnx._symbolic import UNKNOWN, Element, Tensor
 
 Elements = Sequence[Element]
 

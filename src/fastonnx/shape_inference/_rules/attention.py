@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-from fastonnx.shape_inference._algebra import UNKNOWN, Dim, at_least, differ
-from fastonnx.shape_inference._failures import Contradiction
-from fastonnx.shape_inference._registry import rule
-from fastonnx.shape_inference._rules._checks import (
+from fastonnx._symbolic import (
+    UNKNOWN,
+    Contradiction,
+    Dim,
+    Shape,
+    Tensor,
+    at_least,
+    check_broadcasts_to,
+    differ,
     divide_evenly,
     expect_at_least,
     expect_choice,
     expect_shape,
     first_rank,
+    same_dim,
+    shape_of_rank,
     unknown_dims,
+    with_dim,
 )
-from fastonnx.shape_inference._toolkit import check_broadcasts_to, same_dim, shape_of_rank, with_dim
-from fastonnx.shape_inference._types import Shape, Tensor
+from fastonnx.shape_inference._rules._registry import rule
 
 
 def split_heads(tensor: Tensor, heads: int | None, attribute: str, what: str) -> Shape:

@@ -7,20 +7,31 @@ from functools import reduce
 
 from fastonnx._element_types import BOOL, FLOAT, INT64
 from fastonnx._limits import MAX_VALUE_ELEMENTS
-from fastonnx.shape_inference._algebra import UNKNOWN, Dim, at_least, ceil_divide
-from fastonnx.shape_inference._failures import Contradiction
-from fastonnx.shape_inference._lattice import union
-from fastonnx.shape_inference._registry import rule
-from fastonnx.shape_inference._rules._checks import (
+from fastonnx._symbolic import (
+    UNKNOWN,
+    UNTYPED,
+    Contradiction,
+    Dim,
+    OptionalOf,
+    SequenceOf,
+    Shape,
+    Tensor,
+    Type,
+    at_least,
+    ceil_divide,
     element_type,
     expect_at_least,
     expect_shape,
     first_rank,
+    normalize_axis,
+    same_dim,
     scalar_of,
+    shape_of_rank,
+    union,
     unknown_dims,
+    with_dim,
 )
-from fastonnx.shape_inference._toolkit import normalize_axis, same_dim, shape_of_rank, with_dim
-from fastonnx.shape_inference._types import UNTYPED, OptionalOf, SequenceOf, Shape, Tensor, Type
+from fastonnx.shape_inference._rules._registry import rule
 
 
 def _holding(members: Sequence[Type], if_empty: Type) -> SequenceOf:

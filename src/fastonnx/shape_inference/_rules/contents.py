@@ -9,12 +9,20 @@ from functools import reduce
 from itertools import accumulate
 from typing import Any
 
-from fastonnx.shape_inference import _elements as elements
-from fastonnx.shape_inference._algebra import UNKNOWN, Formula, at_least, product, truncate_divide
-from fastonnx.shape_inference._registry import value_rule
+from fastonnx._symbolic import (
+    UNKNOWN,
+    Element,
+    Formula,
+    Tensor,
+    at_least,
+    broadcast,
+    normalize_axis,
+    product,
+    truncate_divide,
+)
+from fastonnx.shape_inference._rules import _elements as elements
 from fastonnx.shape_inference._rules._layout import Elements, broadcast_to, fixed_shape, pick, strides_of
-from fastonnx.shape_inference._toolkit import broadcast, normalize_axis
-from fastonnx.shape_inference._types import Element, Tensor
+from fastonnx.shape_inference._rules._registry import value_rule
 
 _Function = Callable[..., Element]
 _LARGEST_EXPONENT = 64

@@ -5,21 +5,30 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from fastonnx._element_types import INT32
-from fastonnx.shape_inference._algebra import UNKNOWN, at_least, differ, product
-from fastonnx.shape_inference._failures import Contradiction, UnknownRank
-from fastonnx.shape_inference._registry import rule
-from fastonnx.shape_inference._rules._checks import (
+from fastonnx._symbolic import (
+    UNKNOWN,
+    Contradiction,
+    Shape,
+    Tensor,
+    UnknownRank,
+    at_least,
+    differ,
     divide_evenly,
     expect_at_least,
     expect_count,
     expect_min_rank,
     expect_shape,
     first_rank,
+    from_channels_first,
+    per_axis,
+    product,
+    same_dim,
+    shape_of_rank,
+    to_channels_first,
     vector_of,
+    windows,
 )
-from fastonnx.shape_inference._rules._windows import from_channels_first, per_axis, to_channels_first, windows
-from fastonnx.shape_inference._toolkit import same_dim, shape_of_rank
-from fastonnx.shape_inference._types import Shape, Tensor
+from fastonnx.shape_inference._rules._registry import rule
 
 
 def _operands(x: Tensor, w: Tensor, kernel_shape: Sequence[int], weight: str) -> tuple[Shape, Shape]:

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from fastonnx._element_types import BOOL, BY_TEXT_NAME, ELEMENT_TYPES
-from fastonnx.shape_inference._failures import Contradiction
-from fastonnx.shape_inference._registry import rule
-from fastonnx.shape_inference._toolkit import broadcast, check_broadcasts_to
-from fastonnx.shape_inference._types import Tensor
+from fastonnx._symbolic import Contradiction, Tensor, broadcast, check_broadcasts_to
+from fastonnx.shape_inference._rules._registry import rule
 
 _SIGNS = ("Abs", "Neg", "Sign", "Floor", "Ceil", "Round", "Not", "BitwiseNot")
 _MATHS = ("Reciprocal", "Sqrt", "Exp", "Expm1", "Log", "Log1p", "Erf")

@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from fastonnx._element_types import FLOAT, INT32
-from fastonnx.shape_inference._registry import rule
-from fastonnx.shape_inference._rules._checks import element_type, expect_at_least
-from fastonnx.shape_inference._toolkit import shape_of_rank
-from fastonnx.shape_inference._types import Tensor
+from fastonnx._symbolic import Tensor, element_type, expect_at_least, shape_of_rank
+from fastonnx.shape_inference._rules._registry import rule
 
 
 @rule("RandomNormal", "RandomUniform")

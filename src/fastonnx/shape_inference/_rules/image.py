@@ -6,10 +6,17 @@ from collections.abc import Sequence
 from math import isfinite
 
 from fastonnx._element_types import INT64, UINT8
-from fastonnx.shape_inference._algebra import UNKNOWN, Dim, Formula, at_least, maximum, minimum
-from fastonnx.shape_inference._failures import Contradiction, UnknownRank
-from fastonnx.shape_inference._registry import rule
-from fastonnx.shape_inference._rules._checks import (
+from fastonnx._symbolic import (
+    UNKNOWN,
+    Contradiction,
+    Dim,
+    Element,
+    Formula,
+    Ratio,
+    Shape,
+    Tensor,
+    UnknownRank,
+    at_least,
     divide_evenly,
     expect_at_least,
     expect_choice,
@@ -17,11 +24,14 @@ from fastonnx.shape_inference._rules._checks import (
     expect_min_rank,
     expect_shape,
     first_rank,
+    maximum,
+    minimum,
+    normalize_axes,
+    shape_of_rank,
     unknown_dims,
     vector_of,
 )
-from fastonnx.shape_inference._toolkit import normalize_axes, shape_of_rank
-from fastonnx.shape_inference._types import Element, Ratio, Shape, Tensor
+from fastonnx.shape_inference._rules._registry import rule
 
 _FLOAT_PRECISION = 2**-24
 _SIMPLE_DENOMINATORS = 1024

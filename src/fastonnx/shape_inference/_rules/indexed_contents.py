@@ -6,12 +6,10 @@ import itertools
 from collections.abc import Iterator, Sequence
 from math import prod
 
-from fastonnx.shape_inference import _elements as elements
-from fastonnx.shape_inference._algebra import UNKNOWN
-from fastonnx.shape_inference._constants import is_followed
-from fastonnx.shape_inference._registry import value_rule
+from fastonnx._symbolic import UNKNOWN, Tensor, is_followed
+from fastonnx.shape_inference._rules import _elements as elements
 from fastonnx.shape_inference._rules._layout import Elements, elements_of, fixed_shape, strides_of, take
-from fastonnx.shape_inference._types import Tensor
+from fastonnx.shape_inference._rules._registry import value_rule
 
 _REDUCTIONS = {"add": elements.add, "mul": elements.multiply, "min": elements.smaller, "max": elements.larger}
 

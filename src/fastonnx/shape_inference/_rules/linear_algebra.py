@@ -5,12 +5,21 @@ from __future__ import annotations
 from collections import Counter
 
 from fastonnx._element_types import INT32
-from fastonnx.shape_inference._algebra import UNKNOWN, differ
-from fastonnx.shape_inference._failures import Contradiction
-from fastonnx.shape_inference._registry import rule
-from fastonnx.shape_inference._rules._checks import expect_min_rank, expect_shape
-from fastonnx.shape_inference._toolkit import broadcast, check_broadcasts_to, same_dim, shape_of_rank
-from fastonnx.shape_inference._types import Shape, Tensor, shape_text
+from fastonnx._symbolic import (
+    UNKNOWN,
+    Contradiction,
+    Shape,
+    Tensor,
+    broadcast,
+    check_broadcasts_to,
+    differ,
+    expect_min_rank,
+    expect_shape,
+    same_dim,
+    shape_of_rank,
+    shape_text,
+)
+from fastonnx.shape_inference._rules._registry import rule
 
 _ELLIPSIS = "."
 

@@ -6,12 +6,23 @@ from collections.abc import Sequence
 from functools import partial
 
 from fastonnx._element_types import FLOAT, INT64, STRING
-from fastonnx.shape_inference import _registry
-from fastonnx.shape_inference._algebra import UNKNOWN, Dim, at_least, differ
-from fastonnx.shape_inference._failures import Contradiction
-from fastonnx.shape_inference._rules._checks import expect_at_least, expect_choice, expect_min_rank
-from fastonnx.shape_inference._toolkit import same_dim, shape_of_rank
-from fastonnx.shape_inference._types import MapOf, SequenceOf, Shape, Tensor
+from fastonnx._symbolic import (
+    UNKNOWN,
+    Contradiction,
+    Dim,
+    MapOf,
+    SequenceOf,
+    Shape,
+    Tensor,
+    at_least,
+    differ,
+    expect_at_least,
+    expect_choice,
+    expect_min_rank,
+    same_dim,
+    shape_of_rank,
+)
+from fastonnx.shape_inference._rules import _registry
 
 rule = partial(_registry.rule, domain="ai.onnx.ml")
 

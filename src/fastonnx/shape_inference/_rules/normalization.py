@@ -5,10 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from fastonnx._element_types import BOOL, FLOAT
-from fastonnx.shape_inference._algebra import UNKNOWN, at_least, differ
-from fastonnx.shape_inference._failures import Contradiction
-from fastonnx.shape_inference._registry import rule
-from fastonnx.shape_inference._rules._checks import (
+from fastonnx._symbolic import (
+    UNKNOWN,
+    Contradiction,
+    Shape,
+    Tensor,
+    at_least,
+    check_broadcasts_to,
+    differ,
     divide_evenly,
     element_type,
     expect_at_least,
@@ -17,9 +21,9 @@ from fastonnx.shape_inference._rules._checks import (
     expect_count,
     expect_min_rank,
     expect_shape,
+    normalize_axis,
 )
-from fastonnx.shape_inference._toolkit import check_broadcasts_to, normalize_axis
-from fastonnx.shape_inference._types import Shape, Tensor
+from fastonnx.shape_inference._rules._registry import rule
 
 
 def _per_channel(shape: Shape, **parameters: Tensor) -> Shape:

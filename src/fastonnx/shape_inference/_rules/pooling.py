@@ -5,18 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from fastonnx._element_types import INT64
-from fastonnx.shape_inference._algebra import UNKNOWN
-from fastonnx.shape_inference._registry import rule
-from fastonnx.shape_inference._rules._checks import (
+from fastonnx._symbolic import (
+    UNKNOWN,
+    Shape,
+    Tensor,
     expect_at_least,
     expect_min_rank,
     expect_shape,
+    from_channels_first,
+    per_axis,
+    shape_of_rank,
+    to_channels_first,
     unknown_dims,
     vector_of,
+    windows,
 )
-from fastonnx.shape_inference._rules._windows import from_channels_first, per_axis, to_channels_first, windows
-from fastonnx.shape_inference._toolkit import shape_of_rank
-from fastonnx.shape_inference._types import Shape, Tensor
+from fastonnx.shape_inference._rules._registry import rule
 
 
 def pooled(

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from fastonnx.shape_inference._registry import rule
+from fastonnx._symbolic import Tensor, shape_of_rank
+from fastonnx.shape_inference._rules._registry import rule
 from fastonnx.shape_inference._rules.attention import expect_compatible
-from fastonnx.shape_inference._toolkit import shape_of_rank
-from fastonnx.shape_inference._types import Tensor
 
 
 @rule("FlexAttention", domain="ai.onnx.preview")

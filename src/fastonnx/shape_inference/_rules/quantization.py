@@ -5,20 +5,26 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from fastonnx._element_types import ELEMENT_TYPES, FLOAT, UINT8, UINT32, type_name
-from fastonnx.shape_inference._algebra import UNKNOWN, Dim, ceil_divide, differ, product
-from fastonnx.shape_inference._failures import Contradiction
-from fastonnx.shape_inference._registry import rule
-from fastonnx.shape_inference._rules._checks import (
+from fastonnx._symbolic import (
+    UNKNOWN,
+    Contradiction,
+    Dim,
+    Tensor,
+    ceil_divide,
+    differ,
     divide_evenly,
     element_type,
     expect_at_least,
     expect_choice,
     expect_count,
     expect_shape,
+    normalize_axis,
+    product,
+    same_dim,
     scalar_of,
+    with_dim,
 )
-from fastonnx.shape_inference._toolkit import normalize_axis, same_dim, with_dim
-from fastonnx.shape_inference._types import Tensor
+from fastonnx.shape_inference._rules._registry import rule
 
 # The elements and the bytes in a block of each "gguf:" format.
 _BLOCKS = {

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from fastonnx.shape_inference._algebra import UNKNOWN, Dim
-from fastonnx.shape_inference._registry import rule
-from fastonnx.shape_inference._rules._checks import expect_at_least, expect_choice, expect_shape
-from fastonnx.shape_inference._toolkit import shape_of_rank
-from fastonnx.shape_inference._types import Tensor
+from fastonnx._symbolic import UNKNOWN, Dim, Tensor, expect_at_least, expect_choice, expect_shape, shape_of_rank
+from fastonnx.shape_inference._rules._registry import rule
 
 
 def recurrence(

@@ -5,18 +5,23 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from fastonnx._element_types import INT64
-from fastonnx.shape_inference._algebra import UNKNOWN, Dim, at_least, fresh
-from fastonnx.shape_inference._failures import Contradiction
-from fastonnx.shape_inference._registry import rule
-from fastonnx.shape_inference._rules._checks import (
+from fastonnx._symbolic import (
+    UNKNOWN,
+    Contradiction,
+    Dim,
+    Tensor,
+    at_least,
     expect_at_least,
     expect_axis,
     expect_min_rank,
+    fresh,
+    normalize_axis,
     scalar_of,
+    sizes_in,
     unknown_dims,
+    with_dim,
 )
-from fastonnx.shape_inference._toolkit import normalize_axis, sizes_in, with_dim
-from fastonnx.shape_inference._types import Tensor
+from fastonnx.shape_inference._rules._registry import rule
 
 _REDUCTIONS = (
     "ReduceL1",

@@ -7,13 +7,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from fastonnx.shape_inference._algebra import Dim, at_least, differ
-from fastonnx.shape_inference._elements import is_float
-from fastonnx.shape_inference._failures import Contradiction
-from fastonnx.shape_inference._registry import requirement
-from fastonnx.shape_inference._rules._checks import expect_choice, expect_count, expect_min_rank
-from fastonnx.shape_inference._toolkit import shape_of_rank, sizes_in
-from fastonnx.shape_inference._types import OptionalOf, Tensor, Type
+from fastonnx._symbolic import (
+    Contradiction,
+    Dim,
+    OptionalOf,
+    Tensor,
+    Type,
+    at_least,
+    differ,
+    expect_choice,
+    expect_count,
+    expect_min_rank,
+    shape_of_rank,
+    sizes_in,
+)
+from fastonnx.shape_inference._rules._elements import is_float
+from fastonnx.shape_inference._rules._registry import requirement
 
 _ACTIVATIONS = "Relu Tanh Sigmoid Affine LeakyRelu ThresholdedRelu ScaledTanh HardSigmoid Elu Softsign Softplus"
 

@@ -5,23 +5,29 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import prod
 
-from fastonnx.shape_inference._algebra import (
+from fastonnx._symbolic import (
     UNKNOWN,
+    Contradiction,
     Dim,
     Formula,
+    Shape,
+    Tensor,
     at_least,
+    broadcast,
     differ,
+    is_followed,
+    normalize_axes,
+    normalize_axis,
     product,
+    shape_text,
+    sizes_in,
     substitute,
     symbol,
     unmarked,
+    with_dim,
 )
-from fastonnx.shape_inference._constants import is_followed
-from fastonnx.shape_inference._failures import Contradiction
-from fastonnx.shape_inference._registry import requirement, rule
 from fastonnx.shape_inference._rules._layout import broadcast_to, fixed_shape, pick, strides_of, take
-from fastonnx.shape_inference._toolkit import broadcast, normalize_axes, normalize_axis, sizes_in, with_dim
-from fastonnx.shape_inference._types import Shape, Tensor, shape_text
+from fastonnx.shape_inference._rules._registry import requirement, rule
 
 _LARGE_SIZE = 1 << 16
 

@@ -3,20 +3,28 @@
 from __future__ import annotations
 
 from fastonnx._element_types import INT64
-from fastonnx.shape_inference._algebra import UNKNOWN, Dim, at_least, fresh, product
-from fastonnx.shape_inference._failures import Contradiction, UnknownRank
-from fastonnx.shape_inference._registry import rule
-from fastonnx.shape_inference._rules._checks import (
+from fastonnx._symbolic import (
+    UNKNOWN,
+    Contradiction,
+    Dim,
+    Shape,
+    Tensor,
+    UnknownRank,
+    at_least,
     divide_evenly,
     expect_at_least,
     expect_count,
     expect_min_rank,
     expect_shape,
     first_rank,
+    fresh,
+    normalize_axis,
+    product,
     scalar_of,
+    shape_of_rank,
+    with_dim,
 )
-from fastonnx.shape_inference._toolkit import normalize_axis, shape_of_rank, with_dim
-from fastonnx.shape_inference._types import Shape, Tensor
+from fastonnx.shape_inference._rules._registry import rule
 
 
 def _expect_in_range(indices: Tensor, sizes: Shape) -> None:

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 from fastonnx._element_types import FLOAT
-from fastonnx.shape_inference._algebra import UNKNOWN, Dim, at_least, differ
-from fastonnx.shape_inference._failures import Contradiction
-from fastonnx.shape_inference._registry import rule
-from fastonnx.shape_inference._rules._checks import (
+from fastonnx._symbolic import (
+    UNKNOWN,
+    Contradiction,
+    Dim,
+    Tensor,
+    at_least,
+    differ,
     element_type,
     expect_at_least,
     expect_min_rank,
     expect_shape,
+    normalize_axis,
     scalar_of,
+    shape_of_rank,
     unknown_dims,
+    with_dim,
 )
-from fastonnx.shape_inference._toolkit import normalize_axis, shape_of_rank, with_dim
-from fastonnx.shape_inference._types import Tensor
+from fastonnx.shape_inference._rules._registry import rule
 
 
 def _expect_parts(parts: Dim, allowed: tuple[int, ...]) -> None:

@@ -6,26 +6,33 @@ from collections.abc import Sequence
 from contextlib import suppress
 from math import prod
 
-from fastonnx.shape_inference._algebra import (
+from fastonnx._symbolic import (
     UNKNOWN,
+    Contradiction,
     Dim,
+    Element,
     Formula,
+    Shape,
+    Tensor,
     as_size,
     at_least,
     ceil_divide,
     differ,
+    is_followed,
     maximum,
     minimum,
+    normalize_axes,
+    normalize_axis,
+    same_dim,
+    shape_text,
+    sizes_in,
     substitute,
     symbol,
+    with_dim,
 )
-from fastonnx.shape_inference._constants import is_followed
-from fastonnx.shape_inference._elements import less
-from fastonnx.shape_inference._failures import Contradiction
-from fastonnx.shape_inference._registry import rule
+from fastonnx.shape_inference._rules._elements import less
 from fastonnx.shape_inference._rules._layout import elements_of, fixed_shape, take
-from fastonnx.shape_inference._toolkit import normalize_axes, normalize_axis, same_dim, sizes_in, with_dim
-from fastonnx.shape_inference._types import Element, Shape, Tensor, shape_text
+from fastonnx.shape_inference._rules._registry import rule
 
 _NO_BOUND = 2**31 - 1  # Exporters write this, or a larger number, for "to the end".
 

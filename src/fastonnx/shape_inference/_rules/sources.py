@@ -3,14 +3,25 @@
 from __future__ import annotations
 
 from fastonnx._element_types import FLOAT, INT64, STRING
-from fastonnx.shape_inference import _elements as elements
-from fastonnx.shape_inference._algebra import UNKNOWN, Dim, Formula, as_size, ceil_divide, maximum, product
-from fastonnx.shape_inference._constants import is_followed
-from fastonnx.shape_inference._failures import Contradiction
-from fastonnx.shape_inference._registry import rule
+from fastonnx._symbolic import (
+    UNKNOWN,
+    Contradiction,
+    Dim,
+    Element,
+    Formula,
+    SparseTensor,
+    Tensor,
+    Type,
+    as_size,
+    ceil_divide,
+    is_followed,
+    maximum,
+    product,
+    sizes_in,
+)
+from fastonnx.shape_inference._rules import _elements as elements
 from fastonnx.shape_inference._rules._layout import broadcast_to, fixed_shape
-from fastonnx.shape_inference._toolkit import sizes_in
-from fastonnx.shape_inference._types import Element, SparseTensor, Tensor, Type
+from fastonnx.shape_inference._rules._registry import rule
 
 
 @rule("Identity")

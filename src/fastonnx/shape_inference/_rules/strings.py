@@ -5,12 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from fastonnx._element_types import BOOL, FLOAT, INT64, STRING
-from fastonnx.shape_inference._algebra import UNKNOWN, at_least, differ
-from fastonnx.shape_inference._failures import Contradiction
-from fastonnx.shape_inference._registry import rule
-from fastonnx.shape_inference._rules._checks import expect_at_least
-from fastonnx.shape_inference._toolkit import broadcast
-from fastonnx.shape_inference._types import Tensor, shape_text
+from fastonnx._symbolic import UNKNOWN, Contradiction, Tensor, at_least, broadcast, differ, expect_at_least, shape_text
+from fastonnx.shape_inference._rules._registry import rule
 
 
 @rule("StringConcat")

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from fastonnx.shape_inference._failures import Contradiction
-from fastonnx.shape_inference._registry import rule
-from fastonnx.shape_inference._types import Tensor
+from fastonnx._symbolic import Contradiction, Tensor
+from fastonnx.shape_inference._rules._registry import rule
 
 _DOMAIN = "ai.onnx.preview.training"
 

@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 from fastonnx._element_types import BOOL, ELEMENT_TYPES, INT64, STRING
 from fastonnx._proto import AttributeProto, GraphProto, TensorProto, ValueInfoProto
+from fastonnx._symbolic import merge, read_type
 from fastonnx.shape_inference import Contradiction
-from fastonnx.shape_inference._lattice import merge
-from fastonnx.shape_inference._type_protos import read_type
 from fastonnx.version_converter._draft import Draft, make_attribute, small_tensor
 from fastonnx.version_converter._errors import Refusal, require
 from fastonnx.version_converter._steps.axes import from_front

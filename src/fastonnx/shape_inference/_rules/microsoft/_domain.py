@@ -2,6 +2,6 @@
 
 from functools import partial
 
-from fastonnx.shape_inference import _registry
+from fastonnx.shape_inference._rules import _registry
 
 rule = partial(_registry.rule, domain="com.microsoft")

@@ -5,20 +5,23 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from fastonnx._element_types import INT32
-from fastonnx.shape_inference._algebra import UNKNOWN, Dim, maximum
-from fastonnx.shape_inference._rules._checks import (
+from fastonnx._symbolic import (
+    UNKNOWN,
+    Dim,
+    Shape,
+    Tensor,
     divide_evenly,
     expect_at_least,
     expect_min_rank,
     expect_shape,
+    maximum,
+    per_axis,
+    shape_of_rank,
     unknown_dims,
 )
-from fastonnx.shape_inference._rules._windows import per_axis
 from fastonnx.shape_inference._rules.attention import appended, expect_compatible, split_heads
 from fastonnx.shape_inference._rules.linear_algebra import multiplied
 from fastonnx.shape_inference._rules.microsoft._domain import rule
-from fastonnx.shape_inference._toolkit import shape_of_rank
-from fastonnx.shape_inference._types import Shape, Tensor
 
 
 def _projected(x: Shape, weights: Tensor, num_heads: int, qkv_hidden_sizes: Sequence[int] = ()) -> Shape:

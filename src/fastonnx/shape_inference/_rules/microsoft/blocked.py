@@ -5,14 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from fastonnx.shape_inference import _registry
-from fastonnx.shape_inference._algebra import UNKNOWN
-from fastonnx.shape_inference._rules import pooling
-from fastonnx.shape_inference._rules._windows import from_channels_first, per_axis, to_channels_first
+from fastonnx._symbolic import (
+    UNKNOWN,
+    Tensor,
+    from_channels_first,
+    per_axis,
+    shape_of_rank,
+    to_channels_first,
+    with_dim,
+)
+from fastonnx.shape_inference._rules import _registry, pooling
 from fastonnx.shape_inference._rules.convolution import convolved
 from fastonnx.shape_inference._rules.microsoft.fused import pool_rule
-from fastonnx.shape_inference._toolkit import shape_of_rank, with_dim
-from fastonnx.shape_inference._types import Tensor
 
 _LARGEST_BLOCK = 16
 

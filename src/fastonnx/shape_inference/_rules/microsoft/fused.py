@@ -5,16 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from fastonnx._element_types import BOOL, FLOAT, INT32, UINT32
-from fastonnx.shape_inference._algebra import UNKNOWN
+from fastonnx._symbolic import (
+    UNKNOWN,
+    Shape,
+    Tensor,
+    check_broadcasts_to,
+    divide_evenly,
+    element_type,
+    expect_min_rank,
+    expect_shape,
+    shape_of_rank,
+    to_channels_first,
+)
 from fastonnx.shape_inference._rules import image, linear_algebra, selection
-from fastonnx.shape_inference._rules._checks import divide_evenly, element_type, expect_min_rank, expect_shape
-from fastonnx.shape_inference._rules._windows import to_channels_first
 from fastonnx.shape_inference._rules.convolution import convolved
 from fastonnx.shape_inference._rules.linear_algebra import multiplied, transposed
 from fastonnx.shape_inference._rules.microsoft._domain import rule
 from fastonnx.shape_inference._rules.pooling import pooled
-from fastonnx.shape_inference._toolkit import check_broadcasts_to, shape_of_rank
-from fastonnx.shape_inference._types import Shape, Tensor
 
 rule("FusedGemm")(linear_algebra.gemm_of_matrices)
 rule("GatherND")(selection.gather_nd)

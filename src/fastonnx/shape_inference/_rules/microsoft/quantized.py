@@ -5,17 +5,27 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from fastonnx._element_types import FLOAT, INT32, UINT8, UINT16, UINT32
-from fastonnx.shape_inference._algebra import UNKNOWN
+from fastonnx._symbolic import (
+    UNKNOWN,
+    Tensor,
+    broadcast,
+    check_broadcasts_to,
+    expect_at_least,
+    expect_choice,
+    expect_min_rank,
+    expect_shape,
+    from_channels_first,
+    normalize_axis,
+    shape_of_rank,
+    to_channels_first,
+    with_dim,
+)
 from fastonnx.shape_inference._rules import convolution, quantization, reduction
-from fastonnx.shape_inference._rules._checks import expect_at_least, expect_choice, expect_min_rank, expect_shape
-from fastonnx.shape_inference._rules._windows import from_channels_first, to_channels_first
 from fastonnx.shape_inference._rules.linear_algebra import multiplied, transposed
 from fastonnx.shape_inference._rules.microsoft._domain import rule
 from fastonnx.shape_inference._rules.microsoft.fused import embed_layer_normalization
 from fastonnx.shape_inference._rules.pooling import global_pool
 from fastonnx.shape_inference._rules.recurrent import recurrence
-from fastonnx.shape_inference._toolkit import broadcast, check_broadcasts_to, normalize_axis, shape_of_rank, with_dim
-from fastonnx.shape_inference._types import Tensor
 
 rule("QuantizeLinear")(quantization.quantize)
 rule("DequantizeLinear")(quantization.dequantize)

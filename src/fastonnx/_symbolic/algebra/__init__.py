@@ -1,0 +1,46 @@
+"""The algebra of symbolic dimensions."""
+
+from fastonnx._symbolic.algebra.dims import (
+    UNKNOWN,
+    Dim,
+    Formula,
+    as_size,
+    at_least,
+    ceil_divide,
+    differ,
+    fresh,
+    is_placeholder,
+    largest_coefficient,
+    maximum,
+    minimum,
+    product,
+    substitute,
+    symbol,
+    symbol_name,
+    truncate_divide,
+    unmarked,
+)
+from fastonnx._symbolic.algebra.parsing import is_identifier, parse_dim
+
+__all__ = [
+    "UNKNOWN",
+    "Dim",
+    "Formula",
+    "as_size",
+    "at_least",
+    "ceil_divide",
+    "differ",
+    "fresh",
+    "is_identifier",
+    "is_placeholder",
+    "largest_coefficient",
+    "maximum",
+    "minimum",
+    "parse_dim",
+    "product",
+    "substitute",
+    "symbol",
+    "symbol_name",
+    "truncate_divide",
+    "unmarked",
+]

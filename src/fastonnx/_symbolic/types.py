@@ -1,0 +1,327 @@
+"""What is known about a value. Types are immutable, and equal types are the same object."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from operator import index
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
+
+from fastonnx._element_types import type_name
+from fastonnx._limits import MAX_RANK, MAX_VALUE_ELEMENTS
+from fastonnx._symbolic.algebra import UNKNOWN, Dim, Formula, product, unmarked
+from fastonnx._symbolic.algebra.interning import Interner
+from fastonnx._symbolic.failures import Contradiction, UnknownRank
+
+Shape: TypeAlias = tuple[Dim, ...]
+_T = TypeVar("_T", bound="Type")
+_S = TypeVar("_S", bound="Shaped")
+
+_SIZE_LIMIT = 1 << 63
+
+_types = Interner()
+
+
+class Ratio(NamedTuple):
+    """An element of a float tensor that is a quotient of sizes, such as `height / 2`."""
+
+    numerator: Dim
+    denominator: Dim
+
+    def __str__(self) -> str:
+        return f"({self.numerator})/({self.denominator})"
+
+
+Element: TypeAlias = int | float | Formula | Ratio
+
+
+class Type:
+    """The base of the types. Its only direct instance is `UNTYPED`, of which nothing is known."""
+
+    __slots__ = ("__weakref__", "_unnamed")
+    _unnamed: bool  # Whether it has sizes to which the engine has yet to give symbols.
+    _fields: ClassVar[tuple[str, ...]] = ()
+    kind: ClassVar[str] = "unknown"
+
+    def __str__(self) -> str:
+        return "?"
+
+    def __repr__(self) -> str:
+        return f"<{self}>"
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        return "UNTYPED" if self is UNTYPED else (type(self), tuple(getattr(self, name) for name in self._fields))
+
+    def all_dims(self) -> Iterator[Dim]:
+        """Every dimension in it, at any depth."""
+        return iter(())
+
+    def map_dims(self, change: Callable[[Dim], Dim]) -> Self:
+        """The same type with `change` applied to every dimension and symbolic element."""
+        return self
+
+
+UNTYPED = Type()
+UNTYPED._unnamed = False
+
+
+def _intern(cls: type[_T], *fields: object, unnamed: bool = False) -> _T:
+    new = object.__new__(cls)
+    for name, field in zip(cls._fields, fields, strict=True):
+        setattr(new, name, field)
+    new._unnamed = unnamed
+    known: _T = _types.setdefault((cls, *fields), new)
+    return known
+
+
+def _size(dim: Dim) -> Dim:
+    size = unmarked(dim) if isinstance(dim, Formula) else index(dim)
+    if isinstance(size, int) and not 0 <= size < _SIZE_LIMIT:
+        raise Contradiction("size-range", f"an axis would have the size {size if size < 1 << 99 else 'over 2**99'}")
+    return size
+
+
+class Shaped(Type):
+    __slots__ = ("dims", "elem_type", "value")
+    _fields = ("elem_type", "dims", "value")
+
+    elem_type: int
+    """A `TensorProto.DataType`; 0 if unknown."""
+    dims: Shape | None
+    """The shape, or None if even the rank is unknown."""
+    value: tuple[Element, ...] | None
+    """The elements in row-major order, if it is small and any is known. Booleans are 0 and 1."""
+
+    def __new__(
+        cls, elem_type: int = 0, dims: Iterable[Dim] | None = None, value: Iterable[Element] | None = None
+    ) -> Self:
+        """Raises Contradiction if a size is negative. A value is dropped if it is too large, or wholly unknown."""
+        shape = None if dims is None else tuple(dims)
+        elements = None if value is None else tuple(value)
+        known: Self | None = _types.get((cls, elem_type, shape, elements))
+        return _new_shaped(cls, index(elem_type), shape, elements) if known is None else known
+
+    @property
+    def shape(self) -> Shape:
+        """The dimensions. Raises UnknownRank, which a rule need not catch, if there are none to give."""
+        if self.dims is None:
+            raise UnknownRank
+        return self.dims
+
+    @property
+    def rank(self) -> int:
+        """The number of dimensions. Raises UnknownRank as `shape` does."""
+        return len(self.shape)
+
+    @property
+    def size(self) -> Dim:
+        """The number of elements."""
+        return UNKNOWN if self.dims is None else product(self.dims)
+
+    def __str__(self) -> str:
+        element = type_name(self.elem_type) if self.elem_type else "?"
+        return element + ("[...]" if self.dims is None else shape_text(self.dims))
+
+    def all_dims(self) -> Iterator[Dim]:
+        return iter(self.dims or ())
+
+    def map_dims(self, change: Callable[[Dim], Dim]) -> Self:
+        if self.dims is None:
+            return self
+        value = None if self.value is None else [_map_element(element, change) for element in self.value]
+        return type(self)(self.elem_type, map(change, self.dims), value)
+
+
+def _new_shaped(cls: type[_S], elem_type: int, dims: Shape | None, value: tuple[Element, ...] | None) -> _S:
+    count: int | None = 1
+    unnamed = False
+    if dims is None or len(dims) > MAX_RANK:
+        dims = count = None
+    else:
+        sizes = []
+        for dim in dims:
+            size = dim if type(dim) is int and 0 <= dim < _SIZE_LIMIT else _size(dim)
+            sizes.append(size)
+            if isinstance(size, Formula):
+                count, unnamed = None, unnamed or size._unnamed
+            elif count is not None:
+                count *= size
+        dims = tuple(sizes)
+    if count is None or value is None or count > MAX_VALUE_ELEMENTS:
+        value = () if count == 0 else None
+    elif len(value) != count:
+        raise ValueError(f"{len(value)} elements do not fill the shape {shape_text(dims or ())}")
+    elif count and value[0] is UNKNOWN and value.count(UNKNOWN) == count:
+        value = None
+    new = object.__new__(cls)
+    new.elem_type, new.dims, new.value, new._unnamed = elem_type, dims, value, unnamed
+    first: _S = _types.setdefault((cls, elem_type, dims, value), new)
+    return first
+
+
+def _map_element(element: Element, change: Callable[[Dim], Dim]) -> Element:
+    if isinstance(element, Ratio):
+        numerator, denominator = map(change, element)
+        if isinstance(numerator, int) and isinstance(denominator, int):
+            return numerator / denominator if denominator else UNKNOWN
+        return UNKNOWN if numerator is UNKNOWN or denominator is UNKNOWN else Ratio(numerator, denominator)
+    return change(element) if isinstance(element, Formula) and element is not UNKNOWN else element
+
+
+def shape_text(dims: Iterable[Element]) -> str:
+    return f"[{', '.join(map(str, dims))}]"
+
+
+class Tensor(Shaped):
+    """`Tensor(elem_type, dims, value)`: a dense tensor. Each part may be left unknown."""
+
+    __slots__ = ()
+    kind = "tensor"
+
+    def with_shape(self, *dims: Dim) -> Tensor:
+        """A tensor of the same element type and these dimensions."""
+        return Tensor(self.elem_type, dims)
+
+    def with_elem_type(self, elem_type: int) -> Tensor:
+        """A tensor of the same shape and this element type."""
+        return self if elem_type == self.elem_type and self.value is None else Tensor(elem_type, self.dims)
+
+    def with_value(self, value: Iterable[Element] | None) -> Tensor:
+        """The same tensor with these elements, in row-major order."""
+        return Tensor(self.elem_type, self.dims, value)
+
+    def without_value(self) -> Tensor:
+        """The same element type and shape: what a rule returns for an output that is like its input."""
+        return self if self.value is None else Tensor(self.elem_type, self.dims)
+
+    def without_shape(self) -> Tensor:
+        """The same element type, of unknown rank."""
+        return Tensor(self.elem_type)
+
+    @property
+    def sizes(self) -> Shape | None:
+        """The elements of an integer tensor, with `UNKNOWN` for each that is not known. None if their count is not."""
+        if self.value is not None:
+            return tuple([e if isinstance(e, int | Formula) else UNKNOWN for e in self.value])
+        count = self.size
+        return (UNKNOWN,) * count if isinstance(count, int) and count <= MAX_VALUE_ELEMENTS else None
+
+    @property
+    def scalar(self) -> Dim:
+        """The only element of an integer tensor, or `UNKNOWN`."""
+        value = self.value
+        return value[0] if value and len(value) == 1 and isinstance(value[0], int | Formula) else UNKNOWN
+
+    @property
+    def ints(self) -> tuple[int, ...] | None:
+        """The elements, if every one is a known integer."""
+        numbers = tuple([e for e in self.value or () if isinstance(e, int)])
+        return numbers if self.value is not None and len(numbers) == len(self.value) else None
+
+    @property
+    def floats(self) -> tuple[float, ...] | None:
+        """The elements, if every one is a known number."""
+        numbers = tuple([float(e) for e in self.value or () if isinstance(e, int | float)])
+        return numbers if self.value is not None and len(numbers) == len(self.value) else None
+
+
+class SparseTensor(Shaped):
+    """`SparseTensor(elem_type, dims)`."""
+
+    __slots__ = ()
+    kind = "sparse tensor"
+
+    def __str__(self) -> str:
+        return f"sparse({super().__str__()})"
+
+
+class SequenceOf(Type):
+    """A sequence. `element` holds for every member, with `UNKNOWN` for a dimension in which they may differ.
+
+    `members`, if given, has the type of each one, and sets `length`.
+    """
+
+    __slots__ = _fields = ("element", "length", "members")
+    kind = "sequence"
+
+    element: Type
+    length: Dim
+    members: tuple[Type, ...] | None
+
+    def __new__(cls, element: Type = UNTYPED, length: Dim = UNKNOWN, members: Iterable[Type] | None = None) -> Self:
+        each = None if members is None else tuple(members)
+        if each is not None:
+            length = len(each)
+            each = each if length <= MAX_VALUE_ELEMENTS else None
+        own = [dim for dim in (length, *element.all_dims()) if isinstance(dim, Formula) and dim is not UNKNOWN]
+        unnamed = any(part._unnamed for part in own) or any(member._unnamed for member in each or ())
+        return _intern(cls, element, _size(length), each, unnamed=unnamed)
+
+    def __str__(self) -> str:
+        return f"seq({self.element})"
+
+    def all_dims(self) -> Iterator[Dim]:
+        return self.element.all_dims()
+
+    def map_dims(self, change: Callable[[Dim], Dim]) -> Self:
+        members = None if self.members is None else [member.map_dims(change) for member in self.members]
+        return type(self)(self.element.map_dims(change), change(self.length), members)
+
+
+class OptionalOf(Type):
+    """An optional. `present` says whether it holds a value, if that is known."""
+
+    __slots__ = _fields = ("element", "present")
+    kind = "optional"
+
+    element: Type
+    present: bool | None
+
+    def __new__(cls, element: Type = UNTYPED, present: bool | None = None) -> Self:
+        return _intern(cls, element, present, unnamed=element._unnamed)
+
+    def __str__(self) -> str:
+        return f"optional({self.element})"
+
+    def all_dims(self) -> Iterator[Dim]:
+        return self.element.all_dims()
+
+    def map_dims(self, change: Callable[[Dim], Dim]) -> Self:
+        return type(self)(self.element.map_dims(change), self.present)
+
+
+class MapOf(Type):
+    """A map from an element type to `element`."""
+
+    __slots__ = _fields = ("key_type", "element")
+    kind = "map"
+
+    key_type: int
+    element: Type
+
+    def __new__(cls, key_type: int = 0, element: Type = UNTYPED) -> Self:
+        return _intern(cls, key_type, element)
+
+    def __str__(self) -> str:
+        return f"map({type_name(self.key_type) if self.key_type else '?'}, {self.element})"
+
+    def all_dims(self) -> Iterator[Dim]:
+        return self.element.all_dims()
+
+    def map_dims(self, change: Callable[[Dim], Dim]) -> Self:
+        return type(self)(self.key_type, self.element.map_dims(change))
+
+
+class Opaque(Type):
+    """A type that only its own domain understands."""
+
+    __slots__ = _fields = ("domain", "name")
+    kind = "opaque value"
+
+    domain: str
+    name: str
+
+    def __new__(cls, domain: str = "", name: str = "") -> Self:
+        return _intern(cls, domain, name)
+
+    def __str__(self) -> str:
+        return f"opaque({self.domain}, {self.name})"

@@ -1,0 +1,1 @@
+"""Walks a model and applies the rules to its nodes."""

@@ -1,0 +1,61 @@
+"""The types that a model declares, and how far they are believed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+
+from fastonnx._graph import Body
+from fastonnx._proto import GraphProto, Projection, TypeProto, ValueInfoProto
+from fastonnx._symbolic import UNKNOWN, Dim, Type, merge, merge_dims, read_type, symbol_name
+
+_NAME_AND_TYPE = Projection(ValueInfoProto, "name", "type")
+
+
+def declaring_fields(body: Body) -> tuple[str, ...]:
+    return ("input", "value_info", "output") if isinstance(body, GraphProto) else ("value_info",)
+
+
+def encoded_types(body: Body, field: str) -> list[tuple[str, bytes]]:
+    """The name and the serialised type of each entry in a repeated field of ValueInfoProto."""
+    rows = _NAME_AND_TYPE.rows(body, field)
+    for position, (name, encoded) in enumerate(rows):
+        if encoded is None:
+            rows[position] = name, getattr(body, field)[position].type.SerializeToString()
+    return rows
+
+
+@lru_cache(maxsize=1024)
+def decode_type(encoded: bytes) -> Type:
+    return read_type(TypeProto.FromString(encoded))
+
+
+def declared_in(body: Body, field: str) -> list[tuple[str, Type]]:
+    return [(name, decode_type(encoded)) for name, encoded in encoded_types(body, field)]
+
+
+def reconcile(inferred: Type, declared: Type, is_guess: Callable[[Dim], bool]) -> Type:
+    """The inferred type, with its gaps filled from the declared one. Raises Contradiction if they conflict.
+
+    A formula over the inputs beats a declared number, which may date from before those inputs were made dynamic.
+    """
+
+    def believe(found: Dim, said: Dim) -> Dim:
+        if isinstance(found, int):
+            return merge_dims(found, said)
+        if said is not UNKNOWN and (found._unnamed or (isinstance(said, int) and is_guess(found))):
+            return said
+        return found
+
+    return merge(inferred, declared, believe)
+
+
+def placeholder_sizes(inferred: Type, merged: Type) -> dict[str, Dim]:
+    """What `reconcile` put in place of each of a rule's placeholders, so that its other outputs can follow."""
+    pairs = zip(inferred.all_dims(), merged.all_dims(), strict=False)
+    return {name: dim for found, dim in pairs if dim is not found and (name := symbol_name(found)) and found._unnamed}  # type: ignore[union-attr]
+
+
+def without_names(declared: Type) -> Type:
+    """The type with only the sizes that are numbers."""
+    return declared.map_dims(lambda dim: dim if isinstance(dim, int) else UNKNOWN)

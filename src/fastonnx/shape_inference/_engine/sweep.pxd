@@ -1,0 +1,17 @@
+cimport cython
+
+from fastonnx.shape_inference._engine.operations cimport Operation, Operators, Outcome
+
+@cython.locals(
+    rows=list, types=dict, declared=dict, operators=Operators, memo=dict, row=tuple, outputs=tuple, parts=list,
+    key=tuple,
+)
+cpdef Py_ssize_t sweep(engine, scope, Py_ssize_t position) except -1
+@cython.locals(outcome=Outcome)
+cdef _apply_rule(Operation operation, tuple inputs)
+@cython.locals(index=Py_ssize_t)
+cdef bint _store(dict types, dict declared, tuple names, tuple found) except -1
+@cython.locals(types=dict, updated=dict, stale=list, position=Py_ssize_t)
+cpdef list stale_entries(scope, list entries, update)
+@cython.locals(types=dict, skipped=Py_ssize_t, names=list, payloads=list)
+cpdef tuple new_entries(scope, set described, dict encoded, encode)

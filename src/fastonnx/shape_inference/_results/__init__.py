@@ -1,0 +1,1 @@
+"""What a finished run found: as answers, as faults, and written into the model."""

@@ -1,8 +1,0 @@
-cimport cython
-
-from fastonnx.shape_inference._algebra.interning cimport Interner
-
-cdef Interner _types
-
-@cython.locals(sizes=list, unnamed=bint)
-cdef _new_shaped(cls, elem_type, tuple dims, tuple value)
