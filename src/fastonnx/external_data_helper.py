@@ -15,19 +15,27 @@ from fastonnx._proto import (
     field_length,
     find_messages,
 )
-from fastonnx._storage.errors import OUT_OF_RANGE, data_error, quoted
-from fastonnx._storage.external import (
+from fastonnx._storage import (
+    ALIGNMENT,
+    OUT_OF_RANGE,
     BaseDir,
+    FileNames,
+    FileWriter,
+    Folder,
     Reference,
+    check_location,
+    data_error,
     embed,
+    errors_naming,
     external_tensors,
     load_tensors,
+    may_follow,
+    next_offset,
     parse_count,
+    placeholder_location,
+    quoted,
     refer,
 )
-from fastonnx._storage.layout import ALIGNMENT, FileNames, may_follow, next_offset, placeholder_location
-from fastonnx._storage.locations import Folder, check_location
-from fastonnx._storage.writing import Writer, errors_naming
 
 __all__ = [
     "ExternalDataInfo",
@@ -176,7 +184,7 @@ def save_external_data(tensor: TensorProto, base_path: BaseDir) -> None:
             raise data_error(tensor.name, cause, OUT_OF_RANGE)
         try:
             file.truncate(offset)
-            Writer().write(file, [data])
+            FileWriter().write(file, [data])
         except BaseException:
             file.truncate(end)
             raise

@@ -13,9 +13,8 @@ from fastonnx._element_types import ELEMENT_TYPES, element_type_of, type_name
 from fastonnx._graph import copy_of, model_bodies, quote, quote_all
 from fastonnx._io import load_model, save_model
 from fastonnx._proto import Blob, GraphProto, ModelProto, TensorProto
-from fastonnx._storage.external import embed, external_tensors, location_of, refer
-from fastonnx._storage.layout import FileNames
-from fastonnx._values.layout import to_raw
+from fastonnx._storage import FileNames, embed, external_tensors, location_of, refer
+from fastonnx._values import to_raw
 from fastonnx.helper import make_model
 from fastonnx.numpy_helper import to_array
 

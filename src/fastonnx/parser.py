@@ -1,9 +1,7 @@
 """Parse ONNX's text syntax. docs/text.md gives the grammar."""
 
 from fastonnx._proto import FunctionProto, GraphProto, ModelProto, NodeProto
-from fastonnx._text.errors import ParseError
-from fastonnx._text.source import utf8
-from fastonnx._text.syntax_reader import read_syntax
+from fastonnx._text import ParseError, read_syntax, utf8
 
 __all__ = ["ParseError", "parse_function", "parse_graph", "parse_model", "parse_node"]
 

@@ -1,8 +1,7 @@
 """Print models in ONNX's text syntax. docs/text.md says what the text holds."""
 
 from fastonnx._proto import FunctionProto, GraphProto, ModelProto, NodeProto
-from fastonnx._text.outline_writer import OutlineWriter
-from fastonnx._text.syntax_writer import SyntaxWriter
+from fastonnx._text import OutlineWriter, SyntaxWriter
 
 __all__ = ["outline", "to_text"]
 

@@ -75,13 +75,12 @@ class _TextProtoSerializer:
     file_extensions: Collection[str] = frozenset({".txtpb", ".textproto", ".prototxt", ".pbtxt"})
 
     def serialize_proto(self, proto: Message) -> bytes:
-        from fastonnx._text.textproto_writer import write_textproto
+        from fastonnx._text import write_textproto
 
         return _as_text(proto, write_textproto, self)
 
     def deserialize_proto(self, serialized: bytes | str, proto: _Proto) -> _Proto:
-        from fastonnx._text.source import merge_into, utf8
-        from fastonnx._text.textproto_reader import read_textproto
+        from fastonnx._text import merge_into, read_textproto, utf8
 
         return merge_into(proto, read_textproto(utf8(serialized), proto.DESCRIPTOR))
 
@@ -91,13 +90,12 @@ class _JsonSerializer:
     file_extensions: Collection[str] = frozenset({".json", ".onnxjson"})
 
     def serialize_proto(self, proto: Message) -> bytes:
-        from fastonnx._text.json_writer import write_json
+        from fastonnx._text import write_json
 
         return _as_text(proto, write_json, self)
 
     def deserialize_proto(self, serialized: bytes | str, proto: _Proto) -> _Proto:
-        from fastonnx._text.json_reader import read_json
-        from fastonnx._text.source import merge_into, utf8
+        from fastonnx._text import merge_into, read_json, utf8
 
         return merge_into(proto, read_json(utf8(serialized), proto.DESCRIPTOR))
 
@@ -107,13 +105,12 @@ class _TextualSerializer:
     file_extensions: Collection[str] = frozenset({".onnxtxt", ".onnxtext"})
 
     def serialize_proto(self, proto: Message) -> bytes:
-        from fastonnx._text.syntax_writer import SyntaxWriter
+        from fastonnx._text import SyntaxWriter
 
         return _as_text(proto, SyntaxWriter(documentation=True).write, self)
 
     def deserialize_proto(self, serialized: bytes | str, proto: _Proto) -> _Proto:
-        from fastonnx._text.source import utf8
-        from fastonnx._text.syntax_reader import read_syntax
+        from fastonnx._text import read_syntax, utf8
 
         if not isinstance(proto, ModelProto | GraphProto | FunctionProto | NodeProto):
             raise ValueError(f"onnxtxt holds a model, a graph, a function or a node, not {type(proto).__name__}")

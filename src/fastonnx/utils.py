@@ -20,8 +20,7 @@ from fastonnx._graph import (
 )
 from fastonnx._limits import MAX_PROTOBUF_BYTES
 from fastonnx._proto import ModelProto, TensorProto, ValueInfoProto
-from fastonnx._storage.external import external_tensors, load_tensors
-from fastonnx._storage.origin import file_origin
+from fastonnx._storage import external_tensors, file_origin, load_tensors
 
 __all__ = ["Extractor", "extract_model"]
 

@@ -30,7 +30,7 @@ def test_every_function_starts_with_the_parameters_of_onnxs():
     def parameters(function):
         return [(p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values()]
 
-    for name in _io.__all__:
+    for name in [name for name in fastonnx.__all__ if name.startswith(("load", "save")) and name in _io.__all__]:
         expected = parameters(getattr(onnx, name))
         assert parameters(getattr(fastonnx, name))[: len(expected)] == expected
 

@@ -6,13 +6,13 @@ from fastonnx._proto._state cimport Record
 from fastonnx._wire.buffer cimport Buffer
 from fastonnx._wire.layout cimport Field, Layout
 from fastonnx._wire.reader cimport Cursor
-from fastonnx._wire.writer cimport Writer
+from fastonnx._wire.writer cimport WireWriter
 
 cdef Py_ssize_t _LARGEST_ENCODED
 
 @cython.final
 cdef class _Batch:
-    cdef Writer writer
+    cdef WireWriter writer
     cdef object origin
     cdef list members, stops
 

@@ -9,7 +9,7 @@ from fastonnx._proto import _records as records
 from fastonnx._proto._state import Record
 from fastonnx._wire.buffer import Buffer
 from fastonnx._wire.layout import Field, Layout
-from fastonnx._wire.writer import Writer
+from fastonnx._wire.writer import WireWriter
 
 # A small message is encoded anew, which keeps it cheap to copy and to scan. A larger one may hold weights.
 _LARGEST_ENCODED = 1024
@@ -76,7 +76,7 @@ class _Batch:
     """Messages that are encoded anew into one buffer, which remembers the file that they came from."""
 
     def __init__(self) -> None:
-        self.writer = Writer()
+        self.writer = WireWriter()
         self.origin: Any = None
         self.members: list[Record] = []
         self.stops: list[int] = []
@@ -114,7 +114,7 @@ class _Batch:
             records.point_at(record, buffer, start, stop)
             records.announce(record)
             start = stop
-        self.writer = Writer()
+        self.writer = WireWriter()
         self.members = []
         self.stops = []
         return 0

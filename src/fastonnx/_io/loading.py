@@ -10,12 +10,20 @@ from fastonnx._errors import DecodeError
 from fastonnx._io.formats import PROTOBUF, File, choose_format, decode, name_of, path_of
 from fastonnx._limits import MAX_LOAD_ATTEMPTS
 from fastonnx._proto import Buffer, Message, ModelProto, TensorProto
-from fastonnx._storage.external import external_tensors, load_tensors, location_of
-from fastonnx._storage.mapping import map_message
-from fastonnx._storage.origin import Origin, file_origin
-from fastonnx._storage.reading import read_whole, regular_size
-from fastonnx._storage.recognize import HEAD_BYTES, describe_wrong_file, describe_wrong_text
-from fastonnx._storage.writing import errors_naming
+from fastonnx._storage import (
+    HEAD_BYTES,
+    Origin,
+    describe_wrong_file,
+    describe_wrong_text,
+    errors_naming,
+    external_tensors,
+    file_origin,
+    load_tensors,
+    location_of,
+    map_message,
+    read_whole,
+    regular_size,
+)
 from fastonnx.serialization import registry
 
 _Message = TypeVar("_Message", bound=Message)

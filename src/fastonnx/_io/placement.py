@@ -12,20 +12,28 @@ from typing import NamedTuple
 from fastonnx._io.references import holds_model, known_sources, references_in, references_of_others
 from fastonnx._io.weights import movable_weights, take_typed_data
 from fastonnx._proto import Blob, ModelProto, TensorProto, field_blob, field_length, find_messages
-from fastonnx._storage.errors import INVALID_LOCATION, ExternalDataError, data_error, quoted
-from fastonnx._storage.external import (
+from fastonnx._storage import (
+    INVALID_LOCATION,
+    DataFile,
     DataFiles,
+    ExternalDataError,
+    FileNames,
+    Folder,
     Reference,
+    data_error,
     external_tensors,
     fetch,
+    file_origin,
+    is_placeholder,
+    is_plain_data_name,
+    is_staged,
     location_of,
+    map_data_file,
+    quoted,
     refer,
+    reference_origin,
+    shard_location,
 )
-from fastonnx._storage.layout import DataFile, FileNames, is_placeholder, is_plain_data_name, shard_location
-from fastonnx._storage.locations import Folder
-from fastonnx._storage.mapping import map_data_file
-from fastonnx._storage.origin import file_origin, reference_origin
-from fastonnx._storage.staging import is_staged
 from fastonnx.external_data_helper import _get_all_tensors, _get_initializer_tensors
 
 DEFAULT_THRESHOLD = 1024
@@ -33,7 +41,7 @@ DEFAULT_THRESHOLD = 1024
 _REFERENCE_BYTES = 512  # More than the entries that take the place of a tensor's data, with a file name of any length.
 
 
-class Layout(NamedTuple):
+class WeightLayout(NamedTuple):
     """How the caller wants the weights stored."""
 
     external: bool = False
@@ -62,7 +70,7 @@ class Placement:
     in the target folder, and copied there if not. Otherwise its data moves, as that of a loaded tensor does.
     """
 
-    def __init__(self, model: ModelProto, path: str, format: str, layout: Layout, limit: int | None) -> None:
+    def __init__(self, model: ModelProto, path: str, format: str, layout: WeightLayout, limit: int | None) -> None:
         """With a `limit`, tensors move to data files until the model file has no more bytes than that."""
         self._model = copy(model)
         self._path, self._format, self._layout = path, format, layout

@@ -11,15 +11,18 @@ from fastonnx._io.formats import PROTOBUF
 from fastonnx._io.loading import load_model
 from fastonnx._limits import MAX_NEIGHBOUR_MODELS
 from fastonnx._proto import ModelProto, TensorProto
-from fastonnx._storage.errors import REPLACED_FILE, ExternalDataError
-from fastonnx._storage.external import (
+from fastonnx._storage import (
+    REPLACED_FILE,
     DataFiles,
     Extent,
+    ExternalDataError,
+    Folder,
+    Origin,
     external_tensors,
+    file_origin,
     location_of,
+    reference_origin,
 )
-from fastonnx._storage.locations import Folder
-from fastonnx._storage.origin import Origin, file_origin, reference_origin
 from fastonnx.serialization import registry
 
 _EXTENSION = ".onnx"

@@ -10,15 +10,21 @@ from typing import IO, Any, TypeVar
 from fastonnx._foreign import refuse_foreign
 from fastonnx._io.formats import PROTOBUF, File, choose_format, encode, name_of, path_of
 from fastonnx._io.loading import load_model_from_string
-from fastonnx._io.placement import DEFAULT_THRESHOLD, Layout, Placement
+from fastonnx._io.placement import DEFAULT_THRESHOLD, Placement, WeightLayout
 from fastonnx._io.references import references_in, refuse_data_file
 from fastonnx._limits import MAX_PROTOBUF_BYTES
 from fastonnx._proto import Blob, Message, ModelProto, TensorProto, field_blob
-from fastonnx._storage.commit import is_stream, transaction, write_file
-from fastonnx._storage.external import embed, external_tensors
-from fastonnx._storage.layout import DataFile
-from fastonnx._storage.locations import check_location
-from fastonnx._storage.writing import Progress, Writer
+from fastonnx._storage import (
+    DataFile,
+    FileWriter,
+    Progress,
+    check_location,
+    embed,
+    external_tensors,
+    is_stream,
+    transaction,
+    write_file,
+)
 
 _Message = TypeVar("_Message", bound=Message)
 
@@ -61,11 +67,11 @@ def save_model(
         raise ValueError(f"shard_size must be at least one byte, not {shard_size}")
     if shard_size is not None and not all_tensors_to_one_file:
         raise ValueError("shard_size cannot be combined with all_tensors_to_one_file=False")
-    layout = Layout()
+    layout = WeightLayout()
     if save_as_external_data or shard_size is not None:
         if location and all_tensors_to_one_file:
             check_location(os.fspath(location))
-        layout = Layout(
+        layout = WeightLayout(
             external=True,
             file_per_tensor=not all_tensors_to_one_file,
             location=os.fspath(location) if location else None,
@@ -87,7 +93,7 @@ def save_tensor(proto: TensorProto, f: File, format: str | None = None) -> None:
     _write_alone(encode(_message(TensorProto, proto), format), f, path, format, None)
 
 
-def write_model(model: ModelProto, f: Any, format: str | None, layout: Layout, progress: Progress | None) -> None:
+def write_model(model: ModelProto, f: Any, format: str | None, layout: WeightLayout, progress: Progress | None) -> None:
     """What `save_model` does once its arguments are checked. Warnings point at the caller's caller."""
     path = path_of(f, "write")
     name = name_of(f) if path is None else path
@@ -121,7 +127,7 @@ def write_model(model: ModelProto, f: Any, format: str | None, layout: Layout, p
 def _write_alone(pieces: Sequence[Blob], f: Any, path: str | None, format: str, progress: Progress | None) -> None:
     """Write a file that has no data files."""
     if path is None:
-        Writer(sum(map(len, pieces)), progress).write(f, pieces)
+        FileWriter(sum(map(len, pieces)), progress).write(f, pieces)
     else:
         write_file(path, pieces, files_in_use=partial(references_in, path, format), progress=progress)
 

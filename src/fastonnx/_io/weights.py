@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fastonnx._element_types import ELEMENT_TYPES
 from fastonnx._proto import Blob, ModelProto, NodeProto, TensorProto, field_blob, field_length, find_messages
-from fastonnx._storage.external import (
+from fastonnx._storage import (
     declared_size,
 )
 from fastonnx.external_data_helper import _get_initializer_tensors
@@ -26,8 +26,7 @@ def take_typed_data(tensor: TensorProto, threshold: int) -> Blob | None:
     element = ELEMENT_TYPES[tensor.data_type]
     if not field_length(tensor, element.field):
         return None
-    from fastonnx._values.layout import ENTRY_DTYPES, to_raw
-    from fastonnx._values.reading import TensorReader
+    from fastonnx._values import ENTRY_DTYPES, TensorReader, to_raw
 
     reader = TensorReader(tensor)
     if element.kind == "complex" or element.bits == 8 * ENTRY_DTYPES[element.field].itemsize:

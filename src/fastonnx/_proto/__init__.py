@@ -1,5 +1,9 @@
 """The ONNX messages, with protobuf's API, and the private fast paths that the rest of the library reads them by."""
 
+from typing import TYPE_CHECKING
+
+from fastonnx._lazy import lazy_exports
+from fastonnx._proto import _direct
 from fastonnx._proto._classes import *  # noqa: F403
 from fastonnx._proto._codec import encoded_pieces as encoded_pieces
 from fastonnx._proto._codec import parse_buffer as parse_buffer
@@ -16,3 +20,11 @@ from fastonnx._proto._scanning import find_messages as find_messages
 from fastonnx._proto._unknown import UnknownField as UnknownField
 from fastonnx._wire import Blob as Blob
 from fastonnx._wire import Buffer as Buffer
+
+if TYPE_CHECKING:
+    from fastonnx._proto._text_format import TextFormatWriter as TextFormatWriter
+    from fastonnx._proto._text_format import set_fields as set_fields
+else:
+    __getattr__ = lazy_exports(__name__, _text_format="TextFormatWriter set_fields")
+
+direct = _direct

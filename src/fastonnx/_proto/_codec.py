@@ -12,7 +12,7 @@ from fastonnx._wire import primitives, reader
 from fastonnx._wire.buffer import Blob, Buffer
 from fastonnx._wire.layout import Field, Layout
 from fastonnx._wire.reader import WireError
-from fastonnx._wire.writer import Writer
+from fastonnx._wire.writer import WireWriter
 
 
 def parse(layout: Layout, buffer: Buffer) -> Any:
@@ -32,13 +32,13 @@ def _explain(error: WireError, layout: Layout, buffer: Buffer) -> str:
     return f"Error parsing message with type '{layout.name}': {cause}{where}"
 
 
-def encode(record: Record) -> Writer:
-    writer = Writer()
+def encode(record: Record) -> WireWriter:
+    writer = WireWriter()
     _write_fields(writer, record, 0)
     return writer
 
 
-def write_message(writer: Writer, number: int, record: Record, depth: int) -> int:
+def write_message(writer: WireWriter, number: int, record: Record, depth: int) -> int:
     if record._changed:
         mark = writer.begin(number)
         _write_fields(writer, record, depth + 1)
@@ -47,7 +47,7 @@ def write_message(writer: Writer, number: int, record: Record, depth: int) -> in
     return writer.put_span(record._buffer, record._start, record._stop)
 
 
-def _write_fields(writer: Writer, record: Record, depth: int) -> int:
+def _write_fields(writer: WireWriter, record: Record, depth: int) -> int:
     if not record._changed:
         return writer.put_span(record._buffer, record._start, record._stop)
     records.check_depth(depth)
@@ -71,7 +71,7 @@ def _write_fields(writer: Writer, record: Record, depth: int) -> int:
     return writer.put_span(record._buffer, cursor.entry, record._stop)
 
 
-def write_field(writer: Writer, record: Record, field: Field, depth: int) -> int:
+def write_field(writer: WireWriter, record: Record, field: Field, depth: int) -> int:
     """Write a field from its decoded value."""
     if not records.present(record) & field.bit:
         return 0
@@ -88,7 +88,7 @@ def write_field(writer: Writer, record: Record, field: Field, depth: int) -> int
     return 0
 
 
-def _write_value(writer: Writer, field: Field, value: Any, depth: int) -> int:
+def _write_value(writer: WireWriter, field: Field, value: Any, depth: int) -> int:
     if field.kind == kinds.MESSAGE:
         return write_message(writer, field.number, value, depth)
     if field.kind == kinds.FLOAT:
@@ -98,7 +98,7 @@ def _write_value(writer: Writer, field: Field, value: Any, depth: int) -> int:
     return writer.put_string(field.number, value)
 
 
-def _write_packed(writer: Writer, field: Field, numbers: Any) -> int:
+def _write_packed(writer: WireWriter, field: Field, numbers: Any) -> int:
     if not len(numbers):
         return 0
     if field.wire_type != kinds.VARINT:

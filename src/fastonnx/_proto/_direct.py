@@ -15,7 +15,7 @@ from fastonnx._proto._state import Record
 from fastonnx._wire import buffer as buffers
 from fastonnx._wire.buffer import Buffer
 from fastonnx._wire.layout import Layout
-from fastonnx._wire.writer import Writer
+from fastonnx._wire.writer import WireWriter
 
 _NODE = NodeProto._LAYOUT
 _ATTRIBUTE = AttributeProto._LAYOUT
@@ -24,7 +24,7 @@ _TENSOR = TensorProto._LAYOUT
 _VALUE_INFO = ValueInfoProto._LAYOUT
 
 
-def _finish(layout: Layout, writer: Writer) -> Any:
+def _finish(layout: Layout, writer: WireWriter) -> Any:
     return records.create(layout, Buffer(writer.joined()), 0, writer.size())
 
 
@@ -40,19 +40,19 @@ def _is_listing(values: Any) -> bool:
     return type(values) is list or type(values) is tuple
 
 
-def _put_text(writer: Writer, number: int, text: Any) -> bool:
+def _put_text(writer: WireWriter, number: int, text: Any) -> bool:
     if type(text) is not str:
         return False
     writer.put_string(number, text)
     return True
 
 
-def _put_label(writer: Writer, number: int, text: Any) -> bool:
+def _put_label(writer: WireWriter, number: int, text: Any) -> bool:
     """Write a text that is left unset when it is None or empty."""
     return text is None or (type(text) is str and (not text or _put_text(writer, number, text)))
 
 
-def _put_texts(writer: Writer, number: int, texts: Any) -> bool:
+def _put_texts(writer: WireWriter, number: int, texts: Any) -> bool:
     if not _is_listing(texts):
         return False
     for text in texts:  # noqa: SIM110 - a generator would be a closure in C
@@ -61,7 +61,7 @@ def _put_texts(writer: Writer, number: int, texts: Any) -> bool:
     return True
 
 
-def _put_integers(writer: Writer, number: int, values: Any) -> bool:
+def _put_integers(writer: WireWriter, number: int, values: Any) -> bool:
     for value in values:
         if not _is_int64(value):
             return False
@@ -69,7 +69,7 @@ def _put_integers(writer: Writer, number: int, values: Any) -> bool:
     return True
 
 
-def _put_attribute(writer: Writer, name: Any, value: Any) -> bool:
+def _put_attribute(writer: WireWriter, name: Any, value: Any) -> bool:
     if not _put_text(writer, 1, name):
         return False
     if _is_int64(value):
@@ -99,7 +99,7 @@ def _put_attribute(writer: Writer, name: Any, value: Any) -> bool:
 
 def attribute(name: Any, value: Any) -> Any:
     """An attribute whose value is an int, a float, a str, or a non-empty list of ints or of floats."""
-    writer = Writer()
+    writer = WireWriter()
     return _finish(_ATTRIBUTE, writer) if _put_attribute(writer, name, value) else None
 
 
@@ -107,7 +107,7 @@ def node(
     op_type: Any, inputs: Any, outputs: Any, name: Any, doc_string: Any, domain: Any, overload: Any, attributes: Any
 ) -> Any:
     """What `helper.make_node` returns. Attributes are sorted by name, and those that are None are left out."""
-    writer = Writer()
+    writer = WireWriter()
     if not (
         _put_texts(writer, 1, inputs)
         and _put_texts(writer, 2, outputs)
@@ -135,7 +135,7 @@ def graph(nodes: Any) -> Any:
     """A graph with only these nodes, which must be small, unchanged, and from no file: one may refer to its folder."""
     if not _is_listing(nodes):
         return None
-    writer = Writer()
+    writer = WireWriter()
     for item in nodes:
         if type(item) is not _NODE.cls:
             return None
@@ -152,7 +152,7 @@ def tensor(name: Any, data_type: Any, dims: Any, raw_data: Any) -> Any:
     """A tensor with small `raw_data`; large data is shared instead of encoded. An empty or None name is left unset."""
     if type(raw_data) is not bytes or len(raw_data) >= buffers.LARGE or not _is_element_type(data_type):
         return None
-    writer = Writer()
+    writer = WireWriter()
     if not _is_listing(dims) or not _put_integers(writer, 1, dims):
         return None
     writer.put_integer(2, data_type)
@@ -164,7 +164,7 @@ def tensor(name: Any, data_type: Any, dims: Any, raw_data: Any) -> Any:
 
 def value_info(name: Any, elem_type: Any, shape: Any) -> Any:
     """A tensor's value info. `shape` is None, or lists ints, names and Nones."""
-    writer = Writer()
+    writer = WireWriter()
     if not _put_text(writer, 1, name) or not _is_element_type(elem_type):
         return None
     type_mark = writer.begin(2)
@@ -192,7 +192,7 @@ def entries(number: int, names: list[str], payloads: list[bytes]) -> bytes:
 
     With 13 and encoded types it is a graph's `value_info`, ready for `MergeFromString`.
     """
-    writer = Writer()
+    writer = WireWriter()
     for index in range(len(names)):
         mark = writer.begin(number)
         writer.put_string(1, names[index])

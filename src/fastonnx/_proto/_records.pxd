@@ -10,7 +10,7 @@ from fastonnx._wire.buffer cimport Blob, Buffer
 from fastonnx._wire.layout cimport Field, Layout
 from fastonnx._wire.primitives cimport address_t
 from fastonnx._wire.reader cimport Cursor
-from fastonnx._wire.writer cimport Writer
+from fastonnx._wire.writer cimport WireWriter
 
 cdef int UNSCANNED, REGULAR, IRREGULAR, _DEEPEST, _OFFSET_BITS
 cdef mask_t _ALL_FIELDS
@@ -47,7 +47,7 @@ cdef _number(uint64_t bits, Field field)
 cdef bint is_packed_entry(Cursor cursor, Field field) noexcept
 @cython.locals(numbers=Cursor)
 cdef int append_scalars(list elements, Cursor cursor, Field field) except -1
-@cython.locals(cursor=Cursor, numbers=Cursor, writer=Writer, pieces=list)
+@cython.locals(cursor=Cursor, numbers=Cursor, writer=WireWriter, pieces=list)
 cdef Blob unpack(Record record, Field field)
 cdef bint has(Record record, Field field) except -1
 @cython.locals(cursor=Cursor, total=Py_ssize_t, elements=Elements)

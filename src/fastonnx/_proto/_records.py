@@ -18,7 +18,7 @@ from fastonnx._wire import layout as kinds
 from fastonnx._wire.buffer import Blob, Buffer
 from fastonnx._wire.layout import Field, Layout
 from fastonnx._wire.reader import Cursor
-from fastonnx._wire.writer import Writer
+from fastonnx._wire.writer import WireWriter
 
 # What is known of a span. A regular one has its fields in order, no singular one twice, and no rivals in a oneof.
 UNSCANNED = 0
@@ -275,7 +275,7 @@ def append_scalars(elements: list[Any], cursor: Cursor, field: Field) -> int:
 def unpack(record: Record, field: Field) -> Blob:
     """The numbers that the span has for a packed field, as a little-endian C array. Floats are not copied."""
     cursor = open_span(record)
-    writer = Writer()
+    writer = WireWriter()
     while cursor.advance():
         if cursor.index != field.index:
             continue

@@ -12,7 +12,7 @@ from fastonnx._wire.buffer cimport Buffer
 from fastonnx._wire.layout cimport Field, Layout
 from fastonnx._wire.primitives cimport address_t
 from fastonnx._wire.reader cimport Cursor
-from fastonnx._wire.writer cimport Writer
+from fastonnx._wire.writer cimport WireWriter
 
 @cython.final
 cdef class _Search:
@@ -54,5 +54,5 @@ cdef class Projection:
 
 cdef _small(Buffer buffer, Py_ssize_t start, Py_ssize_t stop)
 cdef tuple _frozen(list values)
-@cython.locals(writer=Writer)
+@cython.locals(writer=WireWriter)
 cdef _decoded_cell(Record record, Field field)

@@ -15,7 +15,7 @@ from fastonnx._wire import primitives, reader
 from fastonnx._wire.buffer import Buffer
 from fastonnx._wire.layout import Field, Layout
 from fastonnx._wire.reader import Cursor
-from fastonnx._wire.writer import Writer
+from fastonnx._wire.writer import WireWriter
 
 
 class _Search:
@@ -191,7 +191,7 @@ def _frozen(values: list[Any]) -> tuple[Any, ...]:
 def _decoded_cell(record: Record, field: Field) -> Any:
     if field.kind == kinds.MESSAGE:
         if field.repeated:
-            writer = Writer()
+            writer = WireWriter()
             codec.write_field(writer, record, field, 0)
         else:
             writer = codec.encode(records.slot(record, field))

@@ -6,14 +6,14 @@ from typing import IO
 
 from fastonnx._errors import DecodeError
 from fastonnx._wire.buffer import Blob
-from fastonnx._wire.writer import Writer
+from fastonnx._wire.writer import WireWriter
 
 # A declared length is not trusted with an allocation: the message is read in steps.
 _STEP = 16 * 2**20
 
 
 def write_framed(file: IO[bytes], pieces: list[Blob]) -> None:
-    prefix = Writer()
+    prefix = WireWriter()
     prefix.put_varint(sum(map(len, pieces)))
     for piece in [*prefix.pieces(), *pieces]:
         for chunk in piece.chunks():

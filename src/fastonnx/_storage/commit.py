@@ -11,7 +11,7 @@ from fastonnx._storage.layout import DataFile
 from fastonnx._storage.locations import Folder, is_inside
 from fastonnx._storage.origin import retain
 from fastonnx._storage.staging import Staging
-from fastonnx._storage.writing import Progress, Writer, errors_naming
+from fastonnx._storage.writing import FileWriter, Progress, errors_naming
 
 Encode = Callable[[Mapping[DataFile, str]], Sequence[Blob]]
 """Serialises the model with its data files at the given locations."""
@@ -34,7 +34,7 @@ def write_file(
     """Replace a file that has no data files in one step, or write to a pipe or a device."""
     if is_stream(path):
         with errors_naming(path), open(path, "wb") as file:
-            Writer(sum(map(len, pieces)), progress).write(file, pieces)
+            FileWriter(sum(map(len, pieces)), progress).write(file, pieces)
     else:
         with transaction(path, files_in_use) as pending:
             pending.commit(lambda _: pieces, progress=progress)
@@ -101,7 +101,7 @@ class Transaction:
             interim = encode(locations | {file: os.path.relpath(staged[file], self.folder.path) for file in replaced})
         final = encode(locations)
         data = [blob for file in files for _, blob in file.parts]
-        writer = Writer(sum(map(len, [*data, *(interim or ()), *final])), progress)
+        writer = FileWriter(sum(map(len, [*data, *(interim or ()), *final])), progress)
 
         # All that can run out of space comes before the first rename.
         ready = {}
@@ -143,7 +143,7 @@ class Transaction:
             _copy(staged, twin)
         return twin
 
-    def _stage_model(self, writer: Writer, pieces: Sequence[Blob], durable: bool) -> str:
+    def _stage_model(self, writer: FileWriter, pieces: Sequence[Blob], durable: bool) -> str:
         path = self._model_staging.new_path()
         writer.create(path, ((None, piece) for piece in pieces), durable=durable, like=_status(self._target))
         return path

@@ -15,7 +15,7 @@ Progress = Callable[[int, int], object]
 _BUFFER_BYTES = 2**18
 
 
-class Writer:
+class FileWriter:
     """Writes the files of one save and reports on them together."""
 
     def __init__(self, total: int = 0, progress: Progress | None = None) -> None:

@@ -83,8 +83,8 @@ def _read(tensor: TensorProto) -> list[Element] | None:
             return None
         return _unpack(element.number, (count,), raw)
 
-    from fastonnx._storage.errors import ExternalDataError
-    from fastonnx._values.reading import TensorReader
+    from fastonnx._storage import ExternalDataError
+    from fastonnx._values import TensorReader
 
     try:
         reader = TensorReader(tensor)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from fastonnx._text import scanner
 from fastonnx._text.scanner import Scanner
 from fastonnx._wire import primitives
-from fastonnx._wire.writer import Writer
+from fastonnx._wire.writer import WireWriter
 
 
 class IntegerType(NamedTuple):
@@ -40,7 +40,7 @@ def varints(values: Sequence[int], within: IntegerType) -> bytes:
     """The payload of a packed integer field. Raises `OverflowError` for a value that is out of range."""
     if values and not (within.low <= min(values) and max(values) <= within.high):
         raise OverflowError
-    out = Writer()
+    out = WireWriter()
     for value in values:
         out.put_varint(primitives.to_unsigned(value) if value < 0 else value)
     return out.joined()
@@ -86,7 +86,7 @@ def read_run(text: Scanner, within: IntegerType | None, width: int, separator: b
     They are integers if `within` is given, else floats of `width` bytes. This is the quick way for the usual spelling:
     it stops before any number that needs a closer look, and returns b"" if that is the first.
     """
-    out = Writer()
+    out = WireWriter()
     low, high = (0, 0) if within is None else (within.low, min(within.high, 2**63 - 1))
     end = text.position
     while True:
@@ -100,7 +100,7 @@ def read_run(text: Scanner, within: IntegerType | None, width: int, separator: b
     return out.joined()
 
 
-def _put_integer(text: Scanner, out: Writer, tag: bytes, low: int, high: int) -> bool:
+def _put_integer(text: Scanner, out: WireWriter, tag: bytes, low: int, high: int) -> bool:
     is_negative = text.code_at(text.position) == _MINUS
     first = at = text.position + is_negative
     value = 0
@@ -119,7 +119,7 @@ def _put_integer(text: Scanner, out: Writer, tag: bytes, low: int, high: int) ->
     return True
 
 
-def _put_float(text: Scanner, out: Writer, tag: bytes, width: int) -> bool:
+def _put_float(text: Scanner, out: WireWriter, tag: bytes, width: int) -> bool:
     is_negative = text.code_at(text.position) == _MINUS
     at = text.position + is_negative
     code = text.code_at(at)

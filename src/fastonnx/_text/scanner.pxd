@@ -2,13 +2,13 @@ cimport cython
 
 from fastonnx._wire cimport primitives
 from fastonnx._wire.primitives cimport address_t
-from fastonnx._wire.writer cimport Writer
+from fastonnx._wire.writer cimport WireWriter
 
 cdef Py_ssize_t _LONGEST_REMEMBERED
 
-@cython.locals(out=Writer)
+@cython.locals(out=WireWriter)
 cpdef bytes integer_field(int number, value)
-@cython.locals(out=Writer)
+@cython.locals(out=WireWriter)
 cpdef bytes bytes_field(int number, bytes payload)
 cdef bint _is_digit(int code) noexcept
 cdef bint _starts_word(int code) noexcept

@@ -5,7 +5,7 @@ This is the inner loop of both readers, so it is compiled and compares character
 
 from fastonnx._text.errors import ParseError, error_at
 from fastonnx._wire import primitives
-from fastonnx._wire.writer import Writer
+from fastonnx._wire.writer import WireWriter
 
 NOTE = b"#fastonnx "
 """Starts a comment that holds, as textproto, the fields of the next element that the text syntax has no form for."""
@@ -15,14 +15,14 @@ _LONGEST_REMEMBERED = 256
 
 
 def integer_field(number: int, value: int) -> bytes:
-    out = Writer()
+    out = WireWriter()
     out.put_integer(number, value)
     return out.joined()
 
 
 def bytes_field(number: int, payload: bytes) -> bytes:
     """A string, bytes, packed or message field."""
-    out = Writer()
+    out = WireWriter()
     out.put_header(number, len(payload))
     out.put_raw(payload)
     return out.joined()

@@ -38,7 +38,7 @@ from fastonnx._text.syntax_values import (
     with_note,
 )
 from fastonnx._text.syntax_words import AttributeKind
-from fastonnx._wire.writer import Writer
+from fastonnx._wire.writer import WireWriter
 
 _M = TypeVar("_M", bound=Message)
 
@@ -222,7 +222,7 @@ class _SyntaxReader(ValueReader):
     def _nodes(self, number: int) -> bytes:
         text = self.text
         text.expect(OPEN_BRACE, "'{' and the nodes")
-        out = Writer()
+        out = WireWriter()
         while not text.take(CLOSE_BRACE):
             mark = out.begin(number)
             if text.peek() == HASH:
@@ -234,11 +234,11 @@ class _SyntaxReader(ValueReader):
 
     def node(self) -> bytes:
         note = self.note(NodeProto)
-        out = Writer()
+        out = WireWriter()
         self._put_node(out)
         return with_note(out.joined(), note)
 
-    def _put_node(self, out: Writer) -> None:
+    def _put_node(self, out: WireWriter) -> None:
         """`[name] outputs = domain.Op:overload <attributes> (inputs)`, or with the attributes last."""
         text = self.text
         name = None

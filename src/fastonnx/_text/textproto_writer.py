@@ -1,8 +1,7 @@
 """Writes protobuf's text format, with the shortest spelling of each float."""
 
 from fastonnx._errors import EncodeError
-from fastonnx._proto import Message
-from fastonnx._proto._text_format import TextFormatWriter
+from fastonnx._proto import Message, TextFormatWriter
 from fastonnx._text.decimals import shortest, spelled
 from fastonnx._text.errors import TOO_DEEP
 

@@ -7,8 +7,15 @@ from collections.abc import Collection, Iterable
 from fastonnx._element_types import ELEMENT_TYPES, FLOAT, UNDEFINED, ElementType
 from fastonnx._errors import EncodeError
 from fastonnx._limits import MAX_NESTING
-from fastonnx._proto import Message, StringStringEntryProto, TensorProto, TypeProto, field_blob, field_length
-from fastonnx._proto._text_format import set_fields
+from fastonnx._proto import (
+    Message,
+    StringStringEntryProto,
+    TensorProto,
+    TypeProto,
+    field_blob,
+    field_length,
+    set_fields,
+)
 from fastonnx._text.decimals import listed
 from fastonnx._text.errors import TOO_DEEP
 from fastonnx._text.scanner import NOTE

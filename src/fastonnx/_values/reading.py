@@ -138,7 +138,7 @@ def _raw_blob(tensor: TensorProto, base_dir: BaseDir) -> Blob | None:
     in_memory = tensor.HasField("raw_data")
     # A tensor that is marked external keeps its raw_data until it is saved.
     if tensor.data_location == TensorProto.EXTERNAL and not (in_memory and base_dir is None):
-        from fastonnx._storage.external import external_blob
+        from fastonnx._storage import external_blob
 
         return external_blob(tensor, base_dir)
     return field_blob(tensor, "raw_data") if in_memory else None

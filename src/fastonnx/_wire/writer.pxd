@@ -8,7 +8,7 @@ from fastonnx._wire.buffer cimport Blob, Buffer
 from fastonnx._wire.primitives cimport address_t
 
 @cython.final
-cdef class Writer:
+cdef class WireWriter:
     cdef bytearray _scratch
     cdef address_t _data
     cdef Py_ssize_t _capacity, _used, _shared_bytes

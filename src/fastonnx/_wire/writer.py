@@ -18,7 +18,7 @@ except ImportError:
 @cython.freelist(4)
 @cython.no_gc
 @cython.cclass
-class Writer:
+class WireWriter:
     __slots__ = ("_capacity", "_data", "_places", "_scratch", "_shared", "_shared_bytes", "_used")
 
     def __init__(self) -> None:

@@ -16,7 +16,7 @@ from fastonnx.analysis._weights import Weight, model_weights
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from fastonnx._values.reading import BaseDir, TensorReader
+    from fastonnx._values import BaseDir, TensorReader
 
 _BLOCK_ELEMENTS = 1 << 17  # Small enough that the several passes over a block find it in the processor's cache.
 _FLOAT16_MAX = 65504.0
@@ -115,7 +115,7 @@ def weight_stats(model: ModelProto, base_dir: BaseDir = None) -> WeightStats:
 
 
 def _reader(weight: Weight, base_dir: BaseDir) -> TensorReader:
-    from fastonnx._values.reading import TensorReader
+    from fastonnx._values import TensorReader
 
     return TensorReader(weight.tensor, base_dir)
 

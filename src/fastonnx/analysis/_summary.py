@@ -99,6 +99,6 @@ def _value(info: ValueInfoProto) -> ValueSummary:
 
 
 def _type_text(type: TypeProto) -> str:
-    from fastonnx._text.value_writer import ValueWriter
+    from fastonnx._text import ValueWriter
 
     return ValueWriter(documentation=False).type(type)[0] or "?"

@@ -18,7 +18,7 @@ from fastonnx._proto import (
     SparseTensorProto,
     TensorProto,
 )
-from fastonnx._values.attributes import plain_tensor
+from fastonnx._values import plain_tensor
 
 Source: TypeAlias = Literal["initializer", "sparse", "constant", "attribute"]
 

@@ -18,6 +18,6 @@ def prepare_for(module_name: str) -> None:
 
 
 def _packed(bits: int, array: Any) -> Any:
-    from fastonnx._values.packing import pack
+    from fastonnx._values import pack
 
     return pack(array.ravel().view("uint8"), bits)

@@ -48,7 +48,7 @@ def _unpickle_nested_messages(message: Any, classes: dict[str, type]) -> None:
 
 
 def _join_text_module(text_module: ModuleType) -> None:
-    from fastonnx._text.errors import ParseError
+    from fastonnx._text import ParseError
 
     # onnx's `load` lets the errors of protobuf's text parsers through, so programs catch those.
     ParseError.__bases__ += (text_module.ParseError,)

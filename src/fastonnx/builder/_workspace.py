@@ -14,7 +14,7 @@ from fastonnx._graph import NameSource, copy_of, describe_node, quote
 from fastonnx._graph.opsets import FIRST_IR_WITH_DEFAULTS
 from fastonnx._proto import NodeProto, OperatorSetIdProto, Projection, TensorProto
 from fastonnx._symbolic import constant_type
-from fastonnx._values.layout import to_raw
+from fastonnx._values import to_raw
 from fastonnx.builder._operands import Value
 from fastonnx.checker import CLOSED_DOMAINS, Speller, did_you_mean, schema_problems
 from fastonnx.defs import OpSchema, find_schema, operator_names, operator_versions, schema_version_map, unknown_word

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from fastonnx._errors import DecodeError, EncodeError, InferenceError, ValidationError
 from fastonnx._graph import GraphError, canonical_domain, expect
-from fastonnx._io.loading import load_model
+from fastonnx._io import load_model
 from fastonnx._proto import (
     AttributeProto,
     FunctionProto,

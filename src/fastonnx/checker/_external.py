@@ -7,10 +7,15 @@ from collections.abc import Iterator
 from fastonnx._element_types import STRING, ElementType
 from fastonnx._graph import quote
 from fastonnx._proto import TensorProto
-from fastonnx._storage.errors import ExternalDataError, MissingDataError, data_error
-from fastonnx._storage.external import DataFiles, Reference
-from fastonnx._storage.locations import check_location
-from fastonnx._storage.origin import reference_origin
+from fastonnx._storage import (
+    DataFiles,
+    ExternalDataError,
+    MissingDataError,
+    Reference,
+    check_location,
+    data_error,
+    reference_origin,
+)
 from fastonnx.checker._problems import Problem, counted, error
 from fastonnx.checker._run import Run
 from fastonnx.checker._tensors import LARGEST_COUNT, describe_contents

@@ -11,7 +11,7 @@ from fastonnx.checker._problems import Place, Problem
 from fastonnx.checker._spelling import Speller
 
 if TYPE_CHECKING:
-    from fastonnx._storage.external import DataFiles
+    from fastonnx._storage import DataFiles
 
 
 class FirstError(Exception):

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from fastonnx._element_types import type_name
 from fastonnx._proto import SparseTensorProto, TensorProto
-from fastonnx._storage.external import location_of
-from fastonnx._values.reading import BLOCK_ELEMENTS, TensorReader
+from fastonnx._storage import location_of
+from fastonnx._values import BLOCK_ELEMENTS, TensorReader
 from fastonnx.checker._external import is_in_container
 from fastonnx.checker._problems import Place, Problem, counted, error
 from fastonnx.checker._run import Run

@@ -90,7 +90,7 @@ def open_model(argument: str | Path, *, weights: bool = True) -> "ModelProto":
 
     Raises `ValueError` if it has no graph.
     """
-    from fastonnx._io.loading import load_model, with_graph
+    from fastonnx._io import load_model, with_graph
 
     path = model_path(argument, weights=weights)
     return with_graph(load_model(path, load_external_data=weights, mmap=True), argument)

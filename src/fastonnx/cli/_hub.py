@@ -8,8 +8,7 @@ from urllib.parse import unquote
 import typer
 
 from fastonnx._io import load_model
-from fastonnx._storage.external import Reference, external_tensors
-from fastonnx._storage.locations import check_location
+from fastonnx._storage import Reference, check_location, external_tensors
 
 _ADDRESS = re.compile(r"hf://([^/@]+/[^/@]+)(?:@(refs/(?:pr|convert)/[^/]+|[^/]+))?/(.+)")
 _COMMIT = re.compile(r"[0-9a-f]{40}")

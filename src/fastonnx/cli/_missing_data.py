@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 
 from fastonnx._proto import ModelProto, TensorProto
-from fastonnx._storage.errors import ExternalDataError
-from fastonnx._storage.external import DataFiles, external_tensors
+from fastonnx._storage import DataFiles, ExternalDataError, external_tensors
 from fastonnx._symbolic import Tensor, is_followed
 from fastonnx.cli._errors import warn
 

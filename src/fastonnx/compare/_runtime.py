@@ -23,7 +23,7 @@ from fastonnx._graph.describe import printable
 from fastonnx._io import load_model, save_model
 from fastonnx._limits import MAX_PROTOBUF_BYTES
 from fastonnx._proto import ModelProto, ValueInfoProto
-from fastonnx._storage.origin import file_origin
+from fastonnx._storage import file_origin
 from fastonnx.compare._results import CompareError
 from fastonnx.helper import make_node
 

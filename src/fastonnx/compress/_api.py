@@ -9,19 +9,28 @@ from typing import Literal
 
 from fastonnx._foreign import refuse_foreign
 from fastonnx._graph import GraphError, copy_of, opset_version, quote, root_bodies, sort_topologically
-from fastonnx._io import load_model
-from fastonnx._io.formats import choose_format
-from fastonnx._io.placement import DEFAULT_THRESHOLD, Layout
-from fastonnx._io.references import references_in
-from fastonnx._io.saving import write_model
-from fastonnx._io.weights import movable_weights
+from fastonnx._io import (
+    DEFAULT_THRESHOLD,
+    WeightLayout,
+    choose_format,
+    load_model,
+    movable_weights,
+    references_in,
+    write_model,
+)
 from fastonnx._limits import MAX_BLOCK_SIZE, MAX_PROTOBUF_BYTES
 from fastonnx._proto import ModelProto, field_length
-from fastonnx._storage.commit import is_stream
-from fastonnx._storage.external import DataFiles, embed, external_tensors, fetch
-from fastonnx._storage.layout import next_offset
-from fastonnx._storage.origin import file_origin
-from fastonnx._storage.writing import Progress, errors_naming
+from fastonnx._storage import (
+    DataFiles,
+    Progress,
+    embed,
+    errors_naming,
+    external_tensors,
+    fetch,
+    file_origin,
+    is_stream,
+    next_offset,
+)
 from fastonnx.analysis._exclusion import unmatched
 from fastonnx.analysis._nodes import as_text
 from fastonnx.compress._conversion import Conversion
@@ -198,7 +207,7 @@ class _Output:
     def write(self, model: ModelProto, external: bool) -> int:
         """Returns the size of the files."""
         path = self._path
-        write_model(model, path, None, Layout(external, all_weights=True), self._written)
+        write_model(model, path, None, WeightLayout(external, all_weights=True), self._written)
         if is_stream(path):
             return model.ByteSize()
         return sum(map(os.path.getsize, [path, *references_in(path, choose_format(None, path))]))

@@ -9,7 +9,7 @@ import numpy as np
 from fastonnx._element_types import ELEMENT_TYPES, FLOAT, FLOAT16
 from fastonnx._graph import Body, FunctionTable, declared_names, function_key, keep_only, quote_all
 from fastonnx._proto import GraphProto, ModelProto, NodeProto, TypeProto
-from fastonnx._values.reading import TensorReader
+from fastonnx._values import TensorReader
 from fastonnx.analysis._exclusion import Exclusion
 from fastonnx.analysis._quantization import quantization_plan
 from fastonnx.analysis._weights import body_weights, model_weights

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from fastonnx._element_types import FLOAT, FLOAT16, INT4, UINT8, ElementType
 from fastonnx._graph import quote
-from fastonnx._values.reading import TensorReader
+from fastonnx._values import TensorReader
 from fastonnx.analysis._weights import Weight
 from fastonnx.compress._kernels import Floats, Grid, Loss, fit_grid, quantize, to_float16
 from fastonnx.compress._pipeline import Section, Sink, Task

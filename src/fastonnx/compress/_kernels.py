@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastonnx._element_types import FLOAT8E4M3FN, FLOAT16, INT8, ElementType
-from fastonnx._values.casting import saturate_cast
+from fastonnx._values import saturate_cast
 
 Floats = NDArray[np.float32]
 

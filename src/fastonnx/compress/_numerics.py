@@ -8,7 +8,7 @@ import numpy as np
 
 from fastonnx import op_types
 from fastonnx._proto import TensorProto
-from fastonnx._values.reading import TensorReader
+from fastonnx._values import TensorReader
 from fastonnx.analysis._exclusion import EXCLUDED
 from fastonnx.analysis._weights import Weight
 from fastonnx.compress import _operators as operators

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from fastonnx._element_types import ElementType
 from fastonnx._proto import Blob
-from fastonnx._storage.spool import Spool
-from fastonnx._values.packing import pack
+from fastonnx._storage import Spool
+from fastonnx._values import pack
 from fastonnx.analysis._weights import Weight
 from fastonnx.compress._kernels import Loss
 

@@ -13,8 +13,8 @@ from fastonnx._element_types import FLOAT
 from fastonnx._graph import attribute_graphs
 from fastonnx._graph.describe import listed, printable
 from fastonnx._proto import AttributeProto, TypeProto
-from fastonnx._text.value_writer import ValueWriter
-from fastonnx._values.attributes import PLAIN_FIELDS, SINGLE_TYPES, plain_tensor
+from fastonnx._text import ValueWriter
+from fastonnx._values import PLAIN_FIELDS, SINGLE_TYPES, plain_tensor
 from fastonnx.defs import OpSchema
 from fastonnx.diff._numbers import compare_tensors
 from fastonnx.diff._results import ValueDifference

@@ -8,9 +8,9 @@ from typing import Any, get_args
 
 from fastonnx._graph import Body, FunctionTable, copy_of, describe_function, expect, opset_versions, quote
 from fastonnx._graph.describe import listed, printable
-from fastonnx._io.loading import load_model, with_graph
+from fastonnx._io import load_model, with_graph
 from fastonnx._proto import FunctionProto, ModelProto
-from fastonnx._storage.external import DataFiles, embed, external_tensors, fetch
+from fastonnx._storage import DataFiles, embed, external_tensors, fetch
 from fastonnx.diff._describing import Describer
 from fastonnx.diff._flow import Flow, Labels
 from fastonnx.diff._matching import match

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastonnx._element_types import STRING, ElementType
-from fastonnx._values.reading import TensorReader
+from fastonnx._values import TensorReader
 from fastonnx.diff._results import ValueDifference
 from fastonnx.diff._tensors import Reader, Tensor, paired_blocks
 

@@ -15,8 +15,7 @@ from fastonnx._element_types import ELEMENT_TYPES, STRING, ElementType, type_nam
 from fastonnx._graph import quote
 from fastonnx._limits import MAX_ARRAY_RANK
 from fastonnx._proto import Projection, SparseTensorProto, TensorProto
-from fastonnx._values.layout import to_raw
-from fastonnx._values.reading import TensorReader
+from fastonnx._values import TensorReader, to_raw
 
 BLOCK_ELEMENTS = 1 << 14  # The passes over a block find it in the cache, and its arrays need no new pages.
 MOST_SHOWN = 8

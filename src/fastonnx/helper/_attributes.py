@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastonnx._foreign import refuse_foreign
-from fastonnx._proto import AttributeProto, GraphProto, NodeProto, SparseTensorProto, TensorProto, TypeProto, _direct
-from fastonnx._values.layout import encode_strings
+from fastonnx._proto import AttributeProto, GraphProto, NodeProto, SparseTensorProto, TensorProto, TypeProto, direct
+from fastonnx._values import encode_strings
 
 
 class _Kind(NamedTuple):
@@ -61,7 +61,7 @@ def make_attribute(key: str, value: Any, doc_string: str | None = None, attr_typ
         TypeError: No attribute can hold `value`, or not one of `attr_type`.
         ValueError: The list is empty or mixes kinds, and there is no `attr_type`.
     """
-    attribute: AttributeProto | None = None if doc_string or attr_type is not None else _direct.attribute(key, value)
+    attribute: AttributeProto | None = None if doc_string or attr_type is not None else direct.attribute(key, value)
     if attribute is not None:
         return attribute
     for kind in _KINDS:

@@ -12,9 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastonnx._element_types import FLOAT8E8M0, STRING, ElementType
 from fastonnx._mapping import DEFINED_TYPES
 from fastonnx._proto import MapProto, Message, OptionalProto, SequenceProto, SparseTensorProto, TensorProto
-from fastonnx._values.casting import saturate_cast, to_float8e8m0
-from fastonnx._values.layout import encode_strings, to_entries, to_raw
-from fastonnx._values.members import member_field
+from fastonnx._values import encode_strings, member_field, saturate_cast, to_entries, to_float8e8m0, to_raw
 
 
 def make_tensor(name: str, data_type: int, dims: Iterable[int], vals: ArrayLike, raw: bool = False) -> TensorProto:

@@ -20,7 +20,7 @@ from fastonnx._proto import (
     TensorProto,
     TrainingInfoProto,
     ValueInfoProto,
-    _direct,
+    direct,
     find_messages,
 )
 from fastonnx._releases import LATEST_OPSET
@@ -43,7 +43,7 @@ def make_node(
     **kwargs: Any,
 ) -> NodeProto:
     """A node. Other keywords become its attributes, sorted by name, as by `make_attribute`; None is left out."""
-    node: NodeProto | None = _direct.node(op_type, inputs, outputs, name, doc_string, domain, overload, kwargs)
+    node: NodeProto | None = direct.node(op_type, inputs, outputs, name, doc_string, domain, overload, kwargs)
     if node is not None:
         return node
     node = NodeProto(name=name or None, doc_string=doc_string or None, domain=domain, overload=overload)
@@ -73,7 +73,7 @@ def make_graph(
     sparse_initializer: Iterable[SparseTensorProto] | None = None,
 ) -> GraphProto:
     """A graph that holds copies of its parts. The copies share the weights."""
-    graph: GraphProto = _direct.graph(nodes) or GraphProto(node=nodes)
+    graph: GraphProto = direct.graph(nodes) or GraphProto(node=nodes)
     graph.name = name
     if doc_string:
         graph.doc_string = doc_string

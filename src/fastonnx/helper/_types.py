@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from numbers import Integral
 
-from fastonnx._proto import TypeProto, ValueInfoProto, _direct
+from fastonnx._proto import TypeProto, ValueInfoProto, direct
 
 Shape = Iterable[str | int | None] | None
 
@@ -66,7 +66,7 @@ def make_tensor_value_info(
     name: str, elem_type: int, shape: Shape, doc_string: str = "", shape_denotation: Sequence[str] | None = None
 ) -> ValueInfoProto:
     """A value info for a tensor. See `make_tensor_type_proto` for the type's arguments."""
-    info: ValueInfoProto | None = None if doc_string or shape_denotation else _direct.value_info(name, elem_type, shape)
+    info: ValueInfoProto | None = None if doc_string or shape_denotation else direct.value_info(name, elem_type, shape)
     return info or make_value_info(name, make_tensor_type_proto(elem_type, shape, shape_denotation), doc_string)
 
 

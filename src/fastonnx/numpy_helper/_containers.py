@@ -11,9 +11,7 @@ from fastonnx._element_types import STRING, element_type_of
 from fastonnx._foreign import refuse_foreign
 from fastonnx._limits import MAX_NESTING
 from fastonnx._proto import MapProto, OptionalProto, SequenceProto, SparseTensorProto, TensorProto
-from fastonnx._values.layout import encode_strings
-from fastonnx._values.members import member_field
-from fastonnx._values.reading import BaseDir
+from fastonnx._values import BaseDir, encode_strings, member_field
 from fastonnx.numpy_helper._tensors import from_array, to_array
 
 

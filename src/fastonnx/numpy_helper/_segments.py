@@ -14,8 +14,7 @@ import numpy as np
 from fastonnx._element_types import STRING
 from fastonnx._foreign import refuse_foreign
 from fastonnx._proto import Blob, TensorProto
-from fastonnx._values.layout import ENTRY_DTYPES, to_raw
-from fastonnx._values.reading import BaseDir, TensorReader, describe
+from fastonnx._values import ENTRY_DTYPES, BaseDir, TensorReader, describe, to_raw
 
 _STORAGE_FIELDS = (*ENTRY_DTYPES, "string_data", "raw_data", "external_data", "data_location", "segment")
 

@@ -10,9 +10,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from fastonnx._element_types import STRING, element_type_of
 from fastonnx._foreign import refuse_foreign
-from fastonnx._proto import TensorProto, _direct
-from fastonnx._values.layout import encode_strings, to_raw
-from fastonnx._values.reading import BaseDir, TensorReader, describe
+from fastonnx._proto import TensorProto, direct
+from fastonnx._values import BaseDir, TensorReader, describe, encode_strings, to_raw
 
 
 def to_array(tensor: TensorProto, base_dir: BaseDir = None) -> NDArray[Any]:
@@ -55,7 +54,7 @@ def from_array(array: NDArray[Any] | np.generic, /, name: str | None = None) -> 
     if element is STRING:
         return TensorProto(name=name or None, data_type=element.number, dims=array.shape, string_data=_encoded(array))
     data = to_raw(array, element)
-    tensor: TensorProto | None = _direct.tensor(name, element.number, array.shape, data)
+    tensor: TensorProto | None = direct.tensor(name, element.number, array.shape, data)
     return tensor or TensorProto(name=name or None, data_type=element.number, dims=array.shape, raw_data=data)
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from fastonnx._element_types import FLOAT, INT64
 from fastonnx._graph import copy_of, quote
-from fastonnx._proto import AttributeProto, NodeProto, TensorProto, _direct
+from fastonnx._proto import AttributeProto, NodeProto, TensorProto, direct
 from fastonnx._symbolic import STRUCT_CODES
 from fastonnx.defs import find_schema, plain_value
 from fastonnx.shape_inference import Tensor
@@ -238,7 +238,7 @@ def make_attribute(name: str, value: Any) -> AttributeProto:
         return attribute
     if isinstance(value, TensorProto):
         return AttributeProto(name=name, type=AttributeProto.TENSOR, t=value)
-    made: AttributeProto | None = _direct.attribute(name, value)
+    made: AttributeProto | None = direct.attribute(name, value)
     return made or AttributeProto(name=name, type=AttributeProto.INTS, ints=value)
 
 

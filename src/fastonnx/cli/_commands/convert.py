@@ -26,11 +26,9 @@ def command(
     The extensions choose the formats: .onnx, .onnxtxt, .textproto or .json. Without an option, the weights are
     external in OUT if they are in IN. OUT may be IN.
     """
-    from fastonnx._io.formats import PROTOBUF, choose_format
-    from fastonnx._io.placement import Layout
-    from fastonnx._io.saving import write_model
+    from fastonnx._io import PROTOBUF, WeightLayout, choose_format, write_model
     from fastonnx._limits import MAX_PROTOBUF_BYTES
-    from fastonnx._storage.external import external_tensors, load_tensors
+    from fastonnx._storage import external_tensors, load_tensors
     from fastonnx.serialization import registry
 
     if inline and (external_data or shard_size):
@@ -51,6 +49,6 @@ def command(
         )
     external = not inline and bool(external_data or shard_size or stored_outside)
     with progress_bar(f"Writing {target.name}") as progress:
-        write_model(model, target, format, Layout(external, all_weights=True, shard_size=shard_size), progress)
+        write_model(model, target, format, WeightLayout(external, all_weights=True, shard_size=shard_size), progress)
     if target.suffix and registry.get_format_from_file_extension(target.suffix) is None:
         warn(f"{target} is a binary ONNX model: its extension is none of .onnxtxt, .textproto and .json")

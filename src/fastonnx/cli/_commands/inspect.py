@@ -89,7 +89,7 @@ def command(
 
 
 def _refuse_model_files(target: Path, path: Path, model: "ModelProto") -> None:
-    from fastonnx._storage.external import external_tensors, location_of
+    from fastonnx._storage import external_tensors, location_of
 
     if target.suffix.lower() == ".onnx":  # As in `--html a.onnx b.onnx`, which takes --html for a flag.
         raise typer.BadParameter(
@@ -103,6 +103,6 @@ def _refuse_model_files(target: Path, path: Path, model: "ModelProto") -> None:
 
 def _write(path: Path, page: str) -> None:
     from fastonnx._proto import Blob
-    from fastonnx._storage.commit import write_file
+    from fastonnx._storage import write_file
 
     write_file(str(path), [Blob.of(page.encode())])

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from operator import itemgetter
 
-from fastonnx._proto import GraphProto, Projection, TensorShapeProto, TypeProto, ValueInfoProto, find_messages
-from fastonnx._proto import _direct as direct
+from fastonnx._proto import GraphProto, Projection, TensorShapeProto, TypeProto, ValueInfoProto, direct, find_messages
 from fastonnx._symbolic import (
     UNKNOWN,
     Contradiction,
