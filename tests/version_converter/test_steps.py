@@ -6,13 +6,13 @@ import pytest
 from fastonnx import defs, helper
 from fastonnx.defs._registry import find_schema, operator_names, operator_versions
 from fastonnx.version_converter import ConvertError, convert_version
-from fastonnx.version_converter._steps import COMPATIBLE, DOWNGRADES, OLDEST_OPSET, UPGRADES
+from fastonnx.version_converter._steps import COMPATIBLE, DOWNGRADES, UPGRADES
 from support.converting import NEWEST_IN_RUNTIME, assert_converts, assert_same_outputs, assert_valid, at_opset
 from support.modeling import floats
 from support.oracle import run
 from support.surgery import operators
 
-CHANGES = {(name, since) for name in operator_names() for since in operator_versions(name)[1:] if since > OLDEST_OPSET}
+CHANGES = {(name, since) for name in operator_names() for since in operator_versions(name)[1:]}
 
 
 def test_every_change_has_a_step_or_is_listed_as_compatible():
@@ -412,7 +412,6 @@ BRANCHES = """then_branch = a () => (float[2,3,4] t) { t = Abs(x) },
         (9, graph("y = Crop<border = [1]>(x)"), 10, "takes 4 numbers"),
         (9, graph("y = Scale<scale = [1]>(x)"), 10, '"scale" must be FLOAT'),
         (9, graph("y = ScaledTanh(x)"), 10, '"beta" is required'),
-        (6, graph("y = Add<broadcast = 1>(x, x)"), 13, "only changes after opset 7 are converted"),
         (11, graph("y = Unsqueeze(x)"), 13, 'the attribute "axes" is required in opset 11'),
         (11, graph("y = Squeeze<axes = 0>(x)"), 13, 'the attribute "axes" must be INTS in opset 11'),
         (10, graph("y = Resize(x)"), 13, 'the input "scales" is required in opset 10'),

@@ -245,6 +245,7 @@ def make_attribute(name: str, value: Any) -> AttributeProto:
 def small_tensor(values: Sequence[float] | float, elem_type: int) -> TensorProto:
     """A vector or a scalar. It is made without numpy, which takes longer to import than most models to convert."""
     dims, numbers = ([len(values)], values) if isinstance(values, Sequence) else ([], [values])
+    require(elem_type in STRUCT_CODES, f"it would take a constant of element type {elem_type}, which is not a number")
     code = STRUCT_CODES[elem_type]
     return TensorProto(data_type=elem_type, dims=dims, raw_data=b"".join([_packed(code, each) for each in numbers]))
 

@@ -100,6 +100,7 @@ class _Conversion:
         self._calls: dict[FunctionKey, list[_Call]] = defaultdict(list)
         self._planners: dict[tuple[int, frozenset[str]], Planner] = {}
         self._released: set[str] = set()
+        self._has_grown = False
 
     def run(self) -> bool:
         """Returns whether it must be done again, with `values_needed` written into the functions."""
@@ -175,7 +176,7 @@ class _Conversion:
                     splicer.apply(recipe, position, row[2], row[3])
             except Refusal as refusal:
                 self._refuse(root, (body.node[position], *around), with_input_names(str(refusal), row[2]))
-        splicer.finish()
+        self._has_grown |= splicer.finish()
         self._released |= splicer.released
 
     def _refuse(self, root: _Root, nodes: tuple[NodeProto, ...], reason: str) -> None:
@@ -196,7 +197,11 @@ class _Conversion:
         result, source, target = self.result, self._source or 0, self._target
         set_opset_version(result, "", target)
         needed = find_min_ir_version_for([OperatorSetIdProto(version=target)], True) if source < target else 0
-        if target < ANY_CONSTANT_SINCE <= source and self._store_constants():
+        if (
+            target < ANY_CONSTANT_SINCE
+            and (source >= ANY_CONSTANT_SINCE or self._has_grown)
+            and self._store_constants()
+        ):
             needed = FIRST_IR_WITH_DEFAULTS
         if result.ir_version < FIRST_IR_WITH_DEFAULTS <= needed:
             # A subgraph's initializers had to be among its inputs, and now must not be.

@@ -22,7 +22,7 @@ from fastonnx.version_converter._signatures import (
     drop_newer_attributes,
     schema_at,
 )
-from fastonnx.version_converter._steps import DOWNGRADES, OLDEST_OPSET, UPGRADES, is_understood, replacement_between
+from fastonnx.version_converter._steps import DOWNGRADES, UPGRADES, is_understood, replacement_between
 
 
 class Recipe(NamedTuple):
@@ -74,7 +74,8 @@ class Rewrite:
         )
         if replacement := replacement_between(main.op_type, self._source, self.target):
             main.next_opset, step = replacement
-            require(main.input(0) and main.outputs, "it needs an input and an output")
+            require(any(main.outputs[:1]), "it needs an output")
+            require(main.input(0) or main.op_type == "ConstantFill", "it needs an input")
             step(main)
             main.opset = main.next_opset
         check_signature(main, schema_at(main.op_type, main.opset), f"in opset {main.opset}")
@@ -114,10 +115,7 @@ class Rewrite:
         step = (UPGRADES if is_upgrade else DOWNGRADES).get((op_type, since))
         if step is None and since == operator_versions(op_type)[0]:
             raise Refusal(_too_new(schema_at(op_type, since)))
-        known = (
-            f"only changes after opset {OLDEST_OPSET} are converted" if since <= OLDEST_OPSET else "it is not known how"
-        )
-        require(is_understood(op_type, since), f"{op_type} changed in opset {since}, and {known}")
+        require(is_understood(op_type, since), f"{op_type} changed in opset {since}, and it is not known how")
         node.next_opset = since if is_upgrade else since - 1
         if step is not None:
             step(node)

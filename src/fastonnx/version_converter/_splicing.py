@@ -63,11 +63,13 @@ class Splicer:
             node.ClearField(field)
         node.MergeFrom(main)
 
-    def finish(self) -> None:
+    def finish(self) -> bool:
+        """Returns whether any node was added."""
         if self._added:
             ranks = [*range(len(self._body.node)), *self._ranks]
             self._body.node.extend(self._added)
             reorder(self._body.node, sorted(range(len(ranks)), key=ranks.__getitem__))
+        return bool(self._added)
 
 
 def remove_unused(body: Body, unused: Container[str]) -> None:

@@ -3,7 +3,9 @@
 from fastonnx.version_converter._steps import (  # noqa: F401 (they register their steps)
     arithmetic,
     axes,
+    broadcasting,
     control_flow,
+    early,
     experimental,
     indexing,
     normalization,
@@ -14,10 +16,7 @@ from fastonnx.version_converter._steps import (  # noqa: F401 (they register the
 from fastonnx.version_converter._steps.compatible import COMPATIBLE
 from fastonnx.version_converter._steps.registry import DOWNGRADES, REPLACEMENTS, UPGRADES, Step
 
-__all__ = ["COMPATIBLE", "DOWNGRADES", "OLDEST_OPSET", "UPGRADES", "is_understood", "replacement_between"]
-
-OLDEST_OPSET = 7
-"""Every change after this opset has a step or is listed as compatible."""
+__all__ = ["COMPATIBLE", "DOWNGRADES", "UPGRADES", "is_understood", "replacement_between"]
 
 
 def is_understood(op_type: str, since: int) -> bool:

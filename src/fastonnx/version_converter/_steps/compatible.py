@@ -5,6 +5,7 @@ A node of the older version means the same in the newer one. On the way down, th
 
 # More element types, or only a clearer text.
 _SAME_SIGNATURE = {
+    6: "Gemm",
     9: "Cast Constant Flatten Gemm Greater Less MatMul PRelu",
     11: "AveragePool Conv ConvTranspose Equal Loop LpPool MaxPool MaxUnpool NonMaxSuppression",
     12: "Clip Max MaxPool Min Pow ReduceMax ReduceMin",
@@ -54,6 +55,7 @@ _SAME_SIGNATURE = {
 
 # New optional attributes, inputs or outputs. Without them, or with their defaults, the operator is the older one.
 _NEW_OPTIONS = {
+    7: "AveragePool",
     10: "AveragePool",
     11: "Constant DepthToSpace",
     12: "ArgMax ArgMin GatherND",

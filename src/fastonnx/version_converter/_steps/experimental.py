@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastonnx._element_types import FLOAT
+from fastonnx._element_types import FLOAT, INT64
 from fastonnx._graph import quote
 from fastonnx._proto import AttributeProto
 from fastonnx.version_converter._draft import Draft, small_tensor
@@ -84,6 +84,22 @@ def normalize_along_axes(node: Draft) -> None:
         node.set(axes=axes)
     else:
         _become(node, "Sub", node.inputs[0], node.before("ReduceMean", node.inputs[0], axes=axes))
+
+
+@replacement(9, "ConstantFill")
+def constant_fill(node: Draft) -> None:
+    """The shape is an attribute, or else the input's shape or contents, followed by `extra_shape`."""
+    value, dtype = _take(node, "value", AttributeProto.FLOAT, 0.0), _take(node, "dtype", AttributeProto.INT, 1)
+    if not node.input(0):
+        shape = node.constant("shape", _take(node, "shape", AttributeProto.INTS, ()))
+    elif _take(node, "input_as_shape", AttributeProto.INT, 0):
+        shape = node.before("Cast", node.inputs[0], to=INT64.number)
+    else:
+        shape = node.before("Shape", node.inputs[0])
+    if extra := _take(node, "extra_shape", AttributeProto.INTS, ()):
+        shape = node.before("Concat", shape, node.constant("extra_shape", extra), axis=0)
+    _become(node, "ConstantOfShape", shape)
+    node.set(value=small_tensor([value], dtype))
 
 
 @replacement(10, "GivenTensorFill", "GRUUnit")

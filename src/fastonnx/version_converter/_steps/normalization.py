@@ -69,7 +69,7 @@ def training_as_an_attribute(node: Draft) -> None:
         return
     if node.is_read(3) or node.is_read(4):
         _compute_saved_statistics(node)
-    node.outputs = _filled(node, 3)
+    node.outputs = filled_outputs(node, 3)
     node.set(training_mode=1)
 
 
@@ -90,10 +90,10 @@ def _compute_saved_statistics(node: Draft) -> None:
 
 @downgrade(14, "BatchNormalization")
 def training_by_outputs(node: Draft) -> None:
-    node.outputs = _filled(node, 5 if node.pop("training_mode") else 1)
+    node.outputs = filled_outputs(node, 5 if node.pop("training_mode") else 1)
 
 
-def _filled(node: Draft, count: int) -> list[str]:
+def filled_outputs(node: Draft, count: int) -> list[str]:
     return [name or node.rewrite.new_value("unused") for name in [*node.outputs, *[""] * count][:count]]
 
 
