@@ -12,6 +12,7 @@ from support.surgery import (
     annotate,
     annotations,
     assert_equivalent,
+    dims,
     function,
     names,
     operators,
@@ -146,3 +147,54 @@ def test_choosing_the_inputs_of_old_models_keeps_their_initializers_as_inputs():
     merged = compose.merge_models(model, model, [("y", "x")], inputs=["a/x"], prefix1="a/", prefix2="b/")
     assert names(merged.graph.input) == ["a/x", "a/k", "b/k"]
     onnx.checker.check_model(theirs(merged))
+
+
+def declared_dims(model):
+    return {info.name: dims(info) for info in (*model.graph.input, *model.graph.value_info, *model.graph.output)}
+
+
+@pytest.mark.parametrize(
+    ("result", "expected"),
+    [("n", ["n", "2*n"]), ('"2*n"', ["2*n", "4*n"]), ("3", [3, 6]), ("?", ["n_1", "2*n_1"])],
+)
+def test_a_dimension_name_of_both_models_means_one_size(result, expected):
+    first = parse(f"one (float[n] a) => (float[{result}] b) {{ b = local.Any(a) }}")
+    second = parse('two (float[n] p) => (float["2*n"] q) <float[n] t> { t = Neg(p)  q = Concat<axis = 0>(t, t) }')
+    found = declared_dims(compose.merge_models(first, second, [("b", "p")]))
+    assert [found["a"], found["t"], found["q"]] == [["n"], *([size] for size in expected)]
+
+
+def test_dimensions_that_no_connection_ties_are_separated_in_subgraphs_too():
+    branch = "b () => (float[n, None] r) { r = Neg(x) }"
+    choice = f"If<then_branch = {branch}, else_branch = {branch}>"
+    text = f"g (float[n, None] x, bool c) => (float[n, 2] y) {{ y = {choice}(c) }}"
+    merged = compose.merge_graphs(parse(text).graph, parse(text).graph, [], prefix2="b_")
+    returned = [node.attribute[0].g.output[0].type.tensor_type.shape.dim for node in merged.node]
+    assert [[dim.dim_param for dim in shape] for shape in returned] == [["n", "None"], ["n_1", ""]]
+
+
+@pytest.mark.parametrize("prefix", [None, "p/"])
+def test_one_input_feeds_both_models(prefix):
+    first = parse("one (float[n] x, float[n] mask) => (float[n] h) { h = Add(x, mask) }")
+    second = parse("two (float[n] p, float[n] mask) => (float[n] y) { y = Mul(p, mask) }")
+    merged = compose.merge_models(first, second, [("h", "p"), ("mask", "mask")], prefix2=prefix)
+    assert (names(merged.graph.input), dims(merged.graph.output[0])) == (["x", "mask"], ["n"])
+    np.testing.assert_array_equal(run(merged, {"x": X, "mask": 2 * X}), [6 * X * X])
+    with pytest.raises(ValueError, match=r'add \("mask", "mask"\) to io_map'):
+        compose.merge_models(first, second, [("h", "p")])
+    second.graph.input[1].type.tensor_type.elem_type = fastonnx.TensorProto.INT64
+    with pytest.raises(ValueError, match="cannot be one"):
+        compose.merge_models(first, second, [("mask", "mask")], prefix2=prefix)
+
+
+def test_the_producer_stays_unless_another_is_given():
+    def producer(**arguments):
+        merged = compose.merge_models(first, second, [], **arguments)
+        return merged.producer_name, merged.producer_version
+
+    first, second = parse(FIRST), parse(SECOND)
+    second.producer_name, second.producer_version = "tf2onnx", "1.16"
+    assert producer() == ("tf2onnx", "1.16")
+    first.producer_name, first.producer_version = "pytorch", "2.4"
+    assert producer() == ("pytorch", "2.4")
+    assert producer(producer_name="mine", producer_version="3") == ("mine", "3")

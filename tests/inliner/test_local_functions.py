@@ -208,3 +208,16 @@ def test_a_model_without_functions_is_copied():
     assert result == model
     result.graph.initializer[0].name = "changed"
     assert names(model.graph.initializer) == ["at", "wa"]
+
+
+def test_a_dimension_name_in_a_function_does_not_tie_its_calls_together():
+    branch = "b () => (float[rows, 2] r) { r = Neg(t) }"
+    body = f"t = Abs(v)  w = If<then_branch = {branch}, else_branch = {branch}>(c)"
+    model = parse(
+        "g (float[rows, 2] x, bool c) => (float[?, 2] y) "
+        "{ a = local.F(x, c)  b = Concat<axis = 0>(a, a)  y = local.F(b, c) }"
+        + function(f"F (v, c) => (w) <float[rows, 2] t> {{ {body} }}")
+    )
+    inlined = inline_local_functions(model)
+    assert len(inlined.graph.value_info) == 2
+    assert inlined.SerializeToString().count(b"rows") == 1  # The model's own input.

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
+from fastonnx._element_types import type_name
 from fastonnx._graph import (
     Cutter,
     NameSource,
@@ -29,10 +30,12 @@ from fastonnx._graph import (
     wired,
 )
 from fastonnx._proto import GraphProto, ModelProto, ValueInfoProto
+from fastonnx.compose._dimensions import separate_dimensions
 from fastonnx.compose._overlap import check_overlapping_names
 from fastonnx.compose._prefix import add_prefix, add_prefix_graph
 
 _Entry = TypeVar("_Entry")
+_PRODUCER_NAME, _PRODUCER_VERSION = "onnx.compose.merge_models", "1.0"
 
 
 def merge_graphs(
@@ -48,9 +51,12 @@ def merge_graphs(
 ) -> GraphProto:
     """A new graph that runs `g1` and then `g2`, with each (output of `g1`, input of `g2`) in `io_map` connected.
 
-    The inputs and outputs that are not connected remain. `inputs` and `outputs` choose among them (a connected output
-    may be chosen too), and what the chosen outputs do not need is dropped. `prefix1` and `prefix2` go before all the
-    names in each graph: `io_map` has the names without them, `inputs` and `outputs` with them.
+    A pair may also start with an input of `g1`, which then feeds both graphs. The inputs and outputs that are not
+    connected remain. `inputs` and `outputs` choose among them (a connected output may be chosen too), and what the
+    chosen outputs do not need is dropped. `prefix1` and `prefix2` go before all the names in each graph: `io_map` has
+    the names without them, `inputs` and `outputs` with them.
+
+    A dimension name that both graphs use stays in `g2` only where the connections show that it is the same size.
 
     Raises ValueError if `io_map` is wrong, if the graphs share a name, or if the outputs need an input left out.
     """
@@ -73,12 +79,14 @@ def merge_models(
     prefix2: str | None = None,
     name: str | None = None,
     doc_string: str | None = None,
-    producer_name: str | None = "onnx.compose.merge_models",
-    producer_version: str | None = "1.0",
+    producer_name: str | None = _PRODUCER_NAME,
+    producer_version: str | None = _PRODUCER_VERSION,
     domain: str | None = "",
     model_version: int | None = 1,
 ) -> ModelProto:
     """A new, checked model with the graphs merged as by `merge_graphs`, and the functions and metadata of both.
+
+    Unless another producer is given, that of `m1` stays, or if it has none, that of `m2`. So does the doc string.
 
     Raises ValueError as `merge_graphs` does, and if the models differ in IR version, in the version of a domain, or in
     what they hold under one function name or metadata key. Raises ValidationError if the result is not valid.
@@ -92,6 +100,9 @@ def merge_models(
     first = add_prefix(m1, prefix1) if prefix1 else copy_of(m1)
     second = add_prefix(m2, prefix2) if prefix2 else copy_of(m2)
     opsets = {canonical_domain(opset.domain): opset for opset in (*m1.opset_import, *m2.opset_import)}
+    if producer_name == _PRODUCER_NAME and (made := m1 if m1.producer_name else m2).producer_name:
+        producer_name = made.producer_name
+        producer_version = made.producer_version if producer_version == _PRODUCER_VERSION else producer_version
     merged = ModelProto(
         ir_version=m1.ir_version,
         opset_import=opsets.values(),
@@ -99,6 +110,7 @@ def merge_models(
         producer_version=producer_version,
         domain=domain,
         model_version=model_version,
+        doc_string=m1.doc_string or m2.doc_string or None,
         graph=first.graph,
         functions=_union(first.functions, second.functions, function_key, describe_function),
         metadata_props=_union(
@@ -143,11 +155,14 @@ def _prefixed_connections(
     g1: GraphProto, g2: GraphProto, io_map: list[tuple[str, str]], prefix1: str | None, prefix2: str | None
 ) -> list[tuple[str, str]]:
     offered, accepted = output_names(g1), input_names(g2)
-    sources, targets = set(offered), set(accepted)
+    sources, targets = {*offered, *input_names(g1)}, set(accepted)
     connected: dict[str, str] = {}
     for source, target in io_map:
         if source not in sources:
-            raise ValueError(f"Output {quote(source)} is not present in g1, whose outputs are {quote_all(offered)}")
+            raise ValueError(
+                f"Output {quote(source)} is not present in g1, whose outputs are {quote_all(offered)} "
+                f"and whose inputs are {quote_all(input_names(g1))}"
+            )
         if target not in targets:
             raise ValueError(f"Input {quote(target)} is not present in g2, whose inputs are {quote_all(accepted)}")
         if connected.setdefault(target, source) != source:
@@ -170,11 +185,19 @@ def _join(
     """Append `second` to `graph`. Both are copies, and both are changed."""
     if overlaps := check_overlapping_names(graph, second, io_map):
         kind, names = overlaps[0]
+        shared = [each for each in names if each in input_names(graph) and each in input_names(second)]
+        hint = (
+            f". To feed both from one input, add ({quote(shared[0])}, {quote(shared[0])}) to io_map" if shared else ""
+        )
         raise ValueError(
             f"cannot merge graphs with overlapping names: both have the {kind} names {quote_all(names)}. "
-            "Pass prefix1 or prefix2, or use compose.add_prefix"
+            f"Pass prefix1 or prefix2, or use compose.add_prefix{hint}"
         )
     source_of = {target: source for source, target in io_map}
+    offered = {value.name: value.type for value in (*graph.output, *graph.input)}
+    links = [(offered[source_of[value.name]], value) for value in second.input if value.name in source_of]
+    _require_same_element_types(graph, second, source_of)
+    separate_dimensions(graph, second, [(source, value.type) for source, value in links])
     _remove_inputs(second, source_of)
     _connect(graph, second, source_of)
     _separate_node_names(graph, second)
@@ -194,6 +217,18 @@ def _join(
     graph.name, graph.doc_string = name, doc_string
     if inputs or outputs:
         _choose_boundary(graph, inputs, outputs)
+
+
+def _require_same_element_types(first: GraphProto, second: GraphProto, source_of: dict[str, str]) -> None:
+    """Of the inputs that are shared."""
+    offered = {value.name: value.type.tensor_type.elem_type for value in first.input}
+    for value in second.input:
+        given, wanted = offered.get(source_of.get(value.name, "")), value.type.tensor_type.elem_type
+        if given and wanted and given != wanted:
+            raise ValueError(
+                f"the inputs {quote(source_of[value.name])} and {quote(value.name)} cannot be one: "
+                f"their element types are {type_name(given)} and {type_name(wanted)}"
+            )
 
 
 def _remove_inputs(graph: GraphProto, removed: dict[str, str]) -> None:

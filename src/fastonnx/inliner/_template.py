@@ -27,6 +27,7 @@ from fastonnx._proto import (
     Projection,
     ShardingSpecProto,
     TensorProto,
+    TensorShapeProto,
     ValueInfoProto,
     find_messages,
 )
@@ -42,11 +43,19 @@ class Instance(NamedTuple):
     """Whether the nodes are known to have no subgraphs."""
 
 
+def _without_dimension_names(function: FunctionProto) -> FunctionProto:
+    """A name in a function is another size at each call, and in a graph it would be one size."""
+    function = copy_of(function)
+    for dim in find_messages(function, TensorShapeProto.Dimension, having="dim_param"):
+        dim.ClearField("dim_param")
+    return function
+
+
 class Template:
     """What is worked out once for all the calls of a function."""
 
     def __init__(self, function: FunctionProto) -> None:
-        self.function = function
+        self.function = function = _without_dimension_names(function)
         self.versions = opset_versions(function)
         bodies = list(walk_bodies(function))
         self.operators: set[FunctionKey] = {key for body in bodies for key in call_keys(body)}
