@@ -5,9 +5,17 @@ from collections.abc import Iterable
 
 from fastonnx._graph import NameSource
 from fastonnx._proto import GraphProto, TensorShapeProto, TypeProto, find_messages
-from fastonnx.shape_inference import UNKNOWN, Dim, Formula, parse_dim
-from fastonnx.shape_inference._algebra import is_identifier, substitute, symbol, symbol_name
-from fastonnx.shape_inference._type_protos import read_type
+from fastonnx._symbolic import (
+    UNKNOWN,
+    Dim,
+    Formula,
+    is_identifier,
+    parse_dim,
+    read_type,
+    substitute,
+    symbol,
+    symbol_name,
+)
 
 
 def separate_dimensions(first: GraphProto, second: GraphProto, links: Iterable[tuple[TypeProto, TypeProto]]) -> None:
