@@ -27,17 +27,26 @@ def scan_the_batch(node: Draft) -> None:
     """Scan had a batch axis before the sequence axis. An outer Scan now takes that one apart."""
     node.set(scan_input_directions=node.attributes.pop("directions", None))
     lengths = node.inputs.pop(0)
+    states = _count_states(node)
     sample = _Subgraph(node.rewrite.fresh_name)
     inputs = [sample.input() for _ in node.inputs]
     outputs = [node.rewrite.fresh_name("sample_output") for _ in node.outputs]
     if lengths:
-        outputs = _scan_a_prefix(node, sample, inputs, outputs)
+        outputs = _scan_a_prefix(node, sample, inputs, outputs, states)
         node.inputs.append(lengths)
     else:
         sample.graph.node.add(op_type="Scan", input=inputs, output=outputs, attribute=node.attributes.values())
     sample.graph.output.extend(ValueInfoProto(name=name) for name in outputs)
     node.attributes = {}
     node.set(body=AttributeProto(type=AttributeProto.GRAPH, g=sample.graph), num_scan_inputs=len(node.inputs))
+
+
+def _count_states(node: Draft) -> int:
+    count, scanned, body = len(node.inputs), node.get("num_scan_inputs"), node.attributes["body"]
+    require(0 < scanned <= count, f"num_scan_inputs is {scanned}, but it has {count} inputs")
+    taken = len(body.g.input) - len(body.g.initializer)  # At least: before IR version 4 they were inputs too.
+    require(taken <= count, f"its body takes {len(body.g.input)} inputs, but is given {count}")
+    return int(count - scanned)
 
 
 class _Subgraph:
@@ -57,10 +66,9 @@ class _Subgraph:
         return output
 
 
-def _scan_a_prefix(node: Draft, sample: _Subgraph, inputs: list[str], outputs: list[str]) -> list[str]:
+def _scan_a_prefix(node: Draft, sample: _Subgraph, inputs: list[str], outputs: list[str], states: int) -> list[str]:
     """Scans as many elements as one more input says. Like ONNX Runtime, it fills the rest of each output with zeros."""
-    add, states = sample.add, len(inputs) - node.get("num_scan_inputs")
-    require(0 <= states < len(inputs), f"num_scan_inputs is {len(inputs) - states}, but it has {len(inputs)} inputs")
+    add = sample.add
     first = small_tensor([0], INT64.number)
     length = add("Reshape", sample.input(), add("Constant", value=small_tensor([1], INT64.number)))
     in_use = add("ConstantOfShape", length, value=small_tensor([1], BOOL.number))
@@ -99,7 +107,7 @@ def scan_a_batch_of_one(node: Draft) -> None:
 
 @downgrade(11, "Scan")
 def scanned_axes_from_front(node: Draft) -> None:
-    states = len(node.inputs) - node.get("num_scan_inputs")
+    states = _count_states(node)
     for attribute, names in (("scan_input_axes", node.inputs), ("scan_output_axes", node.outputs)):
         axes = list(node.get(attribute) or ())
         for index, (axis, name) in enumerate(zip(axes, names[states:], strict=False)):
