@@ -96,7 +96,7 @@ def test_the_full_check_lists_contradictions_through_subgraphs_and_calls():
 def test_names_that_are_not_text_or_not_printable_are_escaped():
     model = model_from(NESTED.replace("Mul(x, weight)", "Mul<AAAA = 1>(x, BBBB)"))
     data = model.SerializeToString().replace(b"AAAA", b"\xffAAA").replace(b"BBBB", b"\x1b[2J")
-    undefined, unknown = errors_of(data)
+    *_, undefined, unknown = errors_of(data)
     assert '"\\x1b[2J"' in undefined.message
     assert '"\\xffAAA"' in unknown.message
 

@@ -110,7 +110,11 @@ REJECTED_BY_BOTH = {
     "undeclared reference": ("attribute-reference-invalid", lambda p: put(p.function, attribute=[])),
     "reference as a default": (
         "attribute-reference-invalid",
-        lambda p: put(p.function.attribute_proto[0], ref_attr_name="slope"),
+        lambda p: put(p.function.attribute_proto[0], f=None, ref_attr_name="slope"),
+    ),
+    "default of another type than its reference": (
+        "attribute-reference-invalid",
+        lambda p: put(p.function.attribute_proto[0], type=AttributeProto.INT, f=None, i=1),
     ),
     "default of another type": ("attribute-value-invalid", lambda p: put(p.function.attribute_proto[0], f=None, i=1)),
     "function without imports": ("opset-import-missing", lambda p: put(p.function, opset_import=[])),
@@ -243,3 +247,9 @@ def test_a_model_from_before_opsets_is_at_opset_1():
     model = model_from("g (float[2] x) => (float[2] y) { y = Relu<consumed_inputs = [0]>(x) }")
     put(model, ir_version=2, opset_import=[])
     assert checker.diagnose(model) == []
+
+
+def test_a_negative_opset_is_an_error_even_if_no_node_uses_it():
+    model = changed(lambda p: p.model.opset_import.extend(imports(other=-1)))
+    assert_rejected(model, "opset-version-invalid")
+    assert onnx_error(model, full_check=True) is not None

@@ -16,6 +16,7 @@ STRICTER = {
     "data-type-invalid",
     "function-call-mismatch",
     "graph-output-not-produced",
+    "opset-version-invalid",  # onnx refuses a negative one only in its full check.
     "tensor-data-field",
     "tensor-data-size",
 }

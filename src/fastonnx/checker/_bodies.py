@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from typing import Any
 
 from fastonnx._graph import defined_names, describe_node, initializer_names, input_names, quote
 from fastonnx._graph.names import NODE_VALUES
 from fastonnx._limits import MAX_NESTING
 from fastonnx._proto import AttributeProto, NodeProto, TensorProto, field_length
-from fastonnx.checker._attributes import value_fields, value_problems
+from fastonnx.checker._attributes import kind_name, value_fields, value_problems
 from fastonnx.checker._operators import operator_problems
-from fastonnx.checker._problems import Place, error, repeats
+from fastonnx.checker._problems import Place, Problem, error, repeats
 from fastonnx.checker._run import Run
 from fastonnx.checker._scan import scan_initializers, scan_nodes
 from fastonnx.checker._spelling import Speller, did_you_mean
@@ -26,14 +27,37 @@ _IR_VERSION_WITH_CONSTANTS = 4
 class Walk:
     """What a main graph or a function shares with the graphs nested in it."""
 
-    def __init__(self, run: Run, opsets: Mapping[str, int], parameters: Iterable[str] | None = None) -> None:
-        """`parameters` are the attributes of the function, or None if this is no function."""
+    def __init__(
+        self,
+        run: Run,
+        opsets: Mapping[str, int],
+        parameters: Iterable[str] | None = None,
+        defaults: Iterable[Place] = (),
+    ) -> None:
+        """`parameters` are the attributes of the function, or None if this is no function. Some have `defaults`."""
         self.run, self.opsets = run, opsets
         self.parameters = None if parameters is None else frozenset(parameters)
-        self.sound = run.sound_nodes.setdefault((tuple(opsets.items()), self.parameters), set())
+        self._defaults = {default.message.name: default for default in defaults}
+        self._kinds = tuple([(name, default.message.type) for name, default in self._defaults.items()])
+        self._in_default = False
+        self.placed_defaults: dict[Place, set[Problem]] = {}
+        """The default graphs that the body uses, and what has been reported of each."""
+        self.sound = self._sound_nodes()
         self.visible: dict[str, Scope] = {}
         """Each value in reach, and the scope that defines it. Those of the innermost scope come last."""
         self.scopes: list[Scope] = []
+
+    def _sound_nodes(self) -> set[tuple[Any, ...]]:
+        """The nodes that are sound wherever the opsets are these, and references mean the same."""
+        references = "none" if self._in_default else (self.parameters, self._kinds)
+        return self.run.sound_nodes.setdefault((tuple(self.opsets.items()), references), set())
+
+    def check_default(self, place: Place) -> None:
+        """Checks the default of a function's attribute as if it stood at the current node."""
+        outer, self._in_default = self.sound, True
+        self.sound = self._sound_nodes()
+        self.check_attribute(place)
+        self.sound, self._in_default = outer, False
 
     def check_subgraph(self, place: Place) -> None:
         if len(self.scopes) > _DEEPEST_SUBGRAPH:
@@ -76,13 +100,30 @@ class Walk:
             check_sparse(self.run, place)
 
     def _check_reference(self, place: Place, name: str) -> None:
-        if self.parameters is None and self.run.whole_model:
+        if self._in_default:
+            self.run.report(place, error("attribute-reference-invalid", "a default cannot hold a reference"))
+        elif name in self._defaults:
+            self._check_use_of_default(place, self._defaults[name])
+        elif self.parameters is None and self.run.whole_model:
             message = f"it refers to the attribute {quote(name)}, but is not inside a function"
             self.run.report(place, error("attribute-reference-invalid", message))
         elif self.parameters is not None and name not in self.parameters:
             message = f"it refers to the attribute {quote(name)}, which the function does not have"
             fix = did_you_mean(self._parameter_speller.nearest(name))
             self.run.report(place, error("attribute-reference-invalid", message, fix))
+
+    def _check_use_of_default(self, reference: Place, default: Place) -> None:
+        run, wanted, given = self.run, reference.message.type, default.message.type
+        if wanted and given and wanted != given:
+            name = quote(default.message.name)
+            message = f"it is {kind_name(wanted)}, but the default of {name}, which it refers to, is {kind_name(given)}"
+            run.report(reference, error("attribute-reference-invalid", message))
+        elif given in (AttributeProto.GRAPH, AttributeProto.GRAPHS):
+            run.unmemoisable += 1  # What a graph may capture depends on where it is used.
+            start, reported = len(run.problems), self.placed_defaults.setdefault(default, set())
+            self.check_default(default)
+            run.problems[start:] = [problem for problem in run.problems[start:] if problem not in reported]
+            reported.update(run.problems[start:])
 
     @cached_property
     def _parameter_speller(self) -> Speller:
@@ -147,9 +188,11 @@ class Scope:
             from fastonnx.checker._advice import advise_on_body
 
             # After a broken link, all that led up to it would look unused.
-            advise_on_body(self._run, self._place, is_main=is_main, liveness=self._run.errors == self._errors_before)
+            # So would what only a default graph captures.
+            liveness = self._run.errors == self._errors_before and not self._walk.placed_defaults
+            advise_on_body(self._run, self._place, is_main=is_main, liveness=liveness)
 
-    def _define(self, names: list[str]) -> None:
+    def define(self, names: list[str]) -> None:
         """Inputs and initializers may hide outer values; node outputs may not."""
         visible = self._walk.visible
         if self._outer_values:
@@ -160,7 +203,7 @@ class Scope:
     def _define_inputs(self, names: list[str]) -> None:
         for position in repeats(names):
             self._run.report(self._place, error("not-ssa", f"two inputs are named {quote(names[position])}"))
-        self._define(names)
+        self.define(names)
 
     def _define_initializers(self, inputs: set[str]) -> None:
         run, place = self._run, self._place
@@ -190,7 +233,7 @@ class Scope:
                 for position in range(dense):
                     if names[position] not in inputs:
                         run.report(at(position), problem)
-        self._define(names)
+        self.define(names)
 
     def _inspect_initializer(self, position: int, tensor: TensorProto) -> bool:
         return check_tensor_at(self._run, Place(tensor, self._place, "initializer", position))
@@ -225,7 +268,7 @@ class Scope:
         where = "" if owner is self else " outside this subgraph"
         message = f"the output {quote(name)} is already {source}{where}"
         self._run.report(self._node_at(position), error("not-ssa", message, "Give each value a name of its own"))
-        self._define([name])
+        self.define([name])
 
     def _unproduced_output(self, place: Place, name: str, subject: str) -> None:
         is_outer = name in self._walk.visible

@@ -28,7 +28,7 @@ def import_problems(owner: ModelProto | FunctionProto, in_force: Mapping[str, in
     for opset in owner.opset_import:
         domain, version = canonical_domain(opset.domain), opset.version
         subject = f"opset {version} of {quote(domain or 'ai.onnx')}"
-        if not -(2**31) <= version < 2**31:
+        if not 0 <= version < 2**31:
             yield error("opset-version-invalid", f"{subject} is out of range")
         elif version != in_force[domain]:
             yield warning("opset-import-repeated", f"{subject} is overridden by a later import of {in_force[domain]}")
@@ -63,14 +63,15 @@ def check_function_at(run: Run, place: Place, model_opsets: Mapping[str, int]) -
     run.report_all(place, import_problems(function, opsets))
     if run.opset_compatibility:
         run.report_all(place, _compatibility_problems(function, opsets, model_opsets))
-    walk = Walk(run, opsets, parameters)
+    defaults = [place.child("attribute_proto", position) for position in range(len(function.attribute_proto))]
+    walk = Walk(run, opsets, parameters, defaults)
     Scope(walk, place).check_function()
-    for position, default in enumerate(function.attribute_proto):
-        at = place.child("attribute_proto", position)
-        if default.ref_attr_name:
-            run.report(at, error("attribute-reference-invalid", "a default must be a value, not a reference"))
-        else:
-            walk.check_attribute(at)
+    # A graph that the body never uses has no place in it, and sees only the inputs.
+    if unplaced := [default for default in defaults if default not in walk.placed_defaults]:
+        at_start = Walk(run, opsets, parameters)
+        Scope(at_start, place).define(list(function.input))
+        for default in unplaced:
+            at_start.check_default(default)
 
 
 def _signature_problems(function: FunctionProto, parameters: list[str]) -> Iterator[Problem]:

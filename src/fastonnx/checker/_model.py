@@ -10,6 +10,7 @@ from fastonnx.checker._bodies import Scope, Walk
 from fastonnx.checker._functions import check_functions, import_problems
 from fastonnx.checker._problems import Place, Problem, error, repeats, warning
 from fastonnx.checker._run import Run
+from fastonnx.checker._strings import check_strings
 
 _IR_VERSION_WITH_OPSETS = 3
 
@@ -18,6 +19,7 @@ def check_model_at(run: Run, place: Place) -> None:
     model: ModelProto = place.message
     run.whole_model = True
     run.report_all(place, _header_problems(model))
+    check_strings(run, place)
     opsets = opset_versions(model)
     run.report_all(place, import_problems(model, opsets))
     if model.ir_version > 0:

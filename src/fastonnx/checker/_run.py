@@ -47,11 +47,12 @@ class Run:
         """The highest IR version that any feature seen so far needs."""
         self.files: DataFiles | None = None
         self.sound_types: set[bytes] = set()
+        self.complete_types: set[bytes] = set()
         self.sound_tensors: set[tuple[Any, ...]] = set()
         self.sound_nodes: dict[Any, set[tuple[Any, ...]]] = {}
         self.spellers: dict[Any, Speller] = {}
         self.unmemoisable = 0
-        """Counts what makes a verdict depend on more than a form: data files and the values of 6-bit tensors."""
+        """Counts what makes a verdict depend on more than a form: data files, 6-bit values, default graphs."""
 
     def report(self, place: Place, problem: Problem) -> None:
         if self.tolerant:

@@ -27,12 +27,14 @@ def check_declarations(run: Run, body: Place, field: str, *, complete: bool) -> 
     rows = _DECLARATION.rows(body.message, field)
     if not rows:
         return []
+    sound = run.complete_types if complete else run.sound_types
     for position, (name, encoded) in enumerate(rows):
-        if name and not complete and encoded in run.sound_types:
+        if name and encoded in sound:
             continue
         place, mark = body.child(field, position), run.mark()
         run.report_all(place, declaration_problems(run, place.message, named=field != "value_info", complete=complete))
         if run.mark() == mark and encoded is not None:
+            sound.add(encoded)
             run.sound_types.add(encoded)
     return [name for name, _ in rows]
 
