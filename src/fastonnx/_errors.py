@@ -25,3 +25,20 @@ class InferenceError(Exception):
 
     code: str | None = None
     """A stable name for the contradiction, when the checker raises it."""
+
+
+class Contradiction(InferenceError):
+    """Raised by a shape rule or a kernel when no run of the node can succeed.
+
+    `code` is a stable name for the kind of fault, such as `conv-channels`. In `cause`, `{0}`, `{1}`... stand for the
+    quoted names of the node's inputs. The engine adds which node it is.
+    """
+
+    code: str
+
+    def __init__(self, code: str, cause: str) -> None:
+        super().__init__(code, cause)
+        self.code, self.cause = code, cause
+
+    def __str__(self) -> str:
+        return f"{self.cause} [{self.code}]"

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import fastonnx
-from fastonnx import helper, numpy_helper, shape_inference
+from fastonnx import helper, numpy_helper, parser, shape_inference
 from fastonnx._proto import field_blob
 from fastonnx.shape_inference import InferenceError, infer_shapes
 from support.inference import fault_codes, model_of, types_of, written
@@ -204,3 +204,11 @@ def test_wrong_arguments_say_what_to_use_instead(tmp_path):
         infer_shapes(b"junk")
     with pytest.raises(fastonnx.checker.ValidationError, match=r"absent\.onnx"):
         shape_inference.infer_shapes_path(tmp_path / "absent.onnx")
+
+
+def test_a_bug_in_a_built_in_rule_is_not_the_models_fault(monkeypatch):
+    monkeypatch.setattr("fastonnx.shape_inference._rules.slicing.normalize_axis", lambda *_: 1 // 0)
+    model = parser.parse_model('<opset_import: ["": 21]> g (float[2] x) => (y) { y = Concat<axis=0>(x, x) }')
+    with pytest.warns(RuntimeWarning, match="a bug in fastonnx: the shape rule of Concat"):
+        shapes = shape_inference.infer(model)
+    assert (shapes.faults, str(shapes["y"])) == ([], "float[...]")

@@ -1,5 +1,6 @@
 """Sizes as formulas, the types that hold them, and the geometry that shape rules and kernels share."""
 
+from fastonnx._errors import Contradiction
 from fastonnx._symbolic.algebra import (
     UNKNOWN,
     Dim,
@@ -54,8 +55,8 @@ from fastonnx._symbolic.constants import (
     is_followed,
     sparse_constant_type,
 )
-from fastonnx._symbolic.failures import Contradiction, UnknownRank
 from fastonnx._symbolic.lattice import merge, merge_dims, union, without_shapes
+from fastonnx._symbolic.slices import kept_indices, split_lengths
 from fastonnx._symbolic.type_protos import read_dim, read_type, type_proto, write_type
 from fastonnx._symbolic.types import (
     UNTYPED,
@@ -70,6 +71,7 @@ from fastonnx._symbolic.types import (
     SparseTensor,
     Tensor,
     Type,
+    UnknownRank,
     shape_text,
 )
 from fastonnx._symbolic.window import Window, from_channels_first, per_axis, to_channels_first, windows
@@ -116,6 +118,7 @@ __all__ = [
     "is_followed",
     "is_identifier",
     "is_placeholder",
+    "kept_indices",
     "largest_coefficient",
     "maximum",
     "merge",
@@ -134,6 +137,7 @@ __all__ = [
     "shape_text",
     "sizes_in",
     "sparse_constant_type",
+    "split_lengths",
     "substitute",
     "symbol",
     "symbol_name",

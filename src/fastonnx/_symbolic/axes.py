@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from fastonnx._errors import Contradiction
 from fastonnx._symbolic.algebra import UNKNOWN, Dim, at_least, differ, maximum, minimum, unmarked
-from fastonnx._symbolic.failures import Contradiction
 from fastonnx._symbolic.types import Shape, Tensor, shape_text
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from fastonnx._element_types import ELEMENT_TYPES
+from fastonnx._errors import Contradiction
 from fastonnx._symbolic.algebra import UNKNOWN, Dim, at_least, differ
 from fastonnx._symbolic.axes import normalize_axis, same_dim, shape_of_rank
-from fastonnx._symbolic.failures import Contradiction
 from fastonnx._symbolic.types import Shape, Tensor, shape_text
 
 

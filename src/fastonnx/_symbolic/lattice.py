@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from fastonnx._element_types import type_name
+from fastonnx._errors import Contradiction
 from fastonnx._symbolic.algebra import UNKNOWN, Dim
-from fastonnx._symbolic.failures import Contradiction
 from fastonnx._symbolic.types import UNTYPED, MapOf, OptionalOf, SequenceOf, Shaped, Type
 
 

@@ -7,10 +7,10 @@ from operator import index
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
 
 from fastonnx._element_types import type_name
+from fastonnx._errors import Contradiction
 from fastonnx._limits import MAX_RANK, MAX_VALUE_ELEMENTS
 from fastonnx._symbolic.algebra import UNKNOWN, Dim, Formula, product, unmarked
 from fastonnx._symbolic.algebra.interning import Interner
-from fastonnx._symbolic.failures import Contradiction, UnknownRank
 
 Shape: TypeAlias = tuple[Dim, ...]
 _T = TypeVar("_T", bound="Type")
@@ -19,6 +19,10 @@ _S = TypeVar("_S", bound="Shaped")
 _SIZE_LIMIT = 1 << 63
 
 _types = Interner()
+
+
+class UnknownRank(Exception):
+    """Raised by `Tensor.shape` and `Tensor.rank`. It ends the rule, and the outputs get their element types only."""
 
 
 class Ratio(NamedTuple):

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from fastonnx._errors import Contradiction
 from fastonnx._symbolic.algebra import Dim, at_least, ceil_divide, maximum, minimum
 from fastonnx._symbolic.checks import expect_choice
-from fastonnx._symbolic.failures import Contradiction
 from fastonnx._symbolic.types import Shape
 
 

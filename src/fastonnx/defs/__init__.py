@@ -22,6 +22,11 @@ from fastonnx.defs._type_strings import string_to_type, type_to_string
 
 # isort: split
 # For fastonnx's own packages, and no promise to users.
+from fastonnx.defs._binding import InputParameter as InputParameter
+from fastonnx.defs._binding import Readers as Readers
+from fastonnx.defs._binding import Signature as Signature
+from fastonnx.defs._binding import attribute_argument as attribute_argument
+from fastonnx.defs._by_version import ByVersion as ByVersion
 from fastonnx.defs._choices import choices_of as choices_of
 from fastonnx.defs._choices import unknown_word as unknown_word
 from fastonnx.defs._parameters import plain_value as plain_value

@@ -23,6 +23,7 @@ from fastonnx._symbolic import (
     product,
 )
 from fastonnx.shape_inference import _rules  # noqa: F401 (registers them)
+from fastonnx.shape_inference._compat.nodes import infer_function_output_types, infer_node_outputs
 from fastonnx.shape_inference._compat.type_algebra import (
     SymbolTable,
     check_shapes_and_types,
@@ -40,7 +41,6 @@ from fastonnx.shape_inference._compat.type_algebra import (
 )
 from fastonnx.shape_inference._engine.context import GraphInferencer, InferenceContext
 from fastonnx.shape_inference._models import infer, infer_shapes, infer_shapes_path
-from fastonnx.shape_inference._nodes import infer_function_output_types, infer_node_outputs
 from fastonnx.shape_inference._results.faults import Fault
 from fastonnx.shape_inference._results.query import Shapes
 from fastonnx.shape_inference._results.why import Loss
@@ -53,8 +53,8 @@ from fastonnx.shape_inference._engine.constraints import check_constraints as ch
 from fastonnx.shape_inference._engine.constraints import formal_parameters as formal_parameters
 from fastonnx.shape_inference._engine.constraints import type_string as type_string
 from fastonnx.shape_inference._engine.declared import declared_in as declared_in
-from fastonnx.shape_inference._engine.engine import with_input_names as with_input_names
-from fastonnx.shape_inference._engine.scope import Scope as Scope
+from fastonnx.shape_inference._engine.scope import InferredBody as InferredBody
+from fastonnx.shape_inference._engine.state import with_input_names as with_input_names
 from fastonnx.shape_inference._nodes import NodeInferencer as NodeInferencer
 from fastonnx.shape_inference._report import Report as Report
 from fastonnx.shape_inference._report import UnknownValueError as UnknownValueError

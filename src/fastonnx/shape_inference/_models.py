@@ -11,18 +11,18 @@ from fastonnx._proto import ModelProto
 from fastonnx.shape_inference._compat.single_nodes import infer_remembering
 from fastonnx.shape_inference._engine.engine import Engine
 from fastonnx.shape_inference._engine.operations import Options
-from fastonnx.shape_inference._engine.scope import Scope, Visit
+from fastonnx.shape_inference._engine.scope import InferredBody, Visit
 from fastonnx.shape_inference._results.faults import faults_in, raise_faults
 from fastonnx.shape_inference._results.query import Shapes
 from fastonnx.shape_inference._results.why import Tracer
-from fastonnx.shape_inference._results.writing import Writer
+from fastonnx.shape_inference._results.writing import TypeAnnotator
 from fastonnx.shape_inference._sizes import Sizes, fix_input_sizes
 
 
-def _run(model: ModelProto, options: Options, *, constant_defaults: bool) -> tuple[Engine, Scope]:
+def _run(model: ModelProto, options: Options, *, constant_defaults: bool) -> tuple[Engine, InferredBody]:
     engine = Engine([model.graph], model.functions, options)
     opsets = opset_versions(model) or ({"": 1} if 0 < model.ir_version < FIRST_IR_WITH_OPSETS else {})
-    scope = Scope(model.graph, engine.operators(opsets))
+    scope = InferredBody(model.graph, engine.operators(opsets))
     engine.enter_main_graph(scope, constant_defaults=constant_defaults or model.ir_version < FIRST_IR_WITH_DEFAULTS)
     return engine, engine.run(scope)
 
@@ -87,7 +87,7 @@ def _infer_in_place(model: ModelProto, check_type: bool, strict_mode: bool, data
     engine, scope = _run(model, Options(check_type), constant_defaults=not data_prop)
     if strict_mode or check_type:
         raise_faults([fault for fault in faults_in(Visit(scope)) if strict_mode or fault.code == "type-constraint"])
-    Writer(scope, engine.symbols, formulas=data_prop).write()
+    TypeAnnotator(scope, engine.symbols, formulas=data_prop).write()
 
 
 def _parsed(data: bytes) -> ModelProto:

@@ -1,33 +1,21 @@
-"""Inference on one node or one function, outside any model."""
+"""Inference on one node at a time, outside any model."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
-from fastonnx._errors import ValidationError
-from fastonnx._foreign import refuse_foreign
-from fastonnx._graph import bound_function, canonical_domain, describe_node, expect, node_reads, opset_versions, quote
+from fastonnx._graph import canonical_domain
 from fastonnx._proto import (
-    IR_VERSION,
-    AttributeProto,
     FunctionProto,
     GraphProto,
     NodeProto,
-    OperatorSetIdProto,
-    SparseTensorProto,
-    TensorProto,
-    TypeProto,
 )
-from fastonnx._symbolic import UNTYPED, Formula, Tensor, Type, constant_type, read_type, symbol_name, type_proto
-from fastonnx.defs import OpSchema, find_schema
-from fastonnx.shape_inference._engine.constraints import type_string
+from fastonnx._symbolic import UNTYPED, Type
 from fastonnx.shape_inference._engine.engine import Engine
 from fastonnx.shape_inference._engine.operations import Options
-from fastonnx.shape_inference._engine.scope import Outputs, Scope, Visit
+from fastonnx.shape_inference._engine.scope import InferredBody, Visit
 from fastonnx.shape_inference._results.faults import faults_in, raise_faults
-from fastonnx.shape_inference._results.writing import declared_spellings
-
-_SCHEMA_FAULTS = ("type-constraint", "attribute-missing", "attribute-type", "input-missing", "input-count")
+from fastonnx.shape_inference._rules._registry import Outputs
 
 
 class NodeInferencer:
@@ -50,106 +38,8 @@ class NodeInferencer:
             raise_faults(faults_in(Visit(scope)))
         return tuple([scope.types[name] or UNTYPED for name in scope.rows[0][1]])
 
-    def _run(self, node: NodeProto, types: Mapping[str, Type]) -> Scope:
-        scope = Scope(GraphProto(node=[node]), self._operators, (types,))
+    def _run(self, node: NodeProto, types: Mapping[str, Type]) -> InferredBody:
+        scope = InferredBody(GraphProto(node=[node]), self._operators, (types,))
         for name in scope.rows[0][0]:
             self._engine.symbols.reserve(types.get(name, UNTYPED))
         return self._engine.run(scope)
-
-
-def _as_protos(engine: Engine, outputs: Iterable[Type], given: Iterable[TypeProto]) -> list[TypeProto]:
-    """With no graph in which to be unique, a made-up name means nothing: such a size is left without one."""
-    spellings = declared_spellings(given)
-
-    def spell(dim: Formula) -> str:
-        name = spellings.get(dim) or symbol_name(dim) or ""
-        return "" if name in engine.symbols.sources else name
-
-    return [type_proto(known, spell) if type_string(known) else TypeProto() for known in outputs]
-
-
-def _schema_breaches(schema: OpSchema, node: NodeProto) -> Iterator[str]:
-    """Those that inference would pass over."""
-    if not schema.min_output <= len(node.output) <= schema.max_output:
-        yield f"{len(node.output)} is not a number of outputs that its schema allows"
-    for name, formal in zip(node.output, schema.outputs, strict=False):
-        if not name and formal.option is OpSchema.FormalParameterOption.Single:
-            yield f"its output {quote(formal.name)} is required, but has no name"
-    if (schema.domain, schema.name) != ("", "LayerNormalization"):  # It may have ONNX Runtime's attributes too.
-        for attribute in node.attribute:
-            if attribute.name not in schema.attributes and attribute.name[:2] not in ("__", b"__"):
-                yield f"its schema has no attribute {quote(attribute.name)}"
-
-
-def infer_node_outputs(
-    schema: OpSchema,
-    node: NodeProto,
-    input_types: dict[str, TypeProto],
-    input_data: dict[str, TensorProto] | None = None,
-    input_sparse_data: dict[str, SparseTensorProto] | None = None,
-    opset_imports: list[OperatorSetIdProto] | None = None,
-    ir_version: int = IR_VERSION,
-) -> dict[str, TypeProto]:
-    """The types of a node's outputs by name, as far as they can be inferred.
-
-    `input_types` has the inputs and what the node's subgraphs capture, and `input_data` the contents of any inputs.
-    `opset_imports` apply to the subgraphs. No rule needs `input_sparse_data` or `ir_version`.
-
-    Raises:
-        KeyError: an input is not in `input_types`.
-        ValidationError: the node breaks its schema.
-        InferenceError: the node cannot run on these inputs.
-    """
-    refuse_foreign(
-        *input_types.values(), *(input_data or {}).values(), *(input_sparse_data or {}).values(), *opset_imports or ()
-    )
-    expect(node, "node", NodeProto)
-    for name in filter(None, node.input):
-        if name not in input_types:
-            raise KeyError(name)
-    if cause := next(_schema_breaches(schema, node), None):
-        raise ValidationError(f"{describe_node(node)}: {cause}")
-    given = {name: input_types[name] for name in node_reads(node) if name in input_types}
-    types = {name: read_type(proto) for name, proto in given.items()}
-    for name in types.keys() & (input_data or {}).keys():
-        declared, stored = types[name], constant_type((input_data or {})[name])
-        if declared is UNTYPED or (isinstance(declared, Tensor) and declared.elem_type in (0, stored.elem_type)):
-            types[name] = stored
-
-    domain = canonical_domain(node.domain)
-    opsets = {canonical_domain(opset.domain): opset.version for opset in opset_imports or ()}
-    in_force = find_schema(schema.name, opsets.get(domain, 0), schema.domain)
-    if in_force is None or in_force.since_version != schema.since_version:
-        opsets[domain] = schema.since_version
-    inferencer = NodeInferencer(opsets)
-    inferencer._operators.schemas[domain, node.op_type] = schema
-    scope = inferencer._run(node, types)
-    faults = faults_in(Visit(scope))
-    if faults and faults[0].code in _SCHEMA_FAULTS:
-        raise ValidationError(str(faults[0]))
-    raise_faults(faults)
-    names = list(filter(None, node.output))
-    protos = _as_protos(inferencer._engine, [scope.types[name] or UNTYPED for name in names], given.values())
-    return dict(zip(names, protos, strict=True))
-
-
-def infer_function_output_types(
-    function: FunctionProto, input_types: Sequence[TypeProto], attributes: Sequence[AttributeProto]
-) -> list[TypeProto]:
-    """The types of a function's outputs, for inputs of these types and these attributes.
-
-    An empty `TypeProto` stands for an omitted input.
-
-    Raises:
-        InferenceError: the body cannot run on these inputs.
-    """
-    refuse_foreign(*input_types)
-    body = bound_function(expect(function, "function", FunctionProto), NodeProto(attribute=attributes))
-    engine = Engine([body], (), Options(check_type=True))
-    scope = Scope(body, engine.operators(opset_versions(body)))
-    inputs = [read_type(proto) for proto in input_types]
-    for known in inputs:
-        engine.symbols.reserve(known)
-    engine.enter_function(scope, tuple([None if known is UNTYPED else known for known in inputs]))
-    raise_faults(faults_in(Visit(engine.run(scope))))
-    return _as_protos(engine, scope.outputs, input_types)

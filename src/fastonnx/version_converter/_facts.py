@@ -10,7 +10,7 @@ from fastonnx._graph import FunctionTable, copy_of, function_key, model_bodies, 
 from fastonnx._graph.names import NODE_VALUES
 from fastonnx._proto import FunctionProto, ModelProto, NodeProto
 from fastonnx._symbolic import union
-from fastonnx.shape_inference import UNTYPED, Contradiction, Scope, Tensor, Type, infer
+from fastonnx.shape_inference import UNTYPED, Contradiction, InferredBody, Tensor, Type, infer
 
 Entry: TypeAlias = "tuple[Place, int, str]"
 """A way into a body: from another, through the node at a position, and its attribute or "" for a call."""
@@ -30,7 +30,7 @@ class Place:
 
     def __init__(self, entries: Sequence[Entry]) -> None:
         self.entries = entries
-        self.visits: list[Scope | None] = [None]
+        self.visits: list[InferredBody | None] = [None]
 
 
 class Facts:
@@ -52,7 +52,7 @@ class Facts:
         found = self._uncalled.get(function_key(function))
         return [] if found is None else [(self.main, len(self._model.graph.node) + found, "")]
 
-    def visits(self, place: Place) -> list[Scope | None]:
+    def visits(self, place: Place) -> list[InferredBody | None]:
         if not self._is_inferred:
             self.main.visits, self._is_inferred = [self._infer()], True
         for waiting in self._unresolved:  # Each comes after those that lead into it.
@@ -69,7 +69,7 @@ class Facts:
         """The different situations in which a node runs."""
         return tuple(dict.fromkeys([self.situation(scope, inputs, outputs) for scope in self.visits(place)]))
 
-    def situation(self, scope: Scope | None, inputs: Sequence[str], outputs: Sequence[str]) -> Situation:
+    def situation(self, scope: InferredBody | None, inputs: Sequence[str], outputs: Sequence[str]) -> Situation:
         # Only a node with several outputs can have one to spare.
         read = tuple(map(self._read.__contains__, outputs)) if len(outputs) > 1 else (True,) * len(outputs)
         return Situation(_types(scope, inputs), _types(scope, outputs), read)
@@ -83,7 +83,7 @@ class Facts:
         called = {key for root in root_bodies(self._model) for key in table.calls_in(root)}
         return {key: number for number, key in enumerate(key for key in table if key not in called)}
 
-    def _infer(self) -> Scope:
+    def _infer(self) -> InferredBody:
         model = self._model
         if self._uncalled:
             model, table = copy_of(model), FunctionTable(model.functions)
@@ -93,7 +93,7 @@ class Facts:
         return infer(model)._scope
 
 
-def _types(scope: Scope | None, names: Sequence[str]) -> tuple[Type, ...]:
+def _types(scope: InferredBody | None, names: Sequence[str]) -> tuple[Type, ...]:
     return (UNTYPED,) * len(names) if scope is None else tuple([scope.lookup(name) or UNTYPED for name in names])
 
 

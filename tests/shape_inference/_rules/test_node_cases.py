@@ -4,6 +4,7 @@ import random
 
 import numpy as np
 import onnx
+import pytest
 
 from fastonnx import defs, shape_inference
 from fastonnx._symbolic import read_type
@@ -133,13 +134,12 @@ def damage(model, rng):
         part.i, part.s = rng.choice(numbers), rng.choice([b"", b"\xff", b"a->b,"])
 
 
+@pytest.mark.filterwarnings("error:a bug in fastonnx")
 def test_a_damaged_node_gets_a_fault_that_names_its_cause():
-    rng, unexplained, codes = random.Random(1), [], set()
+    rng, codes = random.Random(1), set()
     for case in single_node_cases():
         for model in (erased(case), with_constant_inputs(case)):
             damage(model, rng)
             faults = shape_inference.infer(ours(model)).faults
             codes.update(fault.code for fault in faults)
-            unexplained += [f"{case}: {fault}" for fault in faults if fault.code == "malformed-node"]
-    assert unexplained == []
     assert {"rank", "axis-range", "attribute-value"} <= codes

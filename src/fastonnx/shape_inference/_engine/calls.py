@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Sequence
 
 from fastonnx._graph import (
     Body,
@@ -17,37 +16,26 @@ from fastonnx._graph import (
 from fastonnx._limits import MAX_CALL_DEPTH, MAX_NESTED_CALL_NODES
 from fastonnx._proto import FunctionProto, SparseTensorProto, TensorProto
 from fastonnx._symbolic import UNTYPED, Contradiction, Dim, Type, substitute, type_proto, without_shapes
+from fastonnx.shape_inference._engine.context import run_inference_function
 from fastonnx.shape_inference._engine.operations import Method, Operation
-from fastonnx.shape_inference._engine.scope import Inputs, Outputs, Scope
-
-if TYPE_CHECKING:
-    from fastonnx.shape_inference._engine.engine import Engine, Task
+from fastonnx.shape_inference._engine.scope import InferredBody
+from fastonnx.shape_inference._engine.state import CallMemo, FinishedCall, RunState, Task
+from fastonnx.shape_inference._rules._registry import Inputs, Outputs
 
 _COST_OF_A_CALL = 20  # In nodes.
 
 
-class _Call(NamedTuple):
-    scope: Scope
-    mark: int  # Symbols made since this `count` are the call's own.
-
-
-class CallMemo:
-    def __init__(self) -> None:
-        self.finished: dict[tuple[Any, ...], _Call] = {}
-        self.bound: dict[Operation, FunctionProto] = {}
-        self.stored: dict[Scope, dict[str, TensorProto | SparseTensorProto]] = {}
-        self.nested_nodes = 0
-
-
-def infer_call(engine: Engine, operation: Operation, scope: Scope, position: int, inputs: Inputs) -> Task[Outputs]:
+def infer_call(
+    state: RunState, operation: Operation, scope: InferredBody, position: int, inputs: Inputs
+) -> Task[Outputs]:
     """A body is inferred once for each set of attributes and input types."""
-    memo = engine.calls
+    memo = state.calls
     if scope.calls and memo.nested_nodes > MAX_NESTED_CALL_NODES:
         inputs = tuple([known and without_shapes(known) for known in inputs])
     call = memo.finished.get((operation, inputs))
     if call is not None:
         scope.children[position] = {"": call.scope}
-        return _with_new_symbols(engine, call)
+        return _with_new_symbols(state, call)
     if scope.calls and memo.nested_nodes > 2 * MAX_NESTED_CALL_NODES:
         return ()
     function = _bound_body(memo, operation, inputs)
@@ -61,15 +49,15 @@ def infer_call(engine: Engine, operation: Operation, scope: Scope, position: int
         cause = f"it has {operation.output_count} outputs, but the function makes {len(function.output)}"
         raise Contradiction("output-count", cause)
 
-    body = Scope(function, engine.operators({**scope.operators.opsets, **opset_versions(function)}))
+    body = InferredBody(function, state.operators({**scope.operators.opsets, **opset_versions(function)}))
     body.calls, body.loops = (*scope.calls, function_key(function)), scope.loops
-    engine.enter_function(body, inputs)
+    state.enter_function(body, inputs)
     scope.children[position] = {"": body}
     if scope.calls:
         memo.nested_nodes += len(body.rows) + _COST_OF_A_CALL
-    mark = engine.symbols.count
+    mark = state.symbols.count
     yield body
-    memo.finished[operation, inputs] = _Call(body, mark)
+    memo.finished[operation, inputs] = FinishedCall(body, mark)
     return body.outputs
 
 
@@ -96,9 +84,9 @@ def _schema_body(operation: Operation, inputs: Inputs) -> FunctionProto | None:
     return bound_function(body, operation.node)
 
 
-def _with_new_symbols(engine: Engine, call: _Call) -> Outputs:
+def _with_new_symbols(state: RunState, call: FinishedCall) -> Outputs:
     """Equal input types do not mean equal data, so each call has its own sizes wherever they depend on data."""
-    symbols = engine.symbols
+    symbols = state.symbols
     renamed: dict[str, Dim] = {}
 
     def rename(dim: Dim) -> Dim:
@@ -110,10 +98,15 @@ def _with_new_symbols(engine: Engine, call: _Call) -> Outputs:
     return tuple([known.map_dims(rename) for known in call.scope.outputs])
 
 
-def run_schema_function(engine: Engine, operation: Operation, scope: Scope, position: int, inputs: Inputs) -> Outputs:
+def run_schema_function(
+    state: RunState,
+    infer_scope: Callable[[InferredBody], InferredBody],
+    operation: Operation,
+    scope: InferredBody,
+    position: int,
+    inputs: Inputs,
+) -> Outputs:
     """Runs the function given to `OpSchema.set_type_and_shape_inference_function`."""
-    from fastonnx.shape_inference._engine.context import run_inference_function
-
     node = scope.body.node[position]
 
     def infer_subgraph(attribute: str, types: Sequence[Type]) -> list[Type]:
@@ -121,13 +114,13 @@ def run_schema_function(engine: Engine, operation: Operation, scope: Scope, posi
         if graph is None:
             raise Contradiction("attribute-missing", f"the attribute {quote(attribute)} holds no graph")
         child = scope.subgraph(position, attribute, graph)
-        engine.enter_subgraph(child, types)
-        return list(engine.run(child).outputs)
+        state.enter_subgraph(child, types)
+        return list(infer_scope(child).outputs)
 
     def stored(name: str) -> TensorProto | SparseTensorProto | None:
-        if scope not in engine.calls.stored:
-            engine.calls.stored[scope] = _stored_tensors(scope.body)
-        return engine.calls.stored[scope].get(name)
+        if scope not in state.calls.stored:
+            state.calls.stored[scope] = _stored_tensors(scope.body)
+        return state.calls.stored[scope].get(name)
 
     assert operation.definition.schema is not None
     return tuple(run_inference_function(operation.definition.schema, node, inputs, infer_subgraph, stored))

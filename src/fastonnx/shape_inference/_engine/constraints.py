@@ -20,7 +20,7 @@ from fastonnx._symbolic import (
     without_shapes,
 )
 from fastonnx.defs import OpSchema, string_to_type
-from fastonnx.shape_inference._engine.scope import Inputs, Outputs
+from fastonnx.shape_inference._rules._registry import Inputs, Outputs
 
 _MOST_LISTED = 16
 

@@ -22,8 +22,7 @@ from fastonnx._symbolic import (
     type_proto,
 )
 from fastonnx.defs import OpSchema
-from fastonnx.shape_inference._engine.scope import Inputs
-from fastonnx.shape_inference._nodes import NodeInferencer
+from fastonnx.shape_inference._rules._registry import Inputs
 
 _InferSubgraph: TypeAlias = Callable[[str, Sequence[Type]], Sequence[Type]]
 _FindStored: TypeAlias = Callable[[str], TensorProto | SparseTensorProto | None]
@@ -159,19 +158,3 @@ def run_inference_function(
     context = InferenceContext(node, inputs, infer_subgraph, stored)
     schema.get_type_and_shape_inference_function()(context)
     return context._outputs
-
-
-def _infer_as_standard(schema: OpSchema, context: InferenceContext) -> None:
-    """Lets a user's function hand its node to a standard operator's."""
-    node, standard = copy(context._node), copy(schema)
-    domain, node.op_type = schema._standard or (schema.domain, schema.name)
-    node.domain = domain
-    standard._inference_function = None
-    inferencer = NodeInferencer({domain: schema.since_version}, check_type=False)
-    inferencer._operators.schemas[domain, node.op_type] = standard
-    types = {name: known for name, known in zip(node.input, context._inputs, strict=True) if known is not None}
-    made_up = inferencer._engine.symbols
-    context._outputs = [made_up.forget_since(0, known) for known in inferencer.infer(node, types)]
-
-
-OpSchema._standard_inference = _infer_as_standard

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from fastonnx._element_types import BOOL, INT64
 from fastonnx._graph import output_names
@@ -30,17 +30,14 @@ from fastonnx._symbolic import (
     union,
     without_shapes,
 )
-from fastonnx.shape_inference._engine.attributes import keyword_arguments
 from fastonnx.shape_inference._engine.counters import integer_in, margins, trips_until_spent
 from fastonnx.shape_inference._engine.declared import declared_in, reconcile
 from fastonnx.shape_inference._engine.fresh import Source
 from fastonnx.shape_inference._engine.operations import Operation
-from fastonnx.shape_inference._engine.scope import Inputs, Outputs, Scope
+from fastonnx.shape_inference._engine.scope import InferredBody
+from fastonnx.shape_inference._engine.state import RunState, Task
 from fastonnx.shape_inference._rules._elements import as_stored, choose, select
-from fastonnx.shape_inference._rules._registry import Rule
-
-if TYPE_CHECKING:
-    from fastonnx.shape_inference._engine.engine import Engine, Task
+from fastonnx.shape_inference._rules._registry import Inputs, Outputs, Rule
 
 _NO_LIMIT = 2**31 - 1  # Exporters give a while loop this trip count, or a larger one.
 
@@ -48,16 +45,16 @@ _NO_LIMIT = 2**31 - 1  # Exporters give a while loop this trip count, or a large
 class _Site(NamedTuple):
     """The node being inferred."""
 
-    engine: Engine
-    scope: Scope
+    run: RunState
+    scope: InferredBody
     position: int
     inputs: Inputs
     output_count: int
     mark: int  # Symbols made since this `count` belong to its subgraphs.
 
-    def enter(self, attribute: str, graph: GraphProto, inputs: Sequence[Type]) -> Scope:
+    def enter(self, attribute: str, graph: GraphProto, inputs: Sequence[Type]) -> InferredBody:
         child = self.scope.subgraph(self.position, attribute, graph)
-        self.engine.enter_subgraph(child, inputs)
+        self.run.enter_subgraph(child, inputs)
         return child
 
     def expect_outputs(self, attribute: str, graph: GraphProto, extra: int = 0) -> None:
@@ -67,7 +64,7 @@ class _Site(NamedTuple):
 
     def outside(self, known: Type) -> Type:
         """A type from inside a body, without the symbols that stand for another size on each trip."""
-        return self.engine.symbols.forget_since(self.mark, known)
+        return self.run.symbols.forget_since(self.mark, known)
 
     def given(self, start: int) -> list[Type]:
         return [known or UNTYPED for known in self.inputs[start:]]
@@ -128,7 +125,9 @@ def _selected(condition: Formula, yes: Type, no: Type, common: Type) -> Type:
     return common.with_shape(*[select(condition, a, b) for a, b in zip(yes.shape, no.shape, strict=True)])
 
 
-def _iterate(site: _Site, initial: list[Type], enter: Callable[[list[Type]], Scope]) -> Task[tuple[Scope, list[Type]]]:
+def _iterate(
+    site: _Site, initial: list[Type], enter: Callable[[list[Type]], InferredBody]
+) -> Task[tuple[InferredBody, list[Type]]]:
     """Widens the carried types until they hold on every trip."""
     states = initial
     passes = MAX_LOOP_PASSES if site.scope.loops < MAX_LOOP_NESTING else 0
@@ -176,11 +175,11 @@ def _loop(site: _Site, *, body: GraphProto) -> Task[Outputs]:
     counter = Tensor(INT64.number, _single(formal[0][1]))
     running = Tensor(BOOL.number, () if condition and condition.dims == () else _single(formal[1][1]), [1])
 
-    def enter(states: list[Type], trip: Dim = UNKNOWN) -> Scope:
+    def enter(states: list[Type], trip: Dim = UNKNOWN) -> InferredBody:
         scope = site.scope.subgraph(site.position, "body", body)
         scope.loops += 1
         counted = [_with_named_length(site, state) for state in states]
-        site.engine.enter_subgraph(scope, [counter.with_value([trip]), running, *counted], as_given=len(states))
+        site.run.enter_subgraph(scope, [counter.with_value([trip]), running, *counted], as_given=len(states))
         return scope
 
     # A body often declares the shapes of its first trip only, so they count for no more than that.
@@ -211,13 +210,18 @@ def _loop(site: _Site, *, body: GraphProto) -> Task[Outputs]:
 
 
 def _count(
-    site: _Site, scope: Scope, initial: list[Type], states: list[Type], enter: Callable[..., Scope], wanted: bool
+    site: _Site,
+    scope: InferredBody,
+    initial: list[Type],
+    states: list[Type],
+    enter: Callable[..., InferredBody],
+    wanted: bool,
 ) -> Task[tuple[dict[int, Dim], Dim]]:
     """What each carried counter gains on a trip, and after how many trips the body stops, if that is `wanted`.
 
     It infers the body again with a symbol for each. A symbol is not negative, so neither a start nor a gain may be.
     """
-    symbols = site.engine.symbols
+    symbols = site.run.symbols
     counters = [
         index
         for index, (start, state) in enumerate(zip(initial, states, strict=False))
@@ -256,7 +260,7 @@ def _single(declared: Type) -> tuple[int, ...]:
 def _with_named_length(site: _Site, state: Type) -> Type:
     if isinstance(state, SequenceOf) and state.length is UNKNOWN:
         output = site.scope.rows[site.position][1][0]
-        return SequenceOf(state.element, site.engine.symbols.new(Source(site.scope, site.position, output)))
+        return SequenceOf(state.element, site.run.symbols.new(Source(site.scope, site.position, output)))
     return state
 
 
@@ -266,7 +270,7 @@ def _grown(site: _Site, state: Type, start: Type, before: Type, after: Type, tri
     def final(common: Dim, first: Dim, old: Dim, new: Dim) -> Dim:
         if common is not UNKNOWN:
             return common
-        return UNKNOWN if site.engine.symbols.made_since(site.mark, new - old) else first + trips * (new - old)
+        return UNKNOWN if site.run.symbols.made_since(site.mark, new - old) else first + trips * (new - old)
 
     if isinstance(state, OptionalOf) and after is not UNTYPED and not isinstance(after, OptionalOf):
         return state.element
@@ -360,15 +364,13 @@ def _sequence_map(site: _Site, *, body: GraphProto) -> Task[Outputs]:
 
 
 _OPERATORS: dict[str, Callable[..., Any]] = {"If": _if, "Loop": _loop, "Scan": _scan, "SequenceMap": _sequence_map}
-_RULES = {op_type: Rule(function, 1, None, None) for op_type, function in _OPERATORS.items()}
+_RULES = {op_type: Rule(function) for op_type, function in _OPERATORS.items()}
 
 
-def infer(engine: Engine, operation: Operation, scope: Scope, position: int, inputs: Inputs) -> Task[Outputs]:
+def infer(run: RunState, operation: Operation, scope: InferredBody, position: int, inputs: Inputs) -> Task[Outputs]:
     rule = _RULES[operation.definition.op_type]
     # The graphs must be this node's own, which results are written into, and not those of an equal node.
-    attributes = keyword_arguments(
-        rule.signature, scope.body.node[position], operation.definition.opset, read_external=False
-    )
-    site = _Site(engine, scope, position, inputs, operation.output_count, engine.symbols.count)
+    attributes = rule.keywords(scope.body.node[position], operation.definition.opset, read_external=False)
+    site = _Site(run, scope, position, inputs, operation.output_count, run.symbols.count)
     outputs: Outputs = yield from rule.function(site, **attributes)
     return outputs

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 
 from fastonnx._graph import canonical_domain
 from fastonnx._symbolic import UNKNOWN, Dim, Tensor, Type, ceil_divide, maximum, minimum, substitute
-from fastonnx.shape_inference._engine.scope import Scope
+from fastonnx.shape_inference._engine.scope import InferredBody
 from fastonnx.shape_inference._rules._elements import is_integer
 
 # Which input must be the greater, and whether it may be equal.
@@ -19,7 +19,7 @@ def integer_in(known: Type | None) -> Dim:
     return known.scalar if isinstance(known, Tensor) and is_integer(known.elem_type) else UNKNOWN
 
 
-def margins(scope: Scope, condition: str) -> list[Dim] | None:
+def margins(scope: InferredBody, condition: str) -> list[Dim] | None:
     """Formulas that are all positive exactly when a condition holds. None if it is not made of comparisons."""
     found: list[Dim] = []
     pending = [condition]
@@ -46,7 +46,7 @@ def margins(scope: Scope, condition: str) -> list[Dim] | None:
     return None
 
 
-def _is_alike(scope: Scope, first: str, second: str) -> bool:
+def _is_alike(scope: InferredBody, first: str, second: str) -> bool:
     return scope.lookup(first) is scope.lookup(second)
 
 

@@ -23,7 +23,7 @@ from fastonnx._symbolic import (
     symbol_name,
 )
 from fastonnx.shape_inference._engine.declared import declaring_fields, encoded_types
-from fastonnx.shape_inference._engine.scope import Scope
+from fastonnx.shape_inference._engine.scope import InferredBody
 
 PREFIX = "unk__"
 
@@ -31,7 +31,7 @@ PREFIX = "unk__"
 class Source(NamedTuple):
     """Where a symbol arose: at output `value` of a node, or, with no position, at an input of the scope."""
 
-    scope: Scope
+    scope: InferredBody
     position: int | None
     value: str
 

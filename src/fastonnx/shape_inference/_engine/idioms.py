@@ -8,14 +8,15 @@ from typing import NamedTuple
 from fastonnx._graph import canonical_domain
 from fastonnx._proto import NodeProto
 from fastonnx._symbolic import UNKNOWN, Tensor, ceil_divide, constant_type, minimum, with_dim
-from fastonnx.shape_inference._engine.scope import Outputs, Scope
+from fastonnx.shape_inference._engine.scope import InferredBody
 from fastonnx.shape_inference._rules._elements import less
+from fastonnx.shape_inference._rules._registry import Outputs
 
 
 class _Pair(NamedTuple):
     """A node, and the `source` of its first input."""
 
-    scope: Scope
+    scope: InferredBody
     source: NodeProto
     node: NodeProto
 
@@ -24,7 +25,7 @@ class _Pair(NamedTuple):
         return known if isinstance(known, Tensor) else Tensor()
 
 
-def refine(scope: Scope, position: int, outputs: Outputs) -> Outputs:
+def refine(scope: InferredBody, position: int, outputs: Outputs) -> Outputs:
     """The outputs that a node's rule gave, or better ones if it ends an idiom."""
     inputs, _, op_type, _, domain, _ = scope.rows[position]
     if op_type not in _IDIOMS or canonical_domain(domain) or not inputs or len(outputs) != 1:

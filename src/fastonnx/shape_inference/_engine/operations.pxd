@@ -15,7 +15,7 @@ cdef class Operation:
 
     @cython.locals(keywords=dict)
     cdef _call(self, rule, tuple inputs)
-    cdef dict _read_attributes(self, signature)
+    cdef dict _read_attributes(self, rule)
     cpdef Outcome apply(self, tuple inputs)
     cpdef Outcome finish(self, tuple inputs, tuple outputs)
     cdef _broken_constraint(self, tuple inputs, tuple outputs)
@@ -27,7 +27,7 @@ cdef class Operators:
     cdef readonly dict schemas, memo
     cdef dict _definitions, _operations
 
-    cpdef Operation operation(self, scope, Py_ssize_t position)
+    cpdef Operation operation(self, body, tuple row, Py_ssize_t position)
 
 @cython.locals(parameters=tuple, arguments=list, index=Py_ssize_t)
-cdef list _arguments(signature, tuple inputs)
+cdef list _arguments(rule, tuple inputs)

@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from enum import Enum, auto
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from fastonnx._errors import InferenceError
-from fastonnx._graph import Body, FunctionTable, canonical_domain, quote
+from fastonnx._graph import Body, FunctionTable, canonical_domain, describe_node, quote
 from fastonnx._proto import NodeProto
 from fastonnx._symbolic import UNTYPED, Contradiction, Tensor, Type, UnknownRank, is_followed
 from fastonnx.defs import OpSchema, choices_of, find_schema, generation, unknown_word
-from fastonnx.shape_inference._engine.attributes import keyword_arguments
 from fastonnx.shape_inference._engine.constraints import check_constraints, implied_outputs
-from fastonnx.shape_inference._engine.scope import Inputs, Outputs, Scope
-from fastonnx.shape_inference._rules._registry import Rule, Signature, find_requirements, find_rule, find_value_rule
+from fastonnx.shape_inference._rules._registry import (
+    Inputs,
+    Outputs,
+    Rule,
+    find_requirements,
+    find_rule,
+    find_value_rule,
+)
+
+Row: TypeAlias = tuple[tuple[str, ...], tuple[str, ...], str, bytes | None, str, str]
 
 _CONTROL_FLOW = frozenset(("If", "Loop", "Scan", "SequenceMap"))
-
-# What a built-in rule can trip on in a node that breaks its schema in a way that no rule looks for.
-_MALFORMED = (ArithmeticError, LookupError, TypeError, ValueError)
 
 
 class Method(Enum):
@@ -54,8 +59,8 @@ class Operators:
         self._definitions: dict[tuple[str, str, str], Definition] = {}
         self._operations: dict[tuple[Any, ...], Operation] = {}
 
-    def operation(self, scope: Scope, position: int) -> Operation:
-        _, outputs, op_type, attributes, domain, overload = scope.rows[position]
+    def operation(self, body: Body, row: Row, position: int) -> Operation:
+        _, outputs, op_type, attributes, domain, overload = row
         key = (op_type, attributes, domain, overload, len(outputs))
         operation = self._operations.get(key)
         if operation is None:
@@ -63,7 +68,7 @@ class Operators:
             definition = self._definitions.get(name)
             if definition is None:
                 definition = self._definitions[name] = Definition(self, *name)
-            operation = Operation(definition, scope.body, position, len(outputs))
+            operation = Operation(definition, body, position, len(outputs))
             if attributes is not None:
                 self._operations[key] = operation
         return operation
@@ -121,26 +126,32 @@ class Operation:
 
     def _call(self, rule: Rule, inputs: Inputs) -> Any:
         """What the rule returns, with an iterable run to its end. None if it read a shape of unknown rank."""
-        signature = rule.signature
         keywords = self._keywords.get(rule)
         if keywords is None:
-            keywords = self._keywords[rule] = self._read_attributes(signature)
-        arguments = _arguments(signature, inputs)
+            keywords = self._keywords[rule] = self._read_attributes(rule)
+        arguments = _arguments(rule, inputs)
         try:
             result = rule.function(*arguments, **keywords)
             return result if result is None or isinstance(result, Type) else tuple(result)
         except UnknownRank:
             return None
-        except _MALFORMED as error:
+        except InferenceError:
+            raise
+        except Exception as error:
             if not rule.built_in:
                 raise
-            raise Contradiction("malformed-node", f"its inputs and attributes do not fit together ({error})") from error
+            warnings.warn(
+                f"a bug in fastonnx: the shape rule of {self.definition.op_type} raised {error!r} at "
+                f"{describe_node(self.node)}, whose shapes are left unknown",
+                RuntimeWarning,
+                stacklevel=1,
+            )
+            return None
 
-    def _read_attributes(self, signature: Signature) -> dict[str, Any]:
-        if not signature.attributes:
+    def _read_attributes(self, rule: Rule) -> dict[str, Any]:
+        if not rule.signature.keywords:  # The node need not be decoded.
             return {}
-        definition = self.definition
-        return keyword_arguments(signature, self.node, definition.opset, read_external=definition.options.read_external)
+        return rule.keywords(self.node, self.definition.opset, read_external=self.definition.options.read_external)
 
     def apply(self, inputs: Inputs) -> Outcome:
         """The outputs of a node whose method is `RULE` or `NONE`."""
@@ -212,14 +223,14 @@ class Operation:
         return tuple(outputs)
 
 
-def _arguments(signature: Signature, inputs: Inputs) -> list[Type | None]:
-    parameters = signature.inputs
+def _arguments(rule: Rule, inputs: Inputs) -> list[Type | None]:
+    parameters = rule.inputs
     arguments = list(inputs)
     if len(inputs) < len(parameters):
         arguments += [None] * (len(parameters) - len(inputs))
     elif len(inputs) > len(parameters):
-        if signature.variadic is not None:
-            parameters += (signature.variadic,) * (len(inputs) - len(parameters))
+        if rule.variadic is not None:
+            parameters += (rule.variadic,) * (len(inputs) - len(parameters))
         elif any(inputs[len(parameters) :]):
             raise Contradiction("input-count", f"it has {len(inputs)} inputs, but takes at most {len(parameters)}")
         else:

@@ -4,19 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from fastonnx._graph import Body, quote
 from fastonnx._proto import NodeProto, Projection
 from fastonnx._symbolic import UNTYPED, Dim, Type
-
-if TYPE_CHECKING:
-    from fastonnx.shape_inference._engine.operations import Operators
-
-Inputs: TypeAlias = tuple[Type | None, ...]
-"""The types of a node's inputs, with None for an omitted one."""
-Outputs: TypeAlias = tuple[Type, ...]
-Row: TypeAlias = tuple[tuple[str, ...], tuple[str, ...], str, bytes | None, str, str]
+from fastonnx.shape_inference._engine.operations import Operation, Operators, Row
+from fastonnx.shape_inference._rules._registry import Outputs
 
 _NODE_ROW = Projection(NodeProto, "input", "output", "op_type", "attribute", "domain", "overload")
 
@@ -29,7 +23,7 @@ class Finding(NamedTuple):
     cause: str
 
 
-class Scope:
+class InferredBody:
     """It refers to the scopes inside it and never to those around it, so no cycle keeps a model alive."""
 
     def __init__(self, body: Body, operators: Operators, outer: tuple[Mapping[str, Type | None], ...] = ()) -> None:
@@ -42,7 +36,7 @@ class Scope:
         self.declared: dict[str, Type] = {}
         self.outputs: Outputs = ()
         self.findings: list[Finding] = []
-        self.children: dict[int, dict[str, Scope]] = {}  # By node, then by attribute; "" for a function's body.
+        self.children: dict[int, dict[str, InferredBody]] = {}  # By node, then by attribute; "" for a function's body.
         self.calls: tuple[object, ...] = ()  # The functions being called, outermost first.
         self.loops = 0  # How many loops are around it.
         self.reachable = True
@@ -57,6 +51,9 @@ class Scope:
     def first_findings(self) -> dict[int | None, Finding]:
         """By position, once the scope is finished."""
         return {finding.position: finding for finding in reversed(self.findings)}
+
+    def operation(self, position: int) -> Operation:
+        return self.operators.operation(self.body, self.rows[position], position)
 
     def lookup(self, name: str) -> Type | None:
         """The type of a value that is visible here. None for an omitted one."""
@@ -78,9 +75,9 @@ class Scope:
             )
         return known
 
-    def subgraph(self, position: int, attribute: str, graph: Body) -> Scope:
+    def subgraph(self, position: int, attribute: str, graph: Body) -> InferredBody:
         """A new scope for a graph that a node holds. It replaces that of an earlier visit."""
-        child = Scope(graph, self.operators, (self.types, *self.outer))
+        child = InferredBody(graph, self.operators, (self.types, *self.outer))
         child.calls, child.loops = self.calls, self.loops
         self.children.setdefault(position, {})[attribute] = child
         return child
@@ -89,7 +86,7 @@ class Scope:
 class Visit(NamedTuple):
     """A scope, and the way to it: through `attribute` of node `position` of `parent`."""
 
-    scope: Scope
+    scope: InferredBody
     reachable: bool = True
     parent: Visit | None = None
     position: int = 0

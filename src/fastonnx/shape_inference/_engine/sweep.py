@@ -24,7 +24,7 @@ def sweep(engine: Any, scope: Any, position: int) -> int:
         key = tuple(parts)
         found = memo.get(key)
         if found is None:
-            found = _apply_rule(operators.operation(scope, position), key[5:])
+            found = _apply_rule(operators.operation(scope.body, row, position), key[5:])
             if found is None:
                 break
             if row[3] is not None:

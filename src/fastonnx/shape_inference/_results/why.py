@@ -12,7 +12,7 @@ from fastonnx._proto import NodeProto
 from fastonnx._symbolic import UNKNOWN, UNTYPED, Dim, OptionalOf, SequenceOf, Shaped, Tensor, Type
 from fastonnx.shape_inference._engine.fresh import FreshSymbols
 from fastonnx.shape_inference._engine.operations import Method
-from fastonnx.shape_inference._engine.scope import Scope, Visit, visits
+from fastonnx.shape_inference._engine.scope import InferredBody, Visit, visits
 from fastonnx.shape_inference._results.faults import locate
 
 _READ_THEIR_DATA = {"NonZero", "Unique", "NonMaxSuppression", "ImageDecoder", "StringSplit", "StringNormalizer"}
@@ -54,10 +54,10 @@ class Tracer:
     def __init__(self, root: Visit, symbols: FreshSymbols) -> None:
         self._root, self._symbols = root, symbols
         self._by_symbol: dict[str, Loss] = {}
-        self._by_value: dict[tuple[Scope, str], Loss] = {}
+        self._by_value: dict[tuple[InferredBody, str], Loss] = {}
 
     @cached_property
-    def _visits(self) -> dict[Scope, Visit]:
+    def _visits(self) -> dict[InferredBody, Visit]:
         return {visit.scope: visit for visit in reversed(list(visits(self._root)))}
 
     def losses(self, visit: Visit, name: str) -> list[Loss]:
@@ -108,7 +108,7 @@ class Tracer:
                 return None
             visit, position = visit.parent, visit.position
             candidates = [(visit, each) for each in visit.scope.rows[position][0]]
-        elif scope.operators.operation(scope, position).definition.method is Method.NONE:
+        elif scope.operation(position).definition.method is Method.NONE:
             return None
         elif position not in scope.children:
             candidates = [(visit, each) for each in scope.rows[position][0]]
@@ -141,7 +141,7 @@ def _cause(visit: Visit, position: int | None, name: str) -> str:
         return f"the input {quote(name)} may have another one each time"
     if (finding := scope.first_findings.get(position)) is not None:
         return f"{finding.cause} [{finding.code}]"
-    operator = scope.operators.operation(scope, position).definition
+    operator = scope.operation(position).definition
     if operator.method is Method.NONE:
         return "the operator has no rule, and the model does not declare it"
     if operator.method is Method.CONTROL_FLOW:

@@ -26,7 +26,7 @@ from fastonnx._symbolic import (
 from fastonnx.shape_inference._engine.constraints import type_string
 from fastonnx.shape_inference._engine.declared import decode_type, encoded_types
 from fastonnx.shape_inference._engine.fresh import PREFIX, FreshSymbols
-from fastonnx.shape_inference._engine.scope import Scope
+from fastonnx.shape_inference._engine.scope import InferredBody
 from fastonnx.shape_inference._engine.sweep import new_entries, stale_entries
 
 _TYPE = Projection(ValueInfoProto, "type")
@@ -44,8 +44,8 @@ def _is_writable(dim: Formula) -> bool:
     return all(map(is_identifier, dim.symbols)) and (len(str(dim)) < 100 or parse_dim(str(dim)) is dim)
 
 
-class Writer:
-    def __init__(self, root: Scope, symbols: FreshSymbols, *, formulas: bool) -> None:
+class TypeAnnotator:
+    def __init__(self, root: InferredBody, symbols: FreshSymbols, *, formulas: bool) -> None:
         assert isinstance(root.body, GraphProto)
         self._root, self._symbols, self._formulas = root, symbols, formulas
         inputs = {encoded for _, encoded in encoded_types(root.body, "input")}
@@ -62,7 +62,7 @@ class Writer:
             self._write_graph(scope)
             pending += [child for held in scope.children.values() for name, child in held.items() if name]
 
-    def _write_graph(self, scope: Scope) -> None:
+    def _write_graph(self, scope: InferredBody) -> None:
         graph, is_main = scope.body, scope is self._root
         described: set[str] = set()
         for field in ("value_info", "output") if is_main else ("input", "value_info", "output"):

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cache, cached_property, partial
 from importlib import import_module
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
+from fastonnx._proto import AttributeProto, GraphProto, NodeProto
 from fastonnx._symbolic import (
     UNTYPED,
     Element,
@@ -16,16 +17,27 @@ from fastonnx._symbolic import (
     SparseTensor,
     Tensor,
     Type,
+    constant_type,
+    read_type,
+    sparse_constant_type,
 )
+from fastonnx.defs import ByVersion, InputParameter, Readers, Signature
+
+Inputs: TypeAlias = tuple[Type | None, ...]
+"""The types of a node's inputs, with None for an omitted one."""
+Outputs: TypeAlias = tuple[Type, ...]
 
 _RuleFunction = TypeVar("_RuleFunction", bound=Callable[..., Type | Iterable[Type]])
 _Requirement = TypeVar("_Requirement", bound=Callable[..., None])
 _ValueFunction = TypeVar("_ValueFunction", bound=Callable[..., Iterable[Element] | None])
 
-_KINDS: dict[str, type[Type]] = {
-    kind.__name__: kind for kind in (Type, Tensor, SparseTensor, SequenceOf, OptionalOf, MapOf)
+_KINDS = (Tensor, SparseTensor, SequenceOf, OptionalOf, MapOf, Type)
+_MESSAGE_CLASSES: dict[type, int] = {
+    Tensor: AttributeProto.TENSOR,
+    SparseTensor: AttributeProto.SPARSE_TENSOR,
+    Type: AttributeProto.TYPE_PROTO,
+    GraphProto: AttributeProto.GRAPH,
 }
-_VARIADIC_FLAG = 0x04  # inspect.CO_VARARGS
 _BUILT_IN = __name__.rpartition(".")[0]
 
 # Most models use none of these, so they are imported when a node asks.
@@ -50,56 +62,50 @@ class Parameter(NamedTuple):
         return self.kinds[0]() if len(self.kinds) == 1 and self.kinds[0] is not Type else UNTYPED
 
 
-class Signature(NamedTuple):
-    inputs: tuple[Parameter, ...]
-    variadic: Parameter | None
-    attributes: dict[str, str]  # The annotation of each keyword, as text.
-    required: tuple[str, ...]
+def _parameter(taken: InputParameter) -> Parameter:
+    return Parameter(tuple([kind for kind in taken.classes if kind in _KINDS]) or (Type,), taken.optional)
+
+
+@cache
+def _readers(read_external: bool) -> Readers:
+    return {
+        AttributeProto.TENSOR: partial(constant_type, read_external=read_external),
+        AttributeProto.SPARSE_TENSOR: sparse_constant_type,
+        AttributeProto.TYPE_PROTO: read_type,
+    }
 
 
 class Rule:
-    def __init__(
-        self, function: Callable[..., Any], since: int, until: int | None, elem_from: int | tuple[int, ...] | None
-    ) -> None:
-        self.function, self.since, self.until, self.elem_from = function, since, until, elem_from
+    def __init__(self, function: Callable[..., Any], elem_from: int | tuple[int, ...] | None = None) -> None:
+        self.function, self.elem_from = function, elem_from
         self.built_in = str(getattr(function, "__module__", "")).startswith(_BUILT_IN)
-
-    def covers(self, version: int) -> bool:
-        return self.since <= version and (self.until is None or version <= self.until)
 
     @cached_property
     def signature(self) -> Signature:
-        """Read from the code object, because `inspect.signature` would be most of a small model's time."""
-        function = self.function
-        while hasattr(function, "__wrapped__"):
-            function = function.__wrapped__
-        code = function.__code__
-        hints = {name: _hint_text(hint) for name, hint in function.__annotations__.items()}
-        count, end = code.co_argcount, code.co_argcount + code.co_kwonlyargcount
-        first_default = count - len(function.__defaults__ or ())
-        inputs = tuple(
-            _parameter(hints.get(name, ""), position >= first_default)
-            for position, name in enumerate(code.co_varnames[:count])
-        )
-        variadic = _parameter(hints.get(code.co_varnames[end], ""), False) if code.co_flags & _VARIADIC_FLAG else None
-        attributes = {name: hints.get(name, "") for name in code.co_varnames[count:end]}
-        defaults = function.__kwdefaults__ or {}
-        return Signature(inputs, variadic, attributes, tuple(name for name in attributes if name not in defaults))
+        return Signature(self.function, _MESSAGE_CLASSES, {kind.__name__: kind for kind in _KINDS})
+
+    @cached_property
+    def inputs(self) -> tuple[Parameter, ...]:
+        return tuple(map(_parameter, self.signature.inputs))
+
+    @cached_property
+    def variadic(self) -> Parameter | None:
+        return self.signature.variadic and _parameter(self.signature.variadic)
+
+    def keywords(self, node: NodeProto, opset: int, *, read_external: bool) -> dict[str, Any]:
+        """Raises Contradiction if an attribute that the rule needs is missing or of another type."""
+        return self.signature.bind(node.attribute, _readers(read_external), opset=opset, output_count=len(node.output))
 
 
-def _hint_text(hint: object) -> str:
-    return hint.__name__ if isinstance(hint, type) else str(hint)
+@cache
+def _load(domain: str) -> None:
+    if domain in _DOMAIN_MODULES:
+        import_module(f"{_BUILT_IN}.{_DOMAIN_MODULES[domain]}")
 
 
-def _parameter(hint: str, has_default: bool) -> Parameter:
-    words = [word.strip(" '").rpartition(".")[2] for word in hint.split("|")]
-    kinds = tuple(_KINDS[word] for word in words if word in _KINDS)
-    return Parameter(kinds or (Type,), has_default or "None" in words or "Optional[" in hint)
-
-
-_rules: dict[tuple[str, str], list[Rule]] = {}
-_value_rules: dict[tuple[str, str], list[Rule]] = {}
-_requirements: dict[tuple[str, str], list[Rule]] = {}
+_rules = ByVersion[Rule](_load)
+_value_rules = ByVersion[Rule]()
+_requirements = ByVersion[Rule](lambda domain: import_module(f"{_BUILT_IN}.requirements"))
 
 
 def rule(
@@ -140,7 +146,7 @@ def requirement(*op_types: str, since: int = 1, until: int | None = None) -> Cal
 
 
 def _registrar(
-    table: dict[tuple[str, str], list[Rule]],
+    table: ByVersion[Rule],
     op_types: tuple[str, ...],
     domain: str,
     since: int,
@@ -151,32 +157,24 @@ def _registrar(
         raise TypeError('name the operators of a rule, as in @rule("MyOp", domain="my.domain")')
 
     def register(function: Any) -> Any:
-        entry = Rule(function, since, until, elem_from)
-        for op_type in op_types:
-            table.setdefault(("" if domain == "ai.onnx" else domain, op_type), []).append(entry)
+        table.add(Rule(function, elem_from), op_types, domain, since, until)
         return function
 
     return register
 
 
 def find_rule(domain: str, op_type: str, version: int) -> Rule | None:
-    if domain in _DOMAIN_MODULES:
-        import_module(f"{_BUILT_IN}.{_DOMAIN_MODULES[domain]}")
-    return _latest(_rules.get((domain, op_type), []), version)
+    return _winner(_rules.find(domain, op_type, version))
 
 
 def find_value_rule(domain: str, op_type: str, version: int) -> Rule | None:
-    return _latest(_value_rules.get((domain, op_type), []), version)
+    return _winner(_value_rules.find(domain, op_type, version))
 
 
 def find_requirements(domain: str, op_type: str, version: int) -> list[Rule]:
-    import_module(f"{_BUILT_IN}.requirements")
-    return [each for each in _requirements.get((domain, op_type), ()) if each.covers(version)]
+    return _requirements.find(domain, op_type, version)
 
 
-def _latest(rules: list[Rule], version: int) -> Rule | None:
-    best = None
-    for rule in rules:
-        if rule.covers(version) and (best is None or best.built_in or not rule.built_in):
-            best = rule
-    return best
+def _winner(rules: list[Rule]) -> Rule | None:
+    """A user's rule may have been registered before the built-in ones of its domain were imported."""
+    return ([rule for rule in rules if not rule.built_in] or rules)[-1] if rules else None

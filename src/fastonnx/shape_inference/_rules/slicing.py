@@ -17,15 +17,15 @@ from fastonnx._symbolic import (
     as_size,
     at_least,
     ceil_divide,
-    differ,
     is_followed,
+    kept_indices,
     maximum,
     minimum,
     normalize_axes,
     normalize_axis,
     same_dim,
-    shape_text,
     sizes_in,
+    split_lengths,
     substitute,
     symbol,
     with_dim,
@@ -89,13 +89,15 @@ def split_(
     if sizes is not None and num_outputs is not None:
         raise Contradiction("split-sizes", "it has both sizes and num_outputs")
     if sizes is not None and sizes.size != 0:
-        lengths = _given_lengths(sizes_in(sizes, "the sizes {1}") or (UNKNOWN,) * output_count, total, output_count)
+        lengths = split_lengths(
+            total, output_count, sizes_in(sizes, "the sizes {1}") or (UNKNOWN,) * output_count, None
+        )
     elif split:
-        lengths = _given_lengths(split, total, output_count)
+        lengths = split_lengths(total, output_count, split, None)
     elif num_outputs is None and sizes is None and opset >= 18:
         raise Contradiction("split-sizes", "it has neither sizes nor num_outputs")
     else:
-        lengths = _equal_lengths(total, output_count, num_outputs)
+        lengths = split_lengths(total, output_count, None, num_outputs)
     parts = [x.with_shape(*with_dim(x.shape, at, length)) for length in lengths]
     if x.value and all(isinstance(length, int) for length in lengths):
         start = 0
@@ -103,33 +105,6 @@ def split_(
             stop = start + fixed_shape(part)[at]
             parts[index], start = part.with_value(take(x, {at: range(start, stop)})), stop
     return parts
-
-
-def _given_lengths(lengths: Shape, total: Dim, count: int) -> Shape:
-    if len(lengths) != count:
-        raise Contradiction("split-sizes", f"it has {count} outputs, but {len(lengths)} sizes")
-    if any(at_least(-1, length) for length in lengths):
-        raise Contradiction("split-sizes", f"the sizes {shape_text(lengths)} include a negative one")
-    known = sum([length for length in lengths if length is not UNKNOWN])
-    if lengths.count(UNKNOWN) == 1:
-        return with_dim(lengths, lengths.index(UNKNOWN), total - known)
-    if UNKNOWN not in lengths and differ(known, total):
-        raise Contradiction("split-sizes", f"the sizes {shape_text(lengths)} add up to {known}, not to {total}")
-    return lengths
-
-
-def _equal_lengths(total: Dim, count: int, num_outputs: int | None) -> Shape:
-    if count == 0 or num_outputs not in (None, count):
-        raise Contradiction("split-sizes", f"it has {count} outputs, but num_outputs is {num_outputs}")
-    if num_outputs is None:
-        if differ(total % count, 0):
-            raise Contradiction("split-sizes", f"the size {total} cannot be split into {count} equal parts")
-        return (total // count,) * count
-    each = ceil_divide(total, count)
-    last = total - each * (count - 1)
-    if at_least(-1, last):
-        raise Contradiction("split-sizes", f"the size {total} is too small for {count} parts of {each}")
-    return (*[each] * (count - 1), last)
 
 
 @rule("Slice", until=9, elem_from=0)
@@ -163,8 +138,7 @@ def _slice(data: Tensor, starts: Shape, ends: Shape, axes: Sequence[int], steps:
     for axis, start, end, step in zip(normalize_axes(axes, data.rank), starts, ends, steps, strict=True):
         size = dims[axis]
         if isinstance(size, int) and isinstance(start, int) and isinstance(end, int) and isinstance(step, int):
-            # Unlike Python's, a backward slice that starts before the beginning still takes the first element.
-            kept[axis] = range(size)[max(start, -size) : end : step]
+            kept[axis] = range(size)[kept_indices(size, start, end, step)]
             dims[axis] = len(kept[axis])
         else:
             dims[axis] = 0 if size == 0 else _symbolic_length(size, start, end, step)

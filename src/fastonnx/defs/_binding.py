@@ -1,0 +1,144 @@
+"""Calling a function for a node: its inputs are positional parameters, and its attributes keyword-only ones."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from types import NoneType, UnionType
+from typing import Any, NamedTuple, Union, get_args, get_origin
+
+from fastonnx._errors import Contradiction
+from fastonnx._graph import quote
+from fastonnx._proto import AttributeProto
+
+# For each type of single value: its field, and the type and field of a list of them.
+_FIELDS = {
+    AttributeProto.INT: ("i", AttributeProto.INTS, "ints"),
+    AttributeProto.FLOAT: ("f", AttributeProto.FLOATS, "floats"),
+    AttributeProto.STRING: ("s", AttributeProto.STRINGS, "strings"),
+    AttributeProto.TENSOR: ("t", AttributeProto.TENSORS, "tensors"),
+    AttributeProto.SPARSE_TENSOR: ("sparse_tensor", AttributeProto.SPARSE_TENSORS, "sparse_tensors"),
+    AttributeProto.TYPE_PROTO: ("tp", AttributeProto.TYPE_PROTOS, "type_protos"),
+    AttributeProto.GRAPH: ("g", AttributeProto.GRAPHS, "graphs"),
+}
+_STORAGE = {one: (field, one) for one, (field, _, _) in _FIELDS.items()}
+_STORAGE |= {many: (field, one) for one, (_, many, field) in _FIELDS.items()}
+_PLAIN_CLASSES: dict[type, int] = {
+    int: AttributeProto.INT,
+    bool: AttributeProto.INT,
+    float: AttributeProto.FLOAT,
+    str: AttributeProto.STRING,
+}
+
+Readers = Mapping[int, Callable[[Any], Any]]
+"""By the type of a single attribute: what turns one stored message into an argument."""
+
+
+class InputParameter(NamedTuple):
+    classes: tuple[type, ...]
+    """Those that its annotation names."""
+    optional: bool
+
+
+class Signature:
+    """What a function takes of a node.
+
+    Args:
+        message_classes: The type of single attribute that each class stands for, beyond numbers and `str`.
+        vocabulary: Names that an annotation may use although its module imports them only for a type checker.
+    """
+
+    def __init__(
+        self, function: Callable[..., Any], message_classes: Mapping[type, int], vocabulary: Mapping[str, Any] = {}
+    ) -> None:
+        import inspect
+
+        self.inputs: tuple[InputParameter, ...] = ()
+        self.variadic: InputParameter | None = None
+        self.keywords: dict[str, frozenset[int]] = {}  # With the types of attribute that each allows.
+        self.required: tuple[str, ...] = ()
+        names = {**vocabulary, **getattr(inspect.unwrap(function), "__globals__", {})}
+        for name, parameter in inspect.signature(function).parameters.items():
+            choices = _choices(parameter.annotation, names)
+            has_default = parameter.default is not parameter.empty
+            classes = tuple([get_origin(choice) or choice for choice in choices])
+            if parameter.kind is parameter.KEYWORD_ONLY:
+                self.keywords[name] = _attribute_types(choices, {**_PLAIN_CLASSES, **message_classes})
+                self.required += () if has_default else (name,)
+            elif parameter.kind is parameter.VAR_POSITIONAL:
+                self.variadic = InputParameter(classes, NoneType in classes)
+            elif parameter.kind is not parameter.VAR_KEYWORD:
+                self.inputs += (InputParameter(classes, has_default or NoneType in classes),)
+
+    def bind(self, attributes: Iterable[AttributeProto], readers: Readers, /, **facts: Any) -> dict[str, Any]:
+        """The keyword arguments: the attributes that the function names, and those `facts` that it does.
+
+        Raises:
+            Contradiction: an attribute that it needs is missing, or of another type.
+        """
+        keywords = self.keywords
+        arguments: dict[str, Any] = {}
+        if not keywords:
+            return arguments
+        for attribute in attributes:
+            name = attribute.name
+            if name in keywords:
+                kind = _stored_type(attribute)
+                if kind not in keywords[name]:
+                    found, *expected = map(AttributeProto.AttributeType.Name, (kind, *sorted(keywords[name])))
+                    cause = f"attribute {quote(name)} is of type {found}, but must be {' or '.join(expected)}"
+                    raise Contradiction("attribute-type", cause)
+                arguments[name] = attribute_argument(attribute, readers)
+        for name in facts:
+            if name in keywords:
+                arguments[name] = facts[name]
+        for name in self.required:
+            if name not in arguments:
+                raise Contradiction("attribute-missing", f"the attribute {quote(name)} is missing")
+        return arguments
+
+
+def attribute_argument(attribute: AttributeProto, readers: Readers) -> Any:
+    """A number, a `str` or what a reader makes of a message; or a tuple of them."""
+    kind = _stored_type(attribute)
+    field, single = _STORAGE[kind]
+    value = getattr(attribute, field)
+    read = _text if single == AttributeProto.STRING else readers.get(single)
+    if kind == single:
+        return value if read is None else read(value)
+    return tuple(value if read is None else map(read, value))
+
+
+def _text(data: bytes) -> str:
+    return data.decode(errors="surrogateescape")
+
+
+def _stored_type(attribute: AttributeProto) -> int:
+    """The first IR versions had no `type`."""
+    if attribute.type:
+        return attribute.type
+    for kind, (field, single) in _STORAGE.items():
+        if attribute.HasField(field) if kind == single else len(getattr(attribute, field)):
+            return kind
+    return AttributeProto.INTS
+
+
+def _choices(annotation: Any, names: dict[str, Any]) -> tuple[Any, ...]:
+    """The members of a union, or the one type. None at all if the annotation cannot be evaluated."""
+    if isinstance(annotation, str):
+        try:
+            annotation = eval(annotation, names)
+        except NameError:
+            return ()
+    return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+
+
+def _attribute_types(choices: Iterable[Any], classes: Mapping[type, int]) -> frozenset[int]:
+    """Those that an annotation such as `tuple[int, ...] | None` allows; all, if it names none."""
+    allowed = set()
+    for choice in choices:
+        if single := classes.get(get_origin(choice) or choice):
+            allowed.add(single)
+        elif members := get_args(choice):
+            singles = [classes.get(get_origin(member) or member) for member in _choices(members[0], {})]
+            allowed.update(_FIELDS[single][1] for single in singles if single)
+    return frozenset(allowed or _STORAGE)
