@@ -67,3 +67,6 @@ MAX_LOCATE_STEP_BYTES = 2**27
 
 # Weights that share a scale when `compress` is given a block size. Runtimes allocate whole blocks.
 MAX_BLOCK_SIZE = 65_536
+
+# Memory that each thread of the evaluator keeps for later values while nothing uses it.
+MAX_IDLE_BUFFER_BYTES = 2**26

@@ -21,9 +21,10 @@ def name_of(node):
     return getattr(node, "id", None) or getattr(node, "attr", None)
 
 
-def reported(package, *makers):
+def reported(packages, *makers):
     """The literals that reach one of the makers, directly or through any parameter or variable named `code`."""
-    nodes = [node for path in (PACKAGE / package).rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))]
+    paths = [path for package in packages.split() for path in (PACKAGE / package).rglob("*.py")]
+    nodes = [node for path in paths for node in ast.walk(ast.parse(path.read_bytes()))]
     positions = dict.fromkeys(makers, 0)
     sources = []
     for node in nodes if "Contradiction" in makers else ():
@@ -59,4 +60,4 @@ def test_every_warning_is_documented():
 
 
 def test_every_contradiction_of_the_full_check_is_documented():
-    assert documented("Errors of the full check") == reported("shape_inference", "Contradiction")
+    assert documented("Errors of the full check") == reported("shape_inference _symbolic defs", "Contradiction")

@@ -1,0 +1,3 @@
+"""Runs models."""
+
+__all__: list[str] = []

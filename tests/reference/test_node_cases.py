@@ -1,0 +1,16 @@
+"""onnx's node test cases, collected from the installed package."""
+
+import pytest
+
+from support.evaluating import assert_close, evaluate
+from support.oracle import node_cases
+
+# The cases whose expected outputs we do not give, each with the reason.
+EXCEPTIONS = {}
+
+
+@pytest.mark.parametrize("case", node_cases(), ids=repr)
+def test_the_outputs_are_the_expected_ones(case):
+    if case.name in EXCEPTIONS:
+        pytest.skip(EXCEPTIONS[case.name])
+    assert_close(evaluate(case.model, case.feeds), case.outputs, case.rtol, case.atol)
