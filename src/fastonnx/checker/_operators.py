@@ -119,6 +119,9 @@ def schema_problems(node: NodeProto, schema: OpSchema, opset: int) -> Iterator[P
         return
     yield from _arity_problems(schema, opset, "input", list(node.input))
     yield from _arity_problems(schema, opset, "output", list(node.output))
+    pairs_caches = schema.name == "Attention" and schema.domain == ONNX_DOMAIN and opset >= 25
+    if pairs_caches and sum(map(bool, node.output[1:3])) == 1:
+        yield error("node-schema-mismatch", "present_key and present_value must be outputs together or not at all")
     given = {attribute.name: attribute for attribute in node.attribute}
     declared = schema.attributes
     for attribute in given.values():

@@ -4,6 +4,7 @@ import pytest
 
 from fastonnx import checker, shape_inference
 from support.inference import LOCAL, fault_codes, model_of
+from support.node_mutants import onnx_complaint
 from support.oracle import ours
 from support.rules import Call
 
@@ -69,6 +70,7 @@ REFUSED = {
 RUNNING = [
     Call("Unsqueeze", "[3]; int64 = {0}"),
     Call("Expand", "[1]; int64 = {3}"),
+    Call("ArgMax", "[]"),
     Call("Squeeze", "[2,1]; int64[2] = {1,-1}"),
     Call("ReduceSum", "int64[2] = {1,2}; int64[2] = {0,0}"),
     Call('Resize<coordinate_transformation_mode = "tf_half_pixel_for_nn">', DOUBLED, opset=13),
@@ -85,6 +87,35 @@ RUNNING = [
 ]
 
 
+# ONNX Runtime runs some of these, but the specification forbids them and onnx refuses them.
+FORBIDDEN = {
+    "einsum-sizes": [Call('Einsum<equation = "...ij,...jk->...ik">', "[2,3,4]; [5,2,4,3]")],
+    "signal-shape": [Call("STFT", "[1,64,2]; int64 = {8}; -; int64 = {16}")],
+    "indices-shape": [Call("GatherND", "[4,4]; int64[3,0]")],
+    "axis-range": [Call("ArgMax<axis = 1>", "[]"), Call("Flatten<axis = -1>", "[2,3]", opset=9)],
+    "index-range": [Call("OneHot", "int64[1] = {-1}; int64 = {3}; [2]", opset=9)],
+    "norm-channels": [Call("GroupNormalization<num_groups = 2>", "[1,4,2]; []; [4]", opset=21)],
+    "rank": [Call("Compress", "[]; bool[1]")],
+    "given-rank": [
+        Call("Expand", "[1]; int64[]"),
+        Call("Range", "int64[1] = {0}; int64 = {3}; int64 = {1}"),
+        Call("STFT", "[1,64]; int64 = {8}; -; int64 = {16}"),
+        Call("DFT", "[1,8,1]; int64[1] = {4}"),
+        Call("HannWindow", "int64[1] = {4}"),
+    ],
+    "attribute-value": [
+        Call("TopK", "[4]; int64[1] = {0}", 2),
+        Call("TopK<k = 0>", "[4]", 2, opset=9),
+        Call("ConcatFromSequence<axis = 0, new_axis = 2>", "seq(float[2])"),
+        Call('MaxPool<kernel_shape = [2], auto_pad = "SAME_UPPER", pads = [0,-1]>', "[1,1,4]"),
+    ],
+    "attribute-length": [
+        Call('ai.onnx.ml.CategoryMapper<cats_int64s = [1,2], cats_strings = ["a"]>', "string[2]"),
+        Call("Conv<strides: ints = []>", "[1,1,4]; [1,1,1]"),
+    ],
+}
+
+
 def codes(call, **options):
     return [fault.code for fault in shape_inference.infer(ours(call.model()), **options).faults]
 
@@ -93,6 +124,20 @@ def codes(call, **options):
 def test_what_the_runtime_refuses_is_found_with_check_type_only(code, call):
     assert call.run() is None
     assert (codes(call, check_type=True), codes(call)) == ([code], [])
+
+
+@pytest.mark.parametrize(("code", "call"), [(code, call) for code in FORBIDDEN for call in FORBIDDEN[code]], ids=str)
+def test_what_the_specification_and_onnx_refuse_is_found_with_check_type_only(code, call):
+    model = call.model()
+    del model.graph.output[:]
+    assert "InferenceError" in onnx_complaint(model.SerializeToString())
+    assert (codes(call, check_type=True), codes(call)) == ([code], [])
+
+
+def test_a_computed_list_of_one_passes_for_a_scalar():
+    text = "g (float[3] x) => (y) <int64 zero = {0}, int64 one = {1}> { n = %s  y = Range(zero, n, one) }"
+    assert fault_codes(text % "Shape(x)") == []
+    assert fault_codes(text % "Constant<value_ints = [3]>()") == ["given-rank"]
 
 
 @pytest.mark.parametrize("call", RUNNING, ids=str)

@@ -67,7 +67,11 @@ class _Site(NamedTuple):
         return self.run.symbols.forget_since(self.mark, known)
 
     def given(self, start: int) -> list[Type]:
-        return [known or UNTYPED for known in self.inputs[start:]]
+        """The inputs from this one on, none of which is optional."""
+        given = [known for known in self.inputs[start:] if known is not None]
+        if len(given) < len(self.inputs) - start:
+            raise Contradiction("input-missing", f"input number {self.inputs.index(None, start)} is missing")
+        return given
 
     def tensor(self, index: int) -> Tensor | None:
         known = self.inputs[index] if index < len(self.inputs) else None
@@ -312,21 +316,21 @@ def _scan(
     *,
     body: GraphProto,
     num_scan_inputs: int,
-    scan_input_axes: tuple[int, ...] = (),
-    scan_output_axes: tuple[int, ...] = (),
+    scan_input_axes: tuple[int, ...] | None = None,
+    scan_output_axes: tuple[int, ...] | None = None,
     opset: int,
 ) -> Task[Outputs]:
     site.expect_outputs("body", body)
-    given, batch = site.given(0), None
+    given, batch = site.given(int(opset < 9)), None
     if opset < 9:  # The first input has the lengths, and every other a batch axis.
-        batches = [_unstacked(_tensor(known, "an input"), 0) for known in given[1:]]
+        batches = [_unstacked(_tensor(known, "an input"), 0) for known in given]
         batch, given = _common_length([size for size, _ in batches], "batches"), [each for _, each in batches]
     carried = len(given) - num_scan_inputs
     if num_scan_inputs < 1 or not 0 <= carried <= site.output_count:
         cause = f"num_scan_inputs is {num_scan_inputs}, but it has {len(given)} inputs and {site.output_count} outputs"
         raise Contradiction("attribute-value", cause)
-    input_axes = scan_input_axes or (0,) * num_scan_inputs
-    output_axes = scan_output_axes or (0,) * (site.output_count - carried)
+    input_axes = (0,) * num_scan_inputs if scan_input_axes is None else scan_input_axes
+    output_axes = (0,) * (site.output_count - carried) if scan_output_axes is None else scan_output_axes
     if len(input_axes) != num_scan_inputs or len(output_axes) != site.output_count - carried:
         raise Contradiction("attribute-value", "it must have one axis for each scanned input and each stacked output")
 

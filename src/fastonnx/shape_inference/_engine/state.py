@@ -21,6 +21,7 @@ from fastonnx.shape_inference._engine.declared import (
 )
 from fastonnx.shape_inference._engine.fresh import FreshSymbols, Source
 from fastonnx.shape_inference._engine.idioms import refine
+from fastonnx.shape_inference._engine.leniency import is_forgiven
 from fastonnx.shape_inference._engine.operations import Operation, Operators, Options
 from fastonnx.shape_inference._engine.scope import Finding, InferredBody
 from fastonnx.shape_inference._rules._registry import Inputs, Outputs
@@ -125,7 +126,7 @@ class RunState:
 
     def settle(self, scope: InferredBody, position: int, outputs: Outputs, failure: Contradiction | None) -> None:
         """Stores a node's outputs, completed by what the model declares and then by fresh symbols."""
-        if failure is not None:
+        if failure is not None and not is_forgiven(failure, scope, position):
             scope.findings.append(
                 Finding(position, failure.code, with_input_names(failure.cause, scope.rows[position][0]))
             )

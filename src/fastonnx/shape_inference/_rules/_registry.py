@@ -140,9 +140,11 @@ def value_rule(
     return _registrar(_value_rules, op_types, domain, since, until, None)
 
 
-def requirement(*op_types: str, since: int = 1, until: int | None = None) -> Callable[[_Requirement], _Requirement]:
+def requirement(
+    *op_types: str, domain: str = "", since: int = 1, until: int | None = None
+) -> Callable[[_Requirement], _Requirement]:
     """Registers a check that only `check_type` makes. It takes arguments as a `rule` does, and raises as one does."""
-    return _registrar(_requirements, op_types, "", since, until, None)
+    return _registrar(_requirements, op_types, domain, since, until, None)
 
 
 def _registrar(

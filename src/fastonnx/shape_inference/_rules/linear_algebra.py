@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from itertools import pairwise
 
 from fastonnx._element_types import INT32
 from fastonnx._symbolic import (
@@ -19,7 +20,7 @@ from fastonnx._symbolic import (
     shape_of_rank,
     shape_text,
 )
-from fastonnx.shape_inference._rules._registry import rule
+from fastonnx.shape_inference._rules._registry import requirement, rule
 
 _ELLIPSIS = "."
 
@@ -118,6 +119,21 @@ def einsum(first: Tensor, *others: Tensor, equation: str) -> Tensor:
                 raise Contradiction("einsum-sizes", cause) from None
     sizes.setdefault(_ELLIPSIS, ())
     return first.with_shape(*[dim for label in output for dim in sizes[label]])
+
+
+@requirement("Einsum")
+def one_ellipsis_rank(*operands: Tensor, equation: str) -> None:
+    """Unlike numpy, the specification does not broadcast an ellipsis over another of more axes."""
+    terms, _ = _parse_equation(equation, len(operands))
+    ranks = {
+        position: operand.rank - len(term) + 1
+        for position, (term, operand) in enumerate(zip(terms, operands, strict=True))
+        if _ELLIPSIS in term and operand.dims is not None
+    }
+    for (first, earlier), (second, later) in pairwise(ranks.items()):
+        if earlier != later:
+            cause = f"the ellipsis stands for {earlier} axes in input {{{first}}}, but {later} in input {{{second}}}"
+            raise Contradiction("einsum-sizes", cause)
 
 
 def _parse_equation(equation: str, count: int) -> tuple[list[str], str]:

@@ -1,7 +1,4 @@
-"""What a node needs in order to run, beyond what decides its outputs' shapes. Only `check_type` looks.
-
-Each is a case that the specification forbids or leaves without a result, and that ONNX Runtime refuses.
-"""
+"""What the specification forbids or leaves without a result, and ONNX Runtime refuses."""
 
 from __future__ import annotations
 
