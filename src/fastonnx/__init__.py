@@ -34,6 +34,7 @@ _OTHER_MODULES = (
     "diff",
     "editing",
     "external_data_helper",
+    "graph",
     "inliner",
     "model_container",
     "onnx_cpp2py_export",

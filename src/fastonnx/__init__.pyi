@@ -6,6 +6,7 @@ from fastonnx import compose as compose
 from fastonnx import defs as defs
 from fastonnx import editing as editing
 from fastonnx import external_data_helper as external_data_helper
+from fastonnx import graph as graph
 from fastonnx import helper as helper
 from fastonnx import inliner as inliner
 from fastonnx import model_container as model_container

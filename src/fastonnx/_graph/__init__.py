@@ -1,10 +1,10 @@
 """The structure of graphs and functions: scopes, names, data flow and calls. Every tool shares this one copy."""
 
 from fastonnx._graph.arguments import expect, expect_body, expect_names
-from fastonnx._graph.boundary import declare_required_inputs, declared_types
+from fastonnx._graph.boundary import declare_required_inputs, declared_types, tensor_info
 from fastonnx._graph.copying import copy_of
 from fastonnx._graph.cutting import Cutter
-from fastonnx._graph.describe import describe_function, describe_node, quote, quote_all
+from fastonnx._graph.describe import describe_function, describe_node, listed, printable, quote, quote_all
 from fastonnx._graph.errors import CycleError, GraphError
 from fastonnx._graph.functions import (
     FunctionKey,
@@ -17,6 +17,7 @@ from fastonnx._graph.functions import (
     resolve_attributes,
 )
 from fastonnx._graph.index import ValueIndex
+from fastonnx._graph.mentions import sharding_specs
 from fastonnx._graph.names import (
     NameSource,
     all_names,
@@ -27,12 +28,19 @@ from fastonnx._graph.names import (
     node_names,
     output_names,
 )
-from fastonnx._graph.opsets import canonical_domain, opset_version, opset_versions, set_opset_version
+from fastonnx._graph.opsets import (
+    FIRST_IR_WITH_DEFAULTS,
+    FIRST_IR_WITH_OPSETS,
+    canonical_domain,
+    opset_version,
+    opset_versions,
+    set_opset_version,
+)
 from fastonnx._graph.order import dependency_order, sort_topologically, topological_order
 from fastonnx._graph.prune import Slice, backward_slice, keep_only, keep_slice, remove_dead_nodes
 from fastonnx._graph.rename import Unhider, prefix_values, rename_values, replace_uses
-from fastonnx._graph.rewriting import replace_strings
 from fastonnx._graph.scopes import captures, data_flow, node_reads
+from fastonnx._graph.string_fields import replace_strings
 from fastonnx._graph.walk import (
     Body,
     attribute_graphs,
@@ -47,6 +55,8 @@ from fastonnx._graph.walk import (
 from fastonnx._graph.wiring import wired
 
 __all__ = [
+    "FIRST_IR_WITH_DEFAULTS",
+    "FIRST_IR_WITH_OPSETS",
     "Body",
     "Cutter",
     "CycleError",
@@ -84,6 +94,7 @@ __all__ = [
     "input_names",
     "keep_only",
     "keep_slice",
+    "listed",
     "model_bodies",
     "node_names",
     "node_reads",
@@ -91,6 +102,7 @@ __all__ = [
     "opset_versions",
     "output_names",
     "prefix_values",
+    "printable",
     "quote",
     "quote_all",
     "remove_dead_nodes",
@@ -100,9 +112,11 @@ __all__ = [
     "resolve_attributes",
     "root_bodies",
     "set_opset_version",
+    "sharding_specs",
     "sort_topologically",
     "subgraphs",
     "subgraphs_by_position",
+    "tensor_info",
     "topological_order",
     "walk_bodies",
     "walk_nodes",

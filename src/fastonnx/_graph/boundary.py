@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from fastonnx._graph.names import declared_names, initializer_names
-from fastonnx._graph.rewriting import replace_strings
+from fastonnx._graph.string_fields import replace_strings
 from fastonnx._graph.walk import Body
 from fastonnx._proto import GraphProto, ValueInfoProto
 

@@ -11,7 +11,7 @@ from fastonnx._graph.errors import GraphError
 from fastonnx._graph.mentions import sharding_specs
 from fastonnx._graph.names import NameSource, all_names, declared_names, initializer_names
 from fastonnx._graph.prune import Dependencies
-from fastonnx._graph.rewriting import replace_strings
+from fastonnx._graph.string_fields import replace_strings
 from fastonnx._proto import GraphProto, NodeProto, ValueInfoProto
 
 _DIVIDED = ("node", "input", "output", "value_info", "initializer", "sparse_initializer", "quantization_annotation")

@@ -10,8 +10,8 @@ from fastonnx._graph.errors import GraphError
 from fastonnx._graph.mentions import Mentions, declarations, outer_mentions, write
 from fastonnx._graph.names import NODE_VALUES, NameSource, all_names, defined_names
 from fastonnx._graph.rename import rename_in_node
-from fastonnx._graph.rewriting import replace_strings
 from fastonnx._graph.scopes import data_flow, node_reads, producer_positions
+from fastonnx._graph.string_fields import replace_strings
 from fastonnx._graph.walk import Body, subgraphs, subgraphs_by_position, walk_bodies
 from fastonnx._proto import GraphProto, NodeProto
 

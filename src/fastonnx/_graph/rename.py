@@ -5,7 +5,7 @@ from functools import cached_property
 
 from fastonnx._graph.mentions import declaring_fields, sharding_specs
 from fastonnx._graph.names import NameSource, all_names, defined_names
-from fastonnx._graph.rewriting import replace_strings
+from fastonnx._graph.string_fields import replace_strings
 from fastonnx._graph.walk import Body, deeper, subgraphs, subgraphs_by_position, walk_bodies
 from fastonnx._proto import GraphProto, NodeProto, Projection, ShardingSpecProto, find_messages
 

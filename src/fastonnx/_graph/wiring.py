@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from fastonnx._graph.rewriting import replace_strings
+from fastonnx._graph.string_fields import replace_strings
 from fastonnx._proto import NodeProto
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from fastonnx._lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from fastonnx._values.attributes import PLAIN_FIELDS, SINGLE_TYPES, plain_tensor
+    from fastonnx._values.attributes import PLAIN_CONSTANTS, PLAIN_FIELDS, SINGLE_TYPES, plain_tensor
     from fastonnx._values.casting import saturate_cast, to_float8e8m0
     from fastonnx._values.layout import (
         ENTRY_DTYPES,
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 else:
     __getattr__ = lazy_exports(
         __name__,
-        attributes="PLAIN_FIELDS SINGLE_TYPES plain_tensor",
+        attributes="PLAIN_CONSTANTS PLAIN_FIELDS SINGLE_TYPES plain_tensor",
         casting="saturate_cast to_float8e8m0",
         layout="ENTRY_DTYPES encode_strings from_raw to_entries to_raw tobytes_little_endian",
         members="member_field",
@@ -32,6 +32,7 @@ else:
 __all__ = [
     "BLOCK_ELEMENTS",
     "ENTRY_DTYPES",
+    "PLAIN_CONSTANTS",
     "PLAIN_FIELDS",
     "SINGLE_TYPES",
     "BaseDir",

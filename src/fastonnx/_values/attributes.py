@@ -13,6 +13,9 @@ PLAIN_FIELDS = {
 }
 """The element type and the field of each such type of attribute."""
 
+PLAIN_CONSTANTS = {f"value_{AttributeProto.AttributeType.Name(kind).lower()}": kind for kind in PLAIN_FIELDS}
+"""The type of each attribute of Constant that holds numbers or strings."""
+
 SINGLE_TYPES = (AttributeProto.FLOAT, AttributeProto.INT, AttributeProto.STRING)
 
 

@@ -35,6 +35,9 @@ from fastonnx.defs._registry import generation as generation
 from fastonnx.defs._registry import operator_names as operator_names
 from fastonnx.defs._registry import operator_versions as operator_versions
 from fastonnx.defs._registry import schema_version_map as schema_version_map
+from fastonnx.defs._traits import NO_TRAITS as NO_TRAITS
+from fastonnx.defs._traits import Traits as Traits
+from fastonnx.defs._traits import traits_of as traits_of
 
 __all__ = [
     "AI_ONNX_PREVIEW_DOMAIN",

@@ -125,6 +125,11 @@ class Attribute(_ReadOnly):
         return AttributeProto(name=self.name, type=self.type.value, **value)
 
     @property
+    def plain_default(self) -> Any:
+        """The default as a number, bytes or a tuple of them. None if there is none or if it is a message."""
+        return self._plain_default
+
+    @property
     def _default_value(self) -> bytes:
         return self.default_value.SerializeToString()
 

@@ -124,6 +124,15 @@ class OpSchema:
     def attributes(self) -> dict[str, parts.Attribute]:
         return dict(self._attributes)
 
+    def attribute(self, name: str) -> parts.Attribute | None:
+        """One of `attributes`, without a copy of them all."""
+        return self._attributes.get(name)
+
+    @property
+    def is_standard(self) -> bool:
+        """Whether it is the standard's, and not one that a user has made."""
+        return self._standard is not None
+
     @staticmethod
     def is_infinite(count: int, /) -> bool:
         """Whether a `max_input` or `max_output` means "any number"."""

@@ -19,7 +19,7 @@ from fastonnx.shape_inference._results.writing import TypeAnnotator
 from fastonnx.shape_inference._sizes import Sizes, fix_input_sizes
 
 
-def _run(model: ModelProto, options: Options, *, constant_defaults: bool) -> tuple[Engine, InferredBody]:
+def infer_main_graph(model: ModelProto, options: Options, *, constant_defaults: bool) -> tuple[Engine, InferredBody]:
     engine = Engine([model.graph], model.functions, options)
     opsets = opset_versions(model) or ({"": 1} if 0 < model.ir_version < FIRST_IR_WITH_OPSETS else {})
     scope = InferredBody(model.graph, engine.operators(opsets))
@@ -50,7 +50,9 @@ def infer(
     """
     expect(model, "model", ModelProto)
     model = fix_input_sizes(model, sizes) if sizes else model
-    engine, scope = _run(model, Options(check_type, read_external_data), constant_defaults=constant_defaults)
+    engine, scope = infer_main_graph(
+        model, Options(check_type, read_external_data), constant_defaults=constant_defaults
+    )
     root = Visit(scope)
     return Shapes(root, Tracer(root, engine.symbols))
 
@@ -84,7 +86,7 @@ def _infer_in_place(model: ModelProto, check_type: bool, strict_mode: bool, data
         FunctionTable(model.functions).call_order()
     except GraphError as error:
         raise ValidationError(str(error)) from None
-    engine, scope = _run(model, Options(check_type), constant_defaults=not data_prop)
+    engine, scope = infer_main_graph(model, Options(check_type), constant_defaults=not data_prop)
     if strict_mode or check_type:
         raise_faults([fault for fault in faults_in(Visit(scope)) if strict_mode or fault.code == "type-constraint"])
     TypeAnnotator(scope, engine.symbols, formulas=data_prop).write()

@@ -8,13 +8,18 @@ from fastonnx._graph import canonical_domain
 from fastonnx._proto import (
     FunctionProto,
     GraphProto,
+    ModelProto,
     NodeProto,
 )
 from fastonnx._symbolic import UNTYPED, Type
 from fastonnx.shape_inference._engine.engine import Engine
+from fastonnx.shape_inference._engine.fresh import Source
 from fastonnx.shape_inference._engine.operations import Options
 from fastonnx.shape_inference._engine.scope import InferredBody, Visit
+from fastonnx.shape_inference._models import infer_main_graph
 from fastonnx.shape_inference._results.faults import faults_in, raise_faults
+from fastonnx.shape_inference._results.query import Shapes
+from fastonnx.shape_inference._results.why import Tracer
 from fastonnx.shape_inference._rules._registry import Outputs
 
 
@@ -26,6 +31,30 @@ class NodeInferencer:
     ) -> None:
         self._engine = Engine((), functions, Options(check_type))
         self._operators = self._engine.operators({canonical_domain(name): opsets[name] for name in opsets})
+
+    @classmethod
+    def after(cls, model: ModelProto, *, trust_declared: bool) -> tuple[NodeInferencer, Shapes]:
+        """Infers a whole model, and gives an inferencer for later nodes whose new symbols differ from the model's."""
+        inferencer = cls({})
+        options = Options(check_type=False, trust_declared=trust_declared)
+        inferencer._engine, scope = infer_main_graph(model, options, constant_defaults=False)
+        inferencer._operators = scope.operators
+        return inferencer, inferencer._results(scope)
+
+    def shapes(self, node: NodeProto, types: Mapping[str, Type], opsets: Mapping[str, int]) -> Shapes:
+        """The results for a graph of just this node. A contradiction is among their `faults`."""
+        self._operators = self._engine.operators(opsets)
+        return self._results(self._run(node, types))
+
+    def given(self, declared: Type) -> Type:
+        """The type of a new input, with a symbol for each unknown size."""
+        self._engine.symbols.reserve(declared)
+        source = Source(InferredBody(GraphProto(), self._operators), None, "")
+        return self._engine.symbols.name_sizes(declared, source, {})
+
+    def _results(self, scope: InferredBody) -> Shapes:
+        root = Visit(scope)
+        return Shapes(root, Tracer(root, self._engine.symbols))
 
     def infer(self, node: NodeProto, types: Mapping[str, Type]) -> Outputs:
         """One type for each output. `types` has the node's inputs and what its subgraphs capture.

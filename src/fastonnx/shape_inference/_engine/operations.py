@@ -42,6 +42,7 @@ class Method(Enum):
 class Options(NamedTuple):
     check_type: bool
     read_external: bool = True
+    trust_declared: bool = True  # Whether shapes in `value_info`, outputs and the inputs of subgraphs fill gaps.
 
 
 class Outcome:

@@ -83,6 +83,7 @@ class RunState:
         if len(formal) < len(inputs) or any(name not in stored for name, _ in formal[len(inputs) :]):
             cause = f"its subgraph takes {len(formal)} inputs, but is given {len(inputs)}"
             raise Contradiction("subgraph-inputs", cause)
+        as_given = as_given if self._options.trust_declared else len(inputs)
         for index, ((name, declared), known) in enumerate(zip(formal, inputs, strict=False)):
             said = without_shapes(declared) if index >= len(inputs) - as_given else declared
             self._define_input(scope, name, self._merged(scope, None, name, known, said, "it is given"))
@@ -110,6 +111,8 @@ class RunState:
     def _declare(self, scope: InferredBody, field: str) -> None:
         encodings = dict(encoded_types(scope.body, field))
         decoded = {encoded: decode_type(encoded) for encoded in set(encodings.values())}
+        if not self._options.trust_declared:
+            decoded = {encoded: without_shapes(declared) for encoded, declared in decoded.items()}
         if scope.calls:  # A name in a function cannot stand for one size in all its calls.
             decoded = {encoded: without_names(declared) for encoded, declared in decoded.items()}
         if scope.loops:  # A sequence that a loop fills is often declared with the shape of one member.

@@ -47,6 +47,11 @@ class Shapes(Mapping[str, Type]):
         return self._scope.body
 
     @property
+    def own_types(self) -> Mapping[str, Type | None]:
+        """The engine's own table, for a reader of every value. None is the type of an omitted one."""
+        return self._scope.types
+
+    @property
     def reachable(self) -> bool:
         """False inside a branch that is never taken."""
         return self._visit.reachable

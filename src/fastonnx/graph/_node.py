@@ -1,0 +1,393 @@
+"""A node: its operator, its values and its attributes, and the edits that concern it alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from fastonnx._graph import GraphError, copy_of, describe_node, quote
+from fastonnx._proto import AttributeProto, GraphProto, NodeProto, Projection, SparseTensorProto, TensorProto
+from fastonnx._values import PLAIN_CONSTANTS, plain_tensor
+from fastonnx.defs import Traits
+from fastonnx.graph._attributes import attribute_value, make_attribute
+from fastonnx.graph._operator import Operator
+from fastonnx.graph._text import decoded, set_text, set_texts
+from fastonnx.graph._value import Value
+
+if TYPE_CHECKING:
+    from fastonnx.graph._body import Graph
+
+_ATTRIBUTES = Projection(NodeProto, "attribute")
+_NO_GRAPHS: Mapping[str, tuple[Graph, ...]] = MappingProxyType({})
+
+
+class Node:
+    """It is made by reading a model, by `Graph.add_node` or by a `NodeWriter`. Nodes are equal only to themselves."""
+
+    __slots__ = (
+        *("_attribute_key", "_changed", "_graph", "_graphs", "_inputs", "_message", "_name", "_next", "_operator"),
+        *("_outputs", "_previous"),
+    )
+
+    _next: Node
+    _previous: Node
+    _inputs: tuple[Value | None, ...]
+    _outputs: tuple[Value | None, ...]
+
+    def __init__(self, graph: Graph, operator: Operator, message: NodeProto, name: str, attribute_key: object) -> None:
+        self._graph: Graph | None = graph
+        self._operator = operator
+        # It is never changed, only replaced, so nodes may share one. Its names count unless the node is `_changed`.
+        self._message = message
+        self._changed = False
+        self._name = name
+        self._attribute_key = attribute_key
+        self._graphs = _NO_GRAPHS
+
+    def __repr__(self) -> str:
+        return f"<{self}>"
+
+    def __str__(self) -> str:
+        """As errors name it: `node "/stem/Conv" (Conv)`."""
+        return describe_node(self._wired(copy_of(self._operator._blank)))
+
+    @property
+    def graph(self) -> Graph:
+        """The graph that it is in. Raises GraphError once it is erased."""
+        if self._graph is None:
+            raise GraphError(f"{self} has been erased")
+        return self._graph
+
+    @property
+    def is_erased(self) -> bool:
+        return self._graph is None
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self._name = name
+        self._note_change()
+
+    @property
+    def next(self) -> Node | None:
+        """The node after it in its graph."""
+        return None if self._next is self.graph._end else self._next
+
+    # The operator
+
+    @property
+    def operator(self) -> Operator:
+        return self._operator
+
+    @property
+    def op(self) -> str:
+        """The operator's `name`: compare this with `"Conv"`, since `op_type` says nothing of domains or functions."""
+        return self._operator.name
+
+    @property
+    def op_type(self) -> str:
+        return self._operator.op_type
+
+    @property
+    def domain(self) -> str:
+        """Empty for the default domain, however the model spells it."""
+        return self._operator.domain
+
+    @property
+    def traits(self) -> Traits:
+        return self._operator.traits
+
+    def set_operator(self, op_type: str, domain: str = "", overload: str = "") -> None:
+        """Makes it another operator, with the same inputs, outputs and attributes."""
+        self._operator = self.graph._operators[domain, op_type, overload]
+        self._message = message = copy_of(self._message)
+        for field, text in (("op_type", op_type), ("domain", domain), ("overload", overload)):
+            if text:
+                set_text(message, field, text)
+            elif getattr(message, field):
+                message.ClearField(field)
+        self._note_edit()
+
+    # Values
+
+    @property
+    def inputs(self) -> tuple[Value | None, ...]:
+        """None stands for an omitted one."""
+        return self._inputs
+
+    @property
+    def outputs(self) -> tuple[Value | None, ...]:
+        """None stands for an omitted one."""
+        return self._outputs
+
+    def input(self, slot: int) -> Value | None:
+        """None if it is omitted, or the node has fewer."""
+        return self._inputs[slot] if slot < len(self._inputs) else None
+
+    def required_input(self, slot: int) -> Value:
+        """Raises GraphError, naming the node, if it has no such input."""
+        value = self.input(slot)
+        if value is None:
+            raise GraphError(f"{self}: input number {slot} is missing")
+        return value
+
+    @property
+    def output(self) -> Value:
+        """The first output. Raises GraphError, naming the node, if it has none."""
+        value = self._outputs[0] if self._outputs else None
+        if value is None:
+            raise GraphError(f"{self}: its first output is missing")
+        return value
+
+    @property
+    def reads(self) -> list[Value]:
+        """Once each, the values that it needs: its inputs, then what its subgraphs capture."""
+        captured = [value for graph in self.subgraphs for value in graph.captures] if self._graphs else ()
+        return list(dict.fromkeys(filter(None, (*self._inputs, *captured))))
+
+    def set_input(self, slot: int, value: Value | None) -> None:
+        """None omits the input. Raises GraphError for a value that is not visible in the node's graph."""
+        self.graph._check_visible(value)
+        if slot >= len(self._inputs):
+            self._inputs += (None,) * (slot + 1 - len(self._inputs))
+        self._redirect(range(len(self._inputs))[slot], value)
+        self._note_edit()
+
+    def set_inputs(self, values: Iterable[Value | None]) -> None:
+        inputs, graph = tuple(values), self.graph
+        for value in inputs:
+            graph._check_visible(value)
+        self._release_inputs()
+        self._read(inputs)
+        graph._note_new_edges()
+        self._note_edit()
+
+    def set_outputs(self, values: Iterable[Value | str | None]) -> None:
+        """Each is one of its own outputs, a hint for the name of a new one, or None to omit one.
+
+        Raises GraphError if an output that is left out is still used.
+        """
+        wanted, graph = list(values), self.graph
+        kept = [value for value in wanted if isinstance(value, Value)]
+        if len(set(kept)) < len(kept) or any(value._producer is not self for value in kept):
+            raise GraphError(f"{self} can only be given its own outputs, once each, or names for new ones")
+        dropped = set(filter(None, self._outputs)).difference(kept)
+        self._check_unused(dropped)
+        for value in dropped:
+            graph._forget(value)
+        self._outputs = tuple([graph._define(each, self) if isinstance(each, str) else each for each in wanted])
+        self._note_edit()
+
+    # Attributes
+
+    @property
+    def attributes(self) -> Mapping[str, Any]:
+        """By name, read-only, with the defaults of the schema or function.
+
+        Each is a number, a `str`, a `TensorProto`, a `Graph` or another message, a tuple of one kind, or a `Reference`.
+        """
+        cache = self._operator._attributes
+        found = cache.get(self._attribute_key)
+        if found is None:
+            found = cache[self._attribute_key] = MappingProxyType({**self._operator.defaults, **self.given_attributes})
+        return found
+
+    @property
+    def given_attributes(self) -> dict[str, Any]:
+        """A new dictionary of the attributes that the node itself has."""
+        if self._attribute_key == b"":
+            return {}
+        given = {decoded(attribute.name): attribute_value(attribute) for attribute in self._message.attribute}
+        return given | {name: _one_or_all(given[name], graphs) for name, graphs in self._graphs.items()}
+
+    @property
+    def attribute_key(self) -> object:
+        """Hashable, and equal for two nodes only if they have the same attributes. Large ones and graphs never are."""
+        return self._attribute_key
+
+    def set_attributes(self, **values: Any) -> None:
+        """Each is as in `attributes`, an array, an `AttributeProto`, or None to remove it.
+
+        A graph is one that `Graph.new_subgraph` made, or a `GraphProto`, whose free names are looked up here.
+        """
+        self._store_attributes(values)
+        self._note_edit()
+
+    @property
+    def subgraphs(self) -> list[Graph]:
+        """The graphs in its attributes, but not those nested in them."""
+        return [graph for graphs in self._graphs.values() for graph in graphs]
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        """A new dictionary of its `metadata_props`."""
+        return {decoded(entry.key): decoded(entry.value) for entry in self._message.metadata_props}
+
+    def take_description(self, other: Node) -> None:
+        """Gives it the name, the documentation and the metadata of a node that it stands for."""
+        source = other._message
+        if source.doc_string or source.metadata_props:
+            self._message = message = copy_of(self._message)
+            if source.doc_string:
+                set_text(message, "doc_string", decoded(source.doc_string))
+            message.ClearField("metadata_props")
+            message.metadata_props.extend(source.metadata_props)
+        self.name = other._name
+
+    def to_proto(self) -> NodeProto:
+        """A new message with the node as it is now. It shares the weights."""
+        return self.graph.model._encode_node(self)
+
+    # Place
+
+    def move(self, *, before: Node | None) -> None:
+        """Within its graph. None moves it to the end."""
+        graph = self.graph
+        follower = graph._position(before)
+        if follower is not self:
+            self._unlink()
+            graph._link(self, follower)
+
+    def erase(self) -> None:
+        """Removes it. Raises GraphError if an output is still used."""
+        self._check_unused(filter(None, self._outputs))
+        self._erase()
+
+    # The rest of the package keeps the use-lists true through these.
+
+    def _erase(self) -> None:
+        graph = self.graph
+        self._unlink()
+        self._release_inputs()
+        for subgraph in self.subgraphs if self._graphs else ():
+            subgraph._dissolve()
+        for value in self._outputs:
+            if value is not None:
+                graph._forget(value)
+        graph._note_change()
+        self._graph = None
+
+    def _unlink(self) -> None:
+        """Its own `_next` stays, so that a loop that stands on it can go on."""
+        self._previous._next, self._next._previous = self._next, self._previous
+        self.graph._length -= 1
+
+    def _read(self, inputs: tuple[Value | None, ...]) -> None:
+        self._inputs = inputs
+        for slot, value in enumerate(inputs):
+            if value is not None:
+                value._uses[self, slot] = None
+
+    def _release_inputs(self) -> None:
+        watcher = self.graph.model._watcher
+        for slot, value in enumerate(self._inputs):
+            if value is not None:
+                del value._uses[self, slot]
+                if watcher is not None:
+                    watcher.lost_use(value)
+
+    def _redirect(self, slot: int, value: Value | None) -> None:
+        old, graph = self._inputs[slot], self.graph
+        self._inputs = (*self._inputs[:slot], value, *self._inputs[slot + 1 :])
+        if old is not None:
+            del old._uses[self, slot]
+        if value is not None:
+            value._uses[self, slot] = None
+        self._changed = True
+        graph._note_new_edges()
+        if old is not None and graph.model._watcher is not None:
+            graph.model._watcher.lost_use(old)
+
+    def _note_change(self) -> None:
+        self._changed = True
+        self.graph._note_change()
+
+    def _note_edit(self, *, keeps_types: bool = False) -> None:
+        """A change that others must hear of."""
+        self._note_change()
+        model = self.graph.model
+        if not keeps_types:
+            model._types.edited(self)
+        if model._watcher is not None:
+            model._watcher.edited(self)
+
+    def _check_unused(self, values: Iterable[Value]) -> None:
+        for value in values:
+            if value.is_used:
+                user = f"{value.readers[0]} reads" if value._uses else "the graph returns"
+                raise GraphError(f"{self} is still needed: {user} its output {quote(value._name)}")
+
+    def _store_attributes(self, values: Mapping[str, Any]) -> None:
+        graph, schema = self.graph, self._operator.schema
+        made: dict[str, AttributeProto] = {}
+        held: dict[str, tuple[Graph, ...]] = {}
+        for name, value in values.items():
+            if value is None:
+                continue
+            if isinstance(value, Value):
+                raise TypeError(f"the attribute {quote(name)} is fixed when the graph is built, and cannot be a Value")
+            if graphs := graph._adoptable(value, self):
+                held[name] = graphs
+                value = [GraphProto()] * len(graphs) if isinstance(value, Sequence) else GraphProto()
+            declared = schema.attribute(name) if schema else None
+            made[name] = make_attribute(name, value, None if declared is None else declared.type.value)
+        for name, attribute in made.items():
+            if name not in held and (graphs := graph.model._open_attribute(attribute, graph, {})):
+                held[name] = graphs
+        message = copy_of(self._message)
+        attributes = [(decoded(each.name), each) for each in message.attribute]
+        kept = [made.pop(name, each) for name, each in attributes if name in made or name not in values]
+        message.ClearField("attribute")
+        message.attribute.extend([*kept, *made.values()])
+        self._adopt(message, {name: graphs for name, graphs in self._graphs.items() if name not in values} | held)
+
+    def _adopt(self, message: NodeProto, held: Mapping[str, tuple[Graph, ...]]) -> None:
+        """Takes a new message, and the graphs of its attributes."""
+        former = self.subgraphs
+        self._message, self._graphs = message, held or _NO_GRAPHS
+        key = None if held else _ATTRIBUTES(message)[0]
+        self._attribute_key = object() if key is None else key
+        for subgraph in self.subgraphs:
+            subgraph._holder, subgraph._changed = self, True
+        for subgraph in former:
+            if subgraph not in self.subgraphs:
+                subgraph._dissolve()
+
+    def _constant_tensor(self) -> TensorProto | SparseTensorProto | None:
+        for attribute in self._message.attribute:
+            if attribute.ref_attr_name:
+                continue
+            if attribute.name in ("value", "sparse_value"):
+                return attribute.t if attribute.name == "value" else attribute.sparse_tensor
+            if attribute.name in PLAIN_CONSTANTS:
+                return plain_tensor(attribute, PLAIN_CONSTANTS[attribute.name])
+        return None
+
+    def _wired(self, message: NodeProto) -> NodeProto:
+        """The message, given this node's names."""
+        set_texts(message, "input", _names(self._inputs))
+        set_texts(message, "output", _names(self._outputs))
+        if self._name or message.name:
+            set_text(message, "name", self._name)
+        return message
+
+
+def _names(values: Iterable[Value | None]) -> list[str]:
+    return ["" if value is None else value._name for value in values]
+
+
+def _one_or_all(stored: Any, graphs: tuple[Graph, ...]) -> Any:
+    return graphs if isinstance(stored, tuple) else graphs[0]
+
+
+def nodes_between(end: Node, *, backwards: bool = False) -> Iterator[Node]:
+    """Round a graph's ring of nodes. Each step is taken after the caller's edits."""
+    node = end._previous if backwards else end._next
+    while node is not end:
+        if node._graph is not None:
+            yield node
+        node = node._previous if backwards else node._next

@@ -1,0 +1,52 @@
+"""Putting nodes in an order in which they can run."""
+
+from __future__ import annotations
+
+from fastonnx._graph import dependency_order, listed
+from fastonnx.graph._body import Graph
+from fastonnx.graph._node import Node
+
+
+def producers(node: Node) -> list[Node]:
+    """The nodes of its own graph that make what it, or a subgraph of it, reads."""
+    graph = node._graph
+    values = node.reads if node._graphs else node._inputs
+    return [value._producer for value in values if value and value._producer and value._graph is graph]
+
+
+def sorted_nodes(graph: Graph) -> list[Node]:
+    """The graph's own nodes, each after those that it needs. A node moves only to precede one that needs it.
+
+    Raises CycleError.
+    """
+    nodes = list(graph)
+    return nodes if _is_sorted(graph) else dependency_order(nodes, producers, _explain)
+
+
+def sort(graph: Graph) -> None:
+    """Puts the graph's own nodes in the order of `sorted_nodes`. Raises CycleError, and then changes nothing."""
+    if not _is_sorted(graph):
+        for node in dependency_order(list(graph), producers, _explain):
+            node.move(before=None)
+
+
+def written_order(graph: Graph) -> list[Node]:
+    """The order of the nodes in the graph's message: as they stand, unless an edit may have unsorted them."""
+    if graph._has_new_edges and not _is_sorted(graph):
+        return dependency_order(list(graph), producers, _explain)
+    graph._has_new_edges = False
+    return list(graph)
+
+
+def _is_sorted(graph: Graph) -> bool:
+    seen: set[Node | None] = {None}
+    for node in graph:
+        for value in node.reads if node._graphs else node._inputs:
+            if value is not None and value._producer not in seen and value._graph is graph:
+                return False
+        seen.add(node)
+    return True
+
+
+def _explain(cycle: list[Node]) -> str:
+    return f"the graph has a cycle through {listed(cycle, str)}"

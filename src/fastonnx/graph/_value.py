@@ -1,0 +1,247 @@
+"""A value: what makes it, what reads it, and what is known about it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from fastonnx._element_types import ELEMENT_TYPES
+from fastonnx._graph import GraphError, quote
+from fastonnx._proto import SparseTensorProto, TensorProto, TypeProto, ValueInfoProto
+from fastonnx._symbolic import UNTYPED, Dim, Tensor, Type, read_type, write_type
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from fastonnx.graph._body import Graph
+    from fastonnx.graph._node import Node
+
+
+class Use(NamedTuple):
+    """Input number `slot` of `node`."""
+
+    node: Node
+    slot: int
+
+
+def _arithmetic(op_type: str, *, reflected: bool = False) -> Callable[..., Value]:
+    def write(self: Value, *other: Any) -> Value:
+        writer = self.graph.model._writer
+        if writer is None:
+            raise TypeError("arithmetic on a Value adds a node, so it belongs inside `with NodeWriter(graph):`")
+        made: Value = writer.call(op_type, *((*other, self) if reflected else (self, *other)))
+        return made
+
+    return write
+
+
+class Value:
+    """An input, an initializer, a node's output, or a name that is read and never defined.
+
+    Values are equal only to themselves. Inside `with NodeWriter(...)`, arithmetic and `<` on them add nodes.
+    """
+
+    __slots__ = ("_graph", "_info", "_name", "_producer", "_returned", "_role", "_stored", "_type", "_uses", "_was")
+
+    __array_ufunc__ = None  # So that `array * value` comes here.
+
+    def __init__(self, graph: Graph, name: str, producer: Node | None, was: str | None) -> None:
+        self._graph: Graph | None = graph
+        self._name = name
+        self._was = was  # Its name in the message that was read. None if it is new.
+        self._producer = producer
+        self._uses: dict[tuple[Node, int], None] = {}
+        self._returned: tuple[Graph, ...] = ()  # Once for each output of a graph that it is.
+        self._role = 0
+        self._stored: TensorProto | SparseTensorProto | None = None  # The initializer.
+        self._info: ValueInfoProto | None = None  # Its `value_info`.
+        self._type: Type | None = None
+
+    def __repr__(self) -> str:
+        return f"<Value {quote(self._name)}>"
+
+    @property
+    def name(self) -> str:
+        """Assigning to it renames the value everywhere. That raises GraphError if the name is empty or taken."""
+        return self._name
+
+    @name.setter
+    def name(self, name: str) -> None:
+        if name != self._name:
+            self.graph._claim(name)
+            del self.graph._values[self._name]
+            self._take_name(name)
+
+    def _take_name(self, name: str) -> None:
+        graph = self.graph
+        self._name = name
+        graph._values[name] = self
+        for each in (graph, *self._returned):
+            each._note_change()
+        for node in self.readers if self._producer is None else (self._producer, *self.readers):
+            node._note_change()
+
+    @property
+    def graph(self) -> Graph:
+        """The graph that defines it. Raises GraphError once it is erased."""
+        if self._graph is None:
+            raise GraphError(f"the value {quote(self._name)} has been erased")
+        return self._graph
+
+    @property
+    def is_erased(self) -> bool:
+        return self._graph is None
+
+    @property
+    def producer(self) -> Node | None:
+        return self._producer
+
+    @property
+    def uses(self) -> list[Use]:
+        """Every input of a node that it is, in its own graph and in the subgraphs that capture it."""
+        return list(map(Use._make, self._uses))
+
+    @property
+    def readers(self) -> list[Node]:
+        """The nodes of `uses`, once each."""
+        return list(dict.fromkeys([node for node, _ in self._uses]))
+
+    @property
+    def only_reader(self) -> Node | None:
+        """The node that reads it, if nothing else does and no graph returns it."""
+        readers = iter(self._uses)
+        node = next(readers)[0] if self._uses and not self._returned and not self._role & TRAINED else None
+        return node if all(other is node for other, _ in readers) else None
+
+    @property
+    def is_input(self) -> bool:
+        """Whether its graph is given it. An input may have an initializer as its default."""
+        return bool(self._role & INPUT)
+
+    @property
+    def is_output(self) -> bool:
+        """Whether a graph returns it."""
+        return bool(self._returned)
+
+    @property
+    def is_initializer(self) -> bool:
+        return self._stored is not None
+
+    @property
+    def is_defined(self) -> bool:
+        """False for a name that an invalid graph reads and nothing makes."""
+        return not self._role & UNDEFINED
+
+    @property
+    def is_used(self) -> bool:
+        """Whether a node reads it, a graph returns it or training updates it."""
+        return bool(self._uses or self._returned or self._role & TRAINED)
+
+    @property
+    def type(self) -> Type:
+        """What shape inference knows, with formulas for sizes. In a function, what holds for every call.
+
+        The first question infers the whole model. After an edit, only what the edit reaches is inferred again.
+        """
+        types = self.graph.model._types
+        if self._type is None or types.stale:
+            types.update()
+        return self._type or UNTYPED
+
+    @property
+    def shape(self) -> tuple[Dim, ...] | None:
+        """Numbers and formulas. None for an unknown rank, or a value that is no tensor."""
+        known = self.type
+        return known.dims if isinstance(known, Tensor) else None
+
+    @property
+    def rank(self) -> int | None:
+        shape = self.shape
+        return None if shape is None else len(shape)
+
+    @property
+    def elem_type(self) -> int:
+        """A `TensorProto.DataType`. 0 if it is unknown, or the value is no tensor."""
+        if self._type is None and (tensor := self.tensor) is not None:
+            return tensor.data_type
+        known = self.type
+        return known.elem_type if isinstance(known, Tensor) else 0
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """`elem_type` as numpy has it. Raises ValueError if that is unknown."""
+        if not self.elem_type or self.elem_type not in ELEMENT_TYPES:
+            raise ValueError(f"{quote(self._name)} is {self.type}, and has no known element type")
+        return ELEMENT_TYPES[self.elem_type].dtype
+
+    @property
+    def declared_type(self) -> Type:
+        """What the model says of it, as an input, an output or in `value_info`. Inference plays no part."""
+        for info in (*self.graph._interface_infos(self), self._info):
+            if info is not None and info.type.WhichOneof("value"):
+                return read_type(info.type)
+        return UNTYPED
+
+    def declare(self, known: Type | TypeProto | None) -> None:
+        """Changes what the model says of its type, wherever it says it. None removes its `value_info`."""
+        graph = self.graph
+        if known is None:
+            self._info = None
+        elif not graph._redeclare(self, known) or self._info is not None:
+            self._info = with_type(self._info, known)
+        graph._note_change()
+        graph.model._types.redeclared(self)
+
+    @property
+    def stored(self) -> TensorProto | SparseTensorProto | None:
+        """Its initializer, even if a run may override that, or the tensor of its Constant node. Do not change it."""
+        if self._producer is None:
+            return self._stored
+        return self._producer._constant_tensor() if self._producer._operator.name == "Constant" else None
+
+    @property
+    def tensor(self) -> TensorProto | None:
+        """The dense tensor that it is in every run, unread. None if a run may override it, or training updates it."""
+        stored = self.stored
+        return stored if isinstance(stored, TensorProto) and not self._role & (INPUT | TRAINED) else None
+
+    @property
+    def constant(self) -> NDArray[Any] | None:
+        """`tensor` as a read-only array. Raw and external data are not copied, and nothing is kept."""
+        tensor = self.tensor
+        if tensor is None:
+            return None
+        from fastonnx.numpy_helper import to_array
+
+        array = to_array(tensor)
+        array.flags.writeable = False
+        return array
+
+    __add__, __radd__ = _arithmetic("Add"), _arithmetic("Add", reflected=True)
+    __sub__, __rsub__ = _arithmetic("Sub"), _arithmetic("Sub", reflected=True)
+    __mul__, __rmul__ = _arithmetic("Mul"), _arithmetic("Mul", reflected=True)
+    __truediv__, __rtruediv__ = _arithmetic("Div"), _arithmetic("Div", reflected=True)
+    __pow__, __rpow__ = _arithmetic("Pow"), _arithmetic("Pow", reflected=True)
+    __matmul__, __rmatmul__ = _arithmetic("MatMul"), _arithmetic("MatMul", reflected=True)
+    __lt__, __le__ = _arithmetic("Less"), _arithmetic("LessOrEqual")
+    __gt__, __ge__ = _arithmetic("Greater"), _arithmetic("GreaterOrEqual")
+    __neg__ = _arithmetic("Neg")
+
+
+# The bits of `Value._role`.
+INPUT = 1
+TRAINED = 2
+UNDEFINED = 4
+
+
+def with_type(info: ValueInfoProto | None, known: Type | TypeProto) -> ValueInfoProto:
+    """A copy of the description that says `known`. Its name is set when the graph is written."""
+    changed = ValueInfoProto() if info is None else info.__copy__()
+    if isinstance(known, TypeProto):
+        changed.type.CopyFrom(known)
+    elif known is UNTYPED:
+        changed.ClearField("type")
+    else:
+        write_type(known, changed.type)
+    return changed
