@@ -21,7 +21,8 @@ def run(tmp_path):
 def test_each_output_is_shown_with_its_figures(run, tmp_path):
     np.savez(tmp_path / "in.npz", x=[[3, -4, 0, 0]], spare=1)
     result = run(unary("Identity"), unary("Relu"), "--inputs", tmp_path / "in.npz")
-    assert result.status == 0
+    assert result.status == 1
+    assert "a relative error of 0.0001, the default for float32" in result.out
     assert "y float[1, 4] 4 0.8 0.600000" in " ".join(result.out.split())
     assert result.err == 'fastonnx: warning: no input is named "spare": ignored\n'
 
@@ -31,6 +32,32 @@ def test_the_status_says_whether_the_cosine_is_high_enough(run, least, status, v
     result = run(layers(2), disturbed(layers(2), w0=0.1), "--min-cosine", least)
     assert result.status == status
     assert result.out.splitlines()[-1].startswith(verdict)
+
+
+@pytest.mark.parametrize(("most", "status"), [(0.5, 0), (0.01, 1)])
+def test_the_status_says_whether_the_error_is_low_enough(run, most, status):
+    assert run(layers(2), disturbed(layers(2), w0=0.1), "--max-error", most).status == status
+
+
+def test_every_file_is_run_and_the_worst_is_named(run, tmp_path):
+    (tmp_path / "runs").mkdir()
+    for name, sign in ("runs/a.npz", 1), ("runs/b.npz", -1), ("c.npz", 1):
+        np.savez(tmp_path / name, x=[[1, 1, 1, 1], [1, 1, 1, sign]])
+    result = run(unary("Relu"), unary("Abs"), "--inputs", tmp_path / "runs", "--inputs", tmp_path / "c.npz")
+    assert result.status == 1
+    assert "3 runs" in result.out
+    assert result.out.endswith("b.npz, row 1).\n")
+
+
+def test_outputs_that_prove_nothing_have_status_two(run):
+    assert run(unary("Relu"), unary("Neg"), "--dim", "n=0").status == 2
+
+
+def test_class_scores_and_latency_are_shown(run):
+    out = run(unary("Softmax"), unary("Softmax"), "--no-runtime-optimizations").out
+    assert "y 2 100.0% 0 0" in " ".join(out.split())
+    assert " ms against " in out
+    assert "without its optimisations" in out
 
 
 def test_a_model_reaches_a_cosine_of_one_with_itself(run):
@@ -57,7 +84,7 @@ def test_json_is_valid_even_for_nan(run):
     report = json.loads(result.out, parse_constant=pytest.fail)
     assert (result.status, report["passed"], report["cosine"]) == (1, False, None)
     assert report["inputs"] == [{"name": "x", "type": "float[2, 4]"}]
-    assert report["located"]["drifts"][0]["difference"] == report["outputs"][0]
+    assert report["located"]["drifts"][0]["difference"]["problem"] == report["outputs"][0]["problem"]
 
 
 def test_names_cannot_act_on_the_terminal(run):
@@ -70,6 +97,8 @@ def test_names_cannot_act_on_the_terminal(run):
     ("options", "message"),
     [
         (["--min-cosine", "99"], "between -1 and 1"),
+        (["--max-error", "-1"], "from 0 up"),
+        (["--max-error", "nan"], "from 0 up"),
         (["--min-cosine", "nan"], "between -1 and 1"),
         (["--dim", "rows=3"], 'no input has a dimension named "rows"'),
         (["--inputs", "absent.npz"], "absent.npz: No such file"),

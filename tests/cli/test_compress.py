@@ -55,6 +55,16 @@ def test_verify_fails_when_the_result_overflows(paths):
     assert run_command("compress", *paths, "--to", "fp16", "--convert-io", "--verify").status == 1
 
 
+def test_verify_fails_when_the_result_is_finite_but_ruined(paths):
+    dominated = normal(64, 128)
+    dominated[0] = 1e4  # Sets every channel's scale, but its input is always zero.
+    text = "g (float[n, 64] x) => (float[n, 128] y) { m = Mul(x, keep) y = MatMul(m, w) }"
+    fastonnx.save(model_of(text, w=dominated, keep=np.float32(np.arange(64) > 0)), paths[0])
+    result = run_command("compress", *paths, "--to", "int8", "--verify")
+    assert result.status == 1
+    assert "Failed: y has a relative error" in result.out
+
+
 def test_a_result_that_cannot_be_verified_is_still_reported_and_has_status_2(paths):
     custom = TEXT.replace("[second] y = MatMul", "y = local.Unknown")
     fastonnx.save(model_of(custom, w=normal(64, 128), v=normal(128, 48)), paths[0])

@@ -15,7 +15,7 @@ def test_the_figures_are_those_of_the_models_outputs():
     (y,) = result.outputs
     assert (y.name, y.type, y.max_difference) == ("y", "float[1, 4]", 4)
     assert (y.relative_error, y.cosine, result.cosine) == pytest.approx((0.8, 0.6, 0.6))
-    assert (result.passes(), result.passes(0.59), result.failures(0.61)) == (True, True, [y])
+    assert (result.passes(), result.passes(0.59), result.failures(0.61)) == (False, True, [y])
 
 
 @pytest.mark.parametrize(("elem_type", "to"), [("float16", 10), ("bfloat16", 16), ("double", 11)])

@@ -36,15 +36,23 @@ def test_one_npy_array_feeds_the_only_input(tmp_path, words):
 
 
 def test_extra_arrays_are_ignored_and_missing_ones_seeded_to_match():
-    result = compare({"ids": IDS, "labels": IDS})
+    assert compare({"ids": IDS, "gain": GAIN, "labels": IDS}).notes == ('no input is named "labels": ignored',)
+    result = compare({"ids": IDS})
     assert result.inputs["gain"].shape == (3, 1)
-    assert result.notes == ('no input is named "labels": ignored', 'no value was given for "gain": seeded')
+    assert result.notes == ('no value was given for "gain": seeded',)
+
+
+def test_a_misspelt_array_does_not_leave_an_input_at_its_default():
+    scaled = model("(float[2] x, float[1] speed) => (y)", "y = Mul(x, speed)", speed=(1,))
+    with pytest.raises(CompareError, match=r'no input is named "sped"\. Is it "speed"'):
+        compare({"x": [1, 2], "sped": [3]}, scaled)
 
 
 @pytest.mark.parametrize(
     ("inputs", "message"),
     [
         ({"x": IDS}, 'the given arrays are "x", but the inputs are "ids", "gain"'),
+        ({"ids": IDS, "gian": GAIN}, 'no input is named "gian", and "gain" has no value'),
         ({"ids": [[1]]}, r'input "ids" of the first model is int32\[n\], but its value is int64\[1, 1\]'),
         ({"gain": np.ones((3, 2))}, r"its value is double\[3, 2\]"),
         ({"ids": [1.5]}, "holds 1.5, which is no int32"),

@@ -28,6 +28,33 @@ def test_only_the_node_that_reads_a_changed_weight_is_named(amount):
     assert (search.matched, search.total) == (10, 10)
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "e = Exp(x) [extra] r = Sqrt(e) y = MatMul(r, w)",
+        "raw = Exp(x) [extra] e = Sqrt(raw) y = MatMul(e, w)",
+        "e = Exp(x) same = Identity(e) [extra] r = Sqrt(same) y = MatMul(r, w)",
+        "e = Exp(x) m = MatMul(e, w) a = Identity(m) [extra] y = Sqrt(a)",
+        "[extra] r = Sqrt(x) e = Exp(r) y = MatMul(e, w)",
+    ],
+)
+def test_a_node_that_only_the_second_model_has_is_named(body):
+    one, other = (model("(float[n, 4] x) => (y)", each, w=(4, 4)) for each in ("e = Exp(x) y = MatMul(e, w)", body))
+    (drift,) = compare(one, other, {"x": [[2, 3, 4, 5]]}, locate=True).located.drifts
+    assert (drift.node, drift.op_type, drift.inserted) == ("extra", "Sqrt", True)
+
+
+def test_a_harmless_inserted_node_is_not_blamed_for_a_changed_weight():
+    bodies = "e = Exp(x) y = MatMul(e, w)", "e = Exp(x) a = Abs(e) y = MatMul(a, w)"
+    one, other = (model("(float[n, 4] x) => (y)", body, w=(4, 4)) for body in bodies)
+    assert drifts(one, disturbed(other, w=1)) == [("y", "MatMul")]
+
+
+def test_the_drift_is_sought_in_the_worst_sample():
+    one, other = (model("(float[2] x) => (y)", f"r = {op}(x) y = Neg(r)") for op in ("Relu", "Abs"))
+    assert drifts(one, other, [{"x": [1, 2]}, {"x": [1, -2]}, {"x": [3, 4]}]) == [("r", "Relu")]
+
+
 def test_equal_models_have_no_drift():
     assert drifts(layers(2), layers(2)) == []
 
@@ -93,18 +120,18 @@ def test_sequences_branches_strings_and_narrow_floats_pass_between_steps():
 
 def test_each_node_runs_once_and_spent_values_are_dropped(monkeypatch):
     ran, held = [], []
-    advance, session = _stepping.Stepper._advance, _stepping.Session
+    advance, session = _stepping.Stepper._advance, _stepping.Runtime.open
 
     def counting_advance(self, targets):
         held.append(len(self._held))
         advance(self, targets)
 
-    def counting_session(subject):
-        ran.extend(subject.model.graph.node)
-        return session(subject)
+    def counting_session(self, subject):
+        ran.extend(subject.model.graph.node if "part" in subject.label else ())
+        return session(self, subject)
 
     monkeypatch.setattr(_stepping.Stepper, "_advance", counting_advance)
-    monkeypatch.setattr(_stepping, "Session", counting_session)
+    monkeypatch.setattr(_stepping.Runtime, "open", counting_session)
     drifts(layers(6), disturbed(layers(6), w5=1))
     assert (len(ran), max(held)) == (2 * 12, 1)
 

@@ -1,19 +1,33 @@
-"""Showing the result of a comparison."""
+"""What the commands that run models share: their options, and showing a comparison."""
 
 import math
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from fastonnx.cli._errors import warn
-from fastonnx.cli._output import safe, show, show_heading, show_table
+from fastonnx.cli._output import show, show_heading, show_table
 
 if TYPE_CHECKING:
     from fastonnx.compare import Comparison, Difference, DriftSearch
 
 _FIGURES = ("max difference", "relative error", "cosine")
 _MOST_LISTED = 10
+NOT_COMPARED = 2
+
+InputsOption = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--inputs",
+        metavar="PATH",
+        help="A .npz file of arrays by input name, or a folder of such files. Repeatable. Default: seeded.",
+        readable=False,
+    ),
+]
 
 
-def show_comparison(comparison: "Comparison", min_cosine: float | None = None) -> None:
+def show_comparison(comparison: "Comparison") -> None:
     """Print the inputs, each output's figures, any drifts and a verdict. The notes become warnings."""
     for note in comparison.notes:
         warn(note)
@@ -22,24 +36,55 @@ def show_comparison(comparison: "Comparison", min_cosine: float | None = None) -
         more = [(f"and {len(inputs) - _MOST_LISTED:,} more", "")] if len(inputs) > _MOST_LISTED else []
         show_table([*inputs[:_MOST_LISTED], *more], header=("input", "type"), indent=0)
         show()
-    rows = [(output.name, output.type, *_figures(output), output.problem or "") for output in comparison.outputs]
-    show_table(rows, header=("output", "type", *_FIGURES, ""), right=(2, 3, 4), indent=0)
-    identical = all(output.relative_error == 0 for output in comparison.outputs)
+    outputs = comparison.outputs
+    rows = [(each.name, each.type, *_figures(each), each.worst or "") for each in outputs]
+    worst = "worst sample" if any(each.worst for each in outputs) else ""
+    show_table(rows, header=("output", "type", *_FIGURES, worst), right=(2, 3, 4), indent=0)
+    if scored := [(each.name, each.scores) for each in outputs if each.scores]:
+        show()
+        table = [(name, f"{of.answers:,}", f"{of.top1:.1%}", _number(of.kl), _number(of.error)) for name, of in scored]
+        header = ("class scores", "answers", "same top-1", "KL divergence", "score error")
+        show_table(table, header=header, right=(1, 2, 3, 4), indent=0)
+    identical = all(output.relative_error == 0 for output in outputs)
     if comparison.located is not None and not identical:
         _show_drifts(comparison.located)
     show()
-    if failures := comparison.failures(min_cosine):
-        demand = "not match" if all(output.problem for output in failures) else f"not reach a cosine of {min_cosine}"
-        names = ", ".join(safe(output.name) for output in failures[:_MOST_LISTED])
-        show(f"Failed: {len(failures):,} of {len(rows):,} outputs did {demand}: {names}", "red")
+    _show_conditions(comparison)
+    _show_verdict(comparison, identical)
+
+
+def exit_status(comparison: "Comparison") -> int:
+    return 1 if comparison.failures() else 0 if comparison.conclusive else NOT_COMPARED
+
+
+def _show_conditions(comparison: "Comparison") -> None:
+    runtimes = " against ".join(dict.fromkeys(comparison.runtimes))
+    first, second = map(format_seconds, comparison.latencies)
+    runs = f"{comparison.samples:,} run{'s' * (comparison.samples != 1)}"
+    show(f"Latency: {first} against {second} ({runs} in {runtimes}).")
+    tolerance = comparison.tolerance
+    cosine = "" if tolerance.min_cosine is None else f"a cosine of {tolerance.min_cosine}, and "
+    show(f"Tolerance: {cosine}a relative error of {tolerance.max_error:.3g}, {tolerance.reason}.")
+    if tolerance.min_top1 is not None and any(output.scores for output in comparison.outputs):
+        show(f"Class scores may have that score error, and must keep {tolerance.min_top1:.0%} of their answers.")
+
+
+def _show_verdict(comparison: "Comparison", identical: bool) -> None:
+    if failures := comparison.failures():
+        for output in failures[:_MOST_LISTED]:
+            show(f"Failed: {output.name} {comparison.tolerance.objection(output)}.", "red")
+        if len(failures) > _MOST_LISTED:
+            show(f"Failed: {len(failures) - _MOST_LISTED:,} more outputs.", "red")
+    elif not comparison.conclusive:
+        show("Nothing was compared: every output is empty or NaN. Give the models other --inputs.", "yellow")
     elif identical:
         show("The outputs are identical.", "green")
-    elif comparison.cosine is None:
-        show("An output is NaN throughout, so it has no cosine.", "yellow")
-    elif min_cosine is None:
-        show(f"The lowest cosine is {_cosine(comparison.cosine)}.")
     else:
-        show(f"Passed: the lowest cosine is {_cosine(comparison.cosine)}.", "green")
+        show("Passed.", "green")
+
+
+def format_seconds(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 0.9995 else f"{seconds * 1e3:.3g} ms"
 
 
 def _show_drifts(search: "DriftSearch") -> None:
@@ -55,7 +100,7 @@ def _show_drifts(search: "DriftSearch") -> None:
             each.op_type,
             _number(each.incoming_error),
             *_figures(each.difference),
-            each.difference.problem or "",
+            "; ".join(filter(None, ["only in the second model" * each.inserted, each.difference.problem])),
         )
         for each in search.drifts[:_MOST_LISTED]
     ]

@@ -1,13 +1,38 @@
-"""Run two models in ONNX Runtime on the same inputs, and measure how far apart they are.
+"""Run models on the same inputs, and judge how far apart they are.
 
 `fastonnx.compare(first, second)` calls this package's `compare`.
 """
 
 from fastonnx._callable_module import make_callable
+from fastonnx.compare._baseline import Baseline
 from fastonnx.compare._comparing import compare
-from fastonnx.compare._results import CompareError, Comparison, Difference, Drift, DriftSearch
-from fastonnx.compare._runtime import require_runtime
+from fastonnx.compare._measuring import measure
+from fastonnx.compare._onnxruntime import require_runtime
+from fastonnx.compare._precision import tolerance_for
+from fastonnx.compare._results import CompareError, Comparison, Difference, Drift, DriftSearch, Scores, Tolerance
+from fastonnx.compare._runner import Runner
+from fastonnx.compare._runtimes import open_runner
+from fastonnx.compare._samples import Inputs, Sample, Samples, read_samples
 
-__all__ = ["CompareError", "Comparison", "Difference", "Drift", "DriftSearch", "compare", "require_runtime"]
+__all__ = [
+    "Baseline",
+    "CompareError",
+    "Comparison",
+    "Difference",
+    "Drift",
+    "DriftSearch",
+    "Inputs",
+    "Runner",
+    "Sample",
+    "Samples",
+    "Scores",
+    "Tolerance",
+    "compare",
+    "measure",
+    "open_runner",
+    "read_samples",
+    "require_runtime",
+    "tolerance_for",
+]
 
 make_callable(__name__, compare)

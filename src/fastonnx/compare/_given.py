@@ -1,9 +1,11 @@
 """The inputs that the user gives, and fitting values to a model's input types."""
 
+import io
 import os
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ from fastonnx._proto import ModelProto
 from fastonnx._symbolic import OptionalOf, SequenceOf, Tensor, Type
 from fastonnx.compare._measuring import Array, describe_value
 from fastonnx.compare._results import CompareError
-from fastonnx.compare._runtime import Subject, exchanged_dtype
+from fastonnx.compare._runner import Subject, exchanged_dtype
 from fastonnx.shape_inference import declared_in
 
 
@@ -28,7 +30,7 @@ def read_arrays(path: str | os.PathLike[str]) -> dict[str, Array]:
     """The arrays of a .npz file, or that of a .npy file as `arr_0`. Nothing is unpickled."""
     with open(path, "rb") as file:
         try:
-            loaded = np.load(file, allow_pickle=False)
+            loaded = np.load(file if file.seekable() else io.BytesIO(file.read()), allow_pickle=False)
             arrays = {"arr_0": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
         except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
             if str(error).startswith("Object arrays"):
@@ -57,9 +59,16 @@ def assign(
         raise CompareError(
             f"the given arrays are {quote_all(ignored)}, but the inputs are {quote_all(required) or 'none'}"
         )
+    missing = [name for name in required if name not in given]
+    if ignored and missing:
+        raise CompareError(f"no input is named {quote_all(ignored)}, and {quote_all(missing)} has no value")
+    defaults = [name for name in known if name not in given]
+    for name in ignored:
+        if meant := get_close_matches(str(name), defaults, 1, cutoff=0.75):
+            raise CompareError(f"no input is named {quote(name)}. Is it {quote(meant[0])}?")
     if ignored:
         notes.append(f"no input is named {quote_all(ignored)}: ignored")
-    if missing := [name for name in required if name not in given]:
+    if missing:
         notes.append(f"no value was given for {quote_all(missing)}: seeded")
     return given
 

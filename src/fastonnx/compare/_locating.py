@@ -1,6 +1,8 @@
 """Finding the nodes at which two models drift apart."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -43,12 +45,59 @@ def locate_drift(
             differences[name] = measure(name, a, b, forgive_masks=True)
             if is_array and holds_labels(a):
                 labels.add(name)
-    drifts = list(_jumps(first, differences, max(_noise(first), _noise(second))))
+    noise = max(_noise(first), _noise(second))
+    drifts = list(_jumps(first, differences, noise))
     # A flipped label or a NaN is always a large error, so it says nothing about which errors are minor.
     sizes = [drift.difference.relative_error or 0 for drift in drifts if drift.difference.name not in labels]
     least = _MINOR * max(sizes, default=0)
     major = [drift for drift in drifts if _error(drift.difference) >= least]
-    return DriftSearch(tuple(major), len(matches), len(first.computed))
+    named = _with_insertions(first, second, matches, major, noise)
+    return DriftSearch(tuple(named), len(matches), len(first.computed))
+
+
+def _with_insertions(
+    first: Stepper, second: Stepper, matches: Mapping[str, str], drifts: list[Drift], noise: float
+) -> list[Drift]:
+    """Blame a node that only the second model has, where it changes what passes through it on the way to a drift."""
+    suspects: dict[str, list[tuple[str, str]]] = {}
+    matched = set(matches.values())
+    for drift in drifts:
+        name = drift.difference.name
+        ours = Counter(first.nodes[position].op_type for position in _stretch(first, name, matches))
+        names = {first.nodes[position].name for position in _stretch(first, name, matches)} - {""}
+        stretch = _stretch(second, matches[name], matched)
+        found = []
+        for position in sorted(stretch, key=lambda each: second.nodes[each].name not in names):
+            node = second.nodes[position]
+            ours[node.op_type] -= 1
+            if ours[node.op_type] < 0 and "uantize" not in node.op_type:
+                found += [(read, node.output[0]) for read in node.input if second.varies(read)][:1]
+        if not +ours:  # Otherwise nodes were replaced, not inserted.
+            suspects[name] = found
+    second.expect([name for pairs in suspects.values() for pair in pairs for name in pair])
+    named: dict[object, Drift] = {}
+    for drift in drifts:
+        for read, made in suspects.get(drift.difference.name, ()):
+            change = measure(made, *(np.ravel(value) for value in second.take([read, made])))
+            if _error(change) > noise:
+                node = second.nodes[second.computed[made]]
+                named.setdefault(made, replace(drift, node=node.name or made, op_type=node.op_type, inserted=True))
+                break
+        else:
+            named[drift] = drift
+    return list(named.values())
+
+
+def _stretch(model: Stepper, name: str, matched: Collection[str]) -> list[int]:
+    """The nodes that compute a value from the nearest matched ones, in order."""
+    positions, pending = set(), [name]
+    while pending:
+        position = model.computed[pending.pop()]
+        if position not in positions:
+            positions.add(position)
+            reads = model.dependencies.flow[position][0]
+            pending += [read for read in reads if read in model.computed and read not in matched]
+    return sorted(positions)
 
 
 def _match(first: Stepper, second: Stepper, outputs: Mapping[str, str]) -> dict[str, str]:

@@ -12,7 +12,7 @@ from fastonnx._graph import (
     walk_bodies,
 )
 from fastonnx._proto import ModelProto, NodeProto, Projection
-from fastonnx.compare._runtime import Subject
+from fastonnx.compare._runner import Subject
 from fastonnx.helper import make_attribute
 from fastonnx.inliner import inline_selected_functions
 
@@ -20,18 +20,22 @@ _RANDOM = {"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "Rand
 _OPERATOR = Projection(NodeProto, "op_type", "domain", "input")
 
 
-def with_same_seeds(first: Subject, second: Subject) -> tuple[Subject, Subject]:
-    """Give a seed to each random node that has none. They pair by name if all of them can, and else in order."""
-    first, second = _with_separate_draws(first), _with_separate_draws(second)
-    ours, theirs = _random_nodes(*root_bodies(first.model)), _random_nodes(*root_bodies(second.model))
-    by_name = {tuple(node.output): node for node in theirs}
-    if len(ours) == len(theirs) == len(by_name) and by_name.keys() == {tuple(node.output) for node in ours}:
-        theirs = [by_name[tuple(node.output)] for node in ours]
-    for nodes in (ours, theirs):
-        for seed, node in enumerate(nodes, 1):
-            if all(attribute.name != "seed" for attribute in node.attribute):
-                node.attribute.append(make_attribute("seed", seed if node.op_type == "Dropout" else float(seed)))
-    return first, second
+def with_seeds(subject: Subject, like: Subject | None = None) -> Subject:
+    """Give a seed to each random node that has none.
+
+    They get those of their counterparts in `like`, paired by name if all of them can be, and else in order.
+    """
+    subject = _with_separate_draws(subject)
+    nodes = _random_nodes(*root_bodies(subject.model))
+    if nodes and like is not None:
+        order = [tuple(node.output) for node in _random_nodes(*root_bodies(like.model))]
+        by_name = {tuple(node.output): node for node in nodes}
+        if len(order) == len(nodes) == len(by_name) and by_name.keys() == set(order):
+            nodes = [by_name[outputs] for outputs in order]
+    for seed, node in enumerate(nodes, 1):
+        if all(attribute.name != "seed" for attribute in node.attribute):
+            node.attribute.append(make_attribute("seed", seed if node.op_type == "Dropout" else float(seed)))
+    return subject
 
 
 def _with_separate_draws(subject: Subject) -> Subject:

@@ -4,22 +4,25 @@ import math
 import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
+from operator import index
 from typing import Any
 
 import numpy as np
 
 from fastonnx._element_types import ELEMENT_TYPES, STRING, ElementType
-from fastonnx._graph import quote
+from fastonnx._graph import quote, quote_all
 from fastonnx._limits import MAX_GENERATED_ELEMENTS
 from fastonnx._proto import AttributeProto, find_messages
 from fastonnx._symbolic import Dim, MapOf, OptionalOf, SequenceOf, Tensor, Type
-from fastonnx.compare._given import required_inputs
+from fastonnx.compare._given import fitted, required_inputs
 from fastonnx.compare._indices import Use, UseFinder
-from fastonnx.compare._measuring import Array
+from fastonnx.compare._measuring import Array, describe_value, has_nan
 from fastonnx.compare._results import CompareError
-from fastonnx.compare._runtime import Subject
+from fastonnx.compare._runner import Runner, Subject, Values
 from fastonnx.compare._sizing import DEFAULT_LENGTH, SizeSearch, Trial
+from fastonnx.shape_inference import input_symbols
 
 # Nothing in a graph marks these, so their names decide.
 _MASK = re.compile(r"mask(?!ed)", re.IGNORECASE)
@@ -31,16 +34,56 @@ _MOST_SETTINGS = 4  # A vector this short holds settings, such as a speed or a t
 
 
 def seeders(
-    subject: Subject, given: Mapping[str, Any], other: Mapping[str, Sequence[Dim]], sizes: Mapping[str, int]
+    subject: Subject,
+    given: Mapping[str, Any],
+    other: Mapping[str, Sequence[Dim]],
+    sizes: Mapping[str, int],
+    seed: int = 0,
 ) -> Iterator["Seeder"]:
-    """A seeder for each choice of sizes. They agree with the `given` values and the numbers in the `other` shapes."""
+    """A seeder for each choice of sizes. They agree with the `given` values and the numbers in the `other` shapes.
+
+    Odd seeds have other sizes than even ones, where the model allows it.
+    """
     known = {**other, **{name: value.shape for name, value in given.items() if isinstance(value, np.ndarray)}}
-    return (Seeder(subject, given, trial) for trial in SizeSearch(subject.model, known, sizes).trials())
+    trials = SizeSearch(subject.model, known, sizes).trials(other=bool(seed % 2))
+    return (Seeder(subject, given, trial, seed) for trial in trials)
+
+
+def run_seeded(runner: Runner, subject: Subject, choices: Iterator["Seeder"]) -> tuple[Values, Values]:
+    """The first inputs that the model accepts, and its outputs. Where those hold NaN, positive inputs are tried."""
+    failures = []
+    for seeder in choices:
+        feeds = fitted(seeder.inputs(), subject)
+        try:
+            results = runner.run(feeds)
+            break
+        except CompareError as error:
+            shapes = ", ".join(f"{quote(name)} {describe_value(value)}" for name, value in list(feeds.items())[:4])
+            failures.append(f"{error} (with seeded inputs {shapes}{', ...' if len(feeds) > 4 else ''}).")
+    else:
+        raise CompareError(f"{failures[0]} Give it sizes with --dim, or real values with --inputs.")
+    if any(map(has_nan, results.values())):
+        positive = fitted(seeder.inputs(positive=True), subject)
+        with suppress(CompareError):
+            if not any(map(has_nan, (retried := runner.run(positive)).values())):
+                return positive, retried
+    return feeds, results
+
+
+def checked_sizes(sizes: Mapping[str, int] | None, *subjects: Subject) -> dict[str, int]:
+    """Raises ValueError for a negative size, or a name that no input has."""
+    names = list(dict.fromkeys(name for subject in subjects for name in input_symbols(subject.model)))
+    for name, size in (sizes or {}).items():
+        if name not in names:
+            raise ValueError(f"no input has a dimension named {quote(name)}; they have {quote_all(names) or 'none'}")
+        if index(size) < 0:
+            raise ValueError(f"the size of {quote(name)} cannot be {size}")
+    return {name: index(size) for name, size in (sizes or {}).items()}
 
 
 class Seeder:
-    def __init__(self, subject: Subject, given: Mapping[str, Any], trial: Trial) -> None:
-        self._subject, self._given, self._trial = subject, given, trial
+    def __init__(self, subject: Subject, given: Mapping[str, Any], trial: Trial, seed: int) -> None:
+        self._subject, self._given, self._trial, self._seed = subject, given, trial, seed
         self._declared = required_inputs(subject.model)
         self._finder = UseFinder(trial.shapes)
 
@@ -49,7 +92,7 @@ class Seeder:
         made = {}
         for name, declared in self._declared.items():
             if name not in self._given:
-                random = np.random.default_rng(zlib.crc32(ascii(name).encode()))
+                random = np.random.default_rng(zlib.crc32(ascii(name).encode(), self._seed))
                 made[name] = self._value(name, declared, random, positive)
         return {**self._given, **made}
 

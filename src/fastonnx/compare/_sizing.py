@@ -20,6 +20,7 @@ Binding: TypeAlias = dict[str, int]
 DEFAULT_LENGTH = 16
 # The batch, a length, and a side of an image. The later ones are for models that fail in ways that shapes do not show.
 _STARTS = [(2, DEFAULT_LENGTH, 64), (1, DEFAULT_LENGTH, 64), (1, 128, 224), (1, 1, 256), (1, 4096, 512)]
+_OTHER_STARTS = [(3, 23, 96), (1, 23, 96), (1, 32, 128), *_STARTS]
 _USUAL_SIZES = (32, 64, 128, 224, 256, 512, 1024, 4096, 16384, 8, 4, 2, 1)
 _LARGEST_SIZE = 1 << 20
 
@@ -72,10 +73,10 @@ class SizeSearch:
             self._pin(dim, size)
         self._trials_left = MAX_SIZE_TRIALS
 
-    def trials(self) -> Iterator[Trial]:
-        """Different choices, the likeliest first. There is at least one."""
+    def trials(self, other: bool = False) -> Iterator[Trial]:
+        """Different choices, the likeliest first. There is at least one. `other` starts from unusual sizes."""
         seen = []
-        for start in _STARTS:
+        for start in _OTHER_STARTS if other else _STARTS:
             trial = self._mended(self._try(self._start(*start)))
             if trial.binding not in seen:
                 seen.append(trial.binding)

@@ -12,15 +12,17 @@ from fastonnx._graph.boundary import tensor_info
 from fastonnx._graph.opsets import FIRST_IR_WITH_DEFAULTS
 from fastonnx._proto import ModelProto, ValueInfoProto
 from fastonnx._symbolic import OptionalOf, Tensor
-from fastonnx.compare._runtime import Session, Subject
+from fastonnx.compare._runner import Subject
+from fastonnx.compare._runtimes import Runtime
 from fastonnx.compare._sizing import infer_with
 
 
 class Stepper:
     """Each node that depends on the inputs runs once. What comes from weights alone is made again when needed."""
 
-    def __init__(self, subject: Subject, feeds: Mapping[str, Any]) -> None:
-        model, self._label = subject.model, subject.label
+    def __init__(self, subject: Subject, feeds: Mapping[str, Any], runtime: Runtime) -> None:
+        model, self._label, self._runtime = subject.model, subject.label, runtime
+        self._feeds = feeds
         self.nodes = model.graph.node
         self.shapes = infer_with(model, {name: v.shape for name, v in feeds.items() if isinstance(v, np.ndarray)})
         self._cutter = Cutter(model.graph)
@@ -40,9 +42,12 @@ class Stepper:
         self._held = dict(feeds)
         self._waiting: Counter[str] = Counter()
 
+    def varies(self, name: str) -> bool:
+        return name in self.computed or name in self._feeds
+
     def expect(self, names: Collection[str]) -> None:
-        """Say once which values `take` will be asked for, so that each other one is dropped after its last use."""
-        self._waiting.update(names)
+        """Start again. `names` are the values that `take` will be asked for: others go after their last use."""
+        self._held, self._waiting = dict(self._feeds), Counter(names)
         for position in self.dependencies.slice(names).positions:
             self._waiting.update(self.dependencies.flow[position][0])
 
@@ -67,7 +72,7 @@ class Stepper:
         inputs = [self._declare(name, value) for name, value in feeds.items()]
         outputs = [self._declare(name) for name in made if self._waiting[name] > 0]
         part.graph.CopyFrom(self._cutter.part(inputs, outputs))
-        with Session(Subject(part, f"a part of {self._label}")) as session:
+        with self._runtime.open(Subject(part, f"a part of {self._label}")) as session:
             self._held |= session.run(feeds)
 
     def _declare(self, name: str, value: Any = None) -> ValueInfoProto:

@@ -95,8 +95,7 @@ def _is_stream(path: Path) -> bool:
 
 
 def _verify(source: Path, target: Path, report: "Report", as_json: bool) -> None:
-    from fastonnx.cli._commands.compare import ERROR_STATUS as NOT_COMPARED
-    from fastonnx.cli._comparison import show_comparison
+    from fastonnx.cli._comparison import NOT_COMPARED, exit_status, show_comparison
     from fastonnx.compare import CompareError, compare
 
     try:
@@ -111,8 +110,8 @@ def _verify(source: Path, target: Path, report: "Report", as_json: bool) -> None
     else:
         show()
         show_comparison(comparison)
-    if not comparison.passes():
-        raise typer.Exit(1)
+    if status := exit_status(comparison):
+        raise typer.Exit(status)
 
 
 def _show_report(report: "Report") -> None:

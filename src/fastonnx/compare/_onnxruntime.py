@@ -3,28 +3,16 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from fastonnx._element_types import ELEMENT_TYPES, FLOAT
-from fastonnx._graph import (
-    NameSource,
-    all_names,
-    copy_of,
-    defined_names,
-    expect,
-    output_names,
-    rename_values,
-)
-from fastonnx._graph.describe import printable
-from fastonnx._io import load_model, save_model
-from fastonnx._limits import MAX_PROTOBUF_BYTES
+from fastonnx._graph import NameSource, all_names, copy_of, output_names, rename_values
+from fastonnx._io import save_model
 from fastonnx._proto import ModelProto, ValueInfoProto
-from fastonnx._storage import file_origin
 from fastonnx.compare._results import CompareError
+from fastonnx.compare._runner import Observer, Runner, Subject, Values
 from fastonnx.helper import make_node
 
 _FATAL_ONLY = 4
@@ -43,73 +31,61 @@ def require_runtime() -> Any:
     return onnxruntime
 
 
-class Subject(NamedTuple):
-    """A model to run."""
+class OnnxRuntimeRunner(Runner):
+    """On the CPU, and silent. The watched values become outputs, so a run holds them all at once."""
 
-    model: ModelProto
-    label: str
-    """What errors call it."""
-    file: str | None = None
-    """A file that holds just this model, in a form that ONNX Runtime reads."""
-    random: bool = False
-
-    @classmethod
-    def of(cls, source: ModelProto | str | os.PathLike[str], role: str) -> "Subject":
-        """A copy of the model, which may be edited."""
-        if isinstance(source, str | os.PathLike):
-            label = os.fspath(source)
-            model = load_model(label, mmap=True)
-            origin = file_origin(model)
-            readable = origin is not None and origin.format == "protobuf" and os.path.isfile(label)
-            file = label if readable and os.path.getsize(label) <= MAX_PROTOBUF_BYTES else None
-        else:
-            model, label, file = copy_of(expect(source, role, ModelProto)), f"the {role} model", None
-        # ONNX Runtime's Python interface fails on a name that is not UTF-8.
-        escaped = {name: printable(name) for name in defined_names(model.graph) if not isinstance(name, str)}
-        if escaped:
-            rename_values(model.graph, escaped)
-        return cls(model, label, None if escaped else file)
-
-
-def exchanged_dtype(elem_type: int) -> np.dtype[Any]:
-    """The dtype in which a session takes and gives tensors of this type."""
-    element = ELEMENT_TYPES[elem_type]
-    return FLOAT.dtype if element.needs_ml_dtypes else element.dtype
-
-
-class Session:
-    """A loaded model, on the CPU and silent. Use it in a `with` block: leaving frees its memory and its files."""
-
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: Subject, watch: Collection[str] = (), optimize: bool = True) -> None:
         self._runtime = runtime = require_runtime()
-        self._label, self._outputs = subject.label, output_names(subject.model.graph)
-        options = runtime.SessionOptions()
+        self.description = f"ONNX Runtime {runtime.__version__}"
+        self._label, self._outputs, self._watched = subject.label, output_names(subject.model.graph), list(watch)
+        self._options = options = runtime.SessionOptions()
         options.log_severity_level = _FATAL_ONLY
         options.enable_cpu_mem_arena = False  # One output that is kept would keep the whole arena.
+        if not optimize:
+            options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        model = subject.model
+        self._inner = [name for name in dict.fromkeys(watch) if name not in self._outputs]
+        if self._inner:
+            model = copy_of(model)
+            model.graph.output.extend(ValueInfoProto(name=name) for name in self._inner)
+        model = _with_plain_interface(model)
         with ExitStack() as cleanup:
-            model, file = _with_plain_interface(subject.model), subject.file
-            if file is None or model is not subject.model:
-                file = os.path.join(
-                    cleanup.enter_context(tempfile.TemporaryDirectory(prefix="fastonnx-")), "model.onnx"
-                )
+            if subject.file is None or model is not subject.model or not self._load_in_place(subject.file):
+                folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="fastonnx-"))
+                file = os.path.join(folder, "model.onnx")
                 save_model(model, file, save_as_external_data=True, size_threshold=_SMALLEST_EXTERNAL)
-            with self._explained("load", file):
-                self._session = runtime.InferenceSession(file, options, ["CPUExecutionProvider"], enable_fallback=False)
+                self._load(file)
             self._cleanup = cleanup.pop_all()
 
-    def __enter__(self) -> "Session":
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         del self._session
         self._cleanup.close()
 
-    def run(self, feeds: Mapping[str, Any]) -> dict[str, Any]:
-        """Every output, by name. Raises CompareError."""
+    def run(self, feeds: Mapping[str, Any], observer: Observer | None = None) -> Values:
         options = self._runtime.RunOptions()
         options.log_severity_level = _FATAL_ONLY
         with self._explained("run"):
-            return dict(zip(self._outputs, self._session.run(None, dict(feeds), options), strict=True))
+            values = dict(zip(self._outputs + self._inner, self._session.run(None, dict(feeds), options), strict=True))
+        if observer is not None:
+            for name in self._watched:
+                observer(name, values[name])
+        return {name: values[name] for name in self._outputs}
+
+    def _load_in_place(self, file: str) -> bool:
+        """False if the runtime refuses where the data is: from 1.24 it follows few of the Hub cache's symlinks."""
+        try:
+            self._load(file)
+        except CompareError as error:
+            if "external data path" not in str(error).lower():
+                raise
+            return False
+        return True
+
+    def _load(self, file: str) -> None:
+        with self._explained("load", file):
+            self._session = self._runtime.InferenceSession(
+                file, self._options, ["CPUExecutionProvider"], enable_fallback=False
+            )
 
     @contextmanager
     def _explained(self, action: str, file: str = "") -> Iterator[None]:
@@ -117,9 +93,8 @@ class Session:
             yield
         except Exception as error:  # Its exceptions share no narrower base.
             cause = _SOURCE_LOCATION.sub("", str(error).replace(f"Load model from {file} failed:", ""))
-            version = self._runtime.__version__
             raise CompareError(
-                f"ONNX Runtime {version} cannot {action} {self._label}: {' '.join(cause.split())}"
+                f"{self.description} cannot {action} {self._label}: {' '.join(cause.split())}"
             ) from error
 
 
