@@ -11,6 +11,7 @@ from fastonnx.graph._constants import Data as Data
 from fastonnx.graph._constants import ElementLike as ElementLike
 from fastonnx.graph._constants import element_of as element_of
 from fastonnx.graph._constants import tensor_of as tensor_of
+from fastonnx.graph._flow import Flow
 from fastonnx.graph._model import Model, Watcher, edit
 from fastonnx.graph._node import Node
 from fastonnx.graph._operator import Operator
@@ -27,6 +28,7 @@ from fastonnx.graph._writer import NodeWriter, OpsetError
 
 __all__ = [
     "CycleError",
+    "Flow",
     "Graph",
     "GraphError",
     "Model",

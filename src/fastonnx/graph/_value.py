@@ -193,6 +193,14 @@ class Value:
         graph._note_change()
         graph.model._types.redeclared(self)
 
+    def declare_elem_type(self, elem_type: int) -> None:
+        """Changes only the element type of a tensor's declaration, if it has one."""
+        for info in (*self.graph._interface_infos(self), self._info):
+            if info is not None and info.type.HasField("tensor_type"):
+                declared = info.type.__copy__()
+                declared.tensor_type.elem_type = elem_type
+                return self.declare(declared)
+
     @property
     def stored(self) -> TensorProto | SparseTensorProto | None:
         """Its initializer, even if a run may override that, or the tensor of its Constant node. Do not change it."""
