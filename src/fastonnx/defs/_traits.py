@@ -28,6 +28,8 @@ class Traits(NamedTuple):
     quantizes: bool = False
     dequantizes: bool = False
     """These two convert their first input to or from a scaled type."""
+    quantized: bool = False
+    """It computes with scaled types itself: of 8 bits, or of as many as its `bits` attribute says."""
     reads_type_only: bool = False
     """It reads the shape or the element type of its first input, and none of the elements."""
     generates: bool = False
@@ -70,6 +72,7 @@ _STANDARD = {
     "casts": "Cast CastLike",
     "quantizes": "DynamicQuantizeLinear QuantizeLinear",
     "dequantizes": "DequantizeLinear DequantizePacked",
+    "quantized": "ConvInteger MatMulInteger QLinearConv QLinearMatMul",
     "reads_type_only": "EyeLike RandomNormalLike RandomUniformLike Shape Size",
     "generates": """
         AffineGrid BlackmanWindow Constant ConstantOfShape EyeLike HammingWindow HannWindow MelWeightMatrix OneHot
@@ -107,6 +110,11 @@ _MICROSOFT = {
     "reshapes": "ExpandDims",
     "quantizes": "QuantizeLinear",
     "dequantizes": "DequantizeLinear",
+    "quantized": """
+        DynamicQuantizeLSTM DynamicQuantizeMatMul GatherBlockQuantized MatMulBnb4 MatMulIntegerToFloat MatMulNBits
+        QAttention QEmbedLayerNormalization QGemm QLinearAdd QLinearAveragePool QLinearConcat QLinearConv
+        QLinearGlobalAveragePool QLinearLeakyRelu QLinearMul QLinearReduceMean QLinearSigmoid QLinearSoftmax
+        QLinearWhere QMoE""",
     "reduces": "QLinearReduceMean",
     "normalizes": "GroupNorm QLinearSoftmax SkipGroupNorm SkipLayerNormalization SkipSimplifiedLayerNormalization",
     "multiplies": """
@@ -116,7 +124,7 @@ _MICROSOFT = {
     "pools": "GridSample NhwcMaxPool QLinearAveragePool QLinearGlobalAveragePool",
     "recurrent": "DynamicQuantizeLSTM",
     "indexes": "EmbedLayerNormalization GatherBlockQuantized GridSample",
-    "known": "QLinearConcat QLinearWhere RotaryEmbedding",
+    "known": "RotaryEmbedding",
 }
 _TABLES = {"": _STANDARD, "ai.onnx.ml": _ML, "ai.onnx.preview": {"multiplies": "FlexAttention"}}
 _TABLES["com.microsoft"] = _MICROSOFT
