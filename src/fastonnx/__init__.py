@@ -45,6 +45,7 @@ _OTHER_MODULES = (
     "onnx_operators_pb",
     "onnx_pb",
     "op_types",
+    "rewrite",
     "serialization",
     "tools",
 )

@@ -21,6 +21,7 @@ from fastonnx import onnx_pb as onnx_pb
 from fastonnx import op_types as op_types
 from fastonnx import parser as parser
 from fastonnx import printer as printer
+from fastonnx import rewrite as rewrite
 from fastonnx import serialization as serialization
 from fastonnx import shape_inference as shape_inference
 from fastonnx import tools as tools

@@ -55,6 +55,9 @@ MAX_PROFILED_CALL_NODES = 500_000
 MAX_MEMORY_TERMS = 100
 MAX_PEAK_FORMULAS = 32
 
+# Rewrites of a rewrite's result that use up no node of the original graph. Past it, the rules are taken to be a cycle.
+MAX_REWRITE_DEPTH = 1000
+
 # Levels of a module's path that a profile keeps apart.
 MAX_MODULE_DEPTH = 16
 

@@ -2,6 +2,7 @@
 
 from fastonnx._graph import CycleError, GraphError
 from fastonnx.defs import Traits
+from fastonnx.graph._arithmetic import Arithmetic as Arithmetic
 from fastonnx.graph._attributes import Reference
 from fastonnx.graph._attributes import attribute_value as attribute_value
 from fastonnx.graph._attributes import make_attribute as make_attribute

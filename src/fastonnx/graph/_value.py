@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fastonnx._element_types import ELEMENT_TYPES
 from fastonnx._graph import GraphError, quote
 from fastonnx._proto import SparseTensorProto, TensorProto, TypeProto, ValueInfoProto
 from fastonnx._symbolic import UNTYPED, Dim, Tensor, Type, read_type, write_type
+from fastonnx.graph._arithmetic import Arithmetic
 
 if TYPE_CHECKING:
     import numpy as np
@@ -25,26 +25,13 @@ class Use(NamedTuple):
     slot: int
 
 
-def _arithmetic(op_type: str, *, reflected: bool = False) -> Callable[..., Value]:
-    def write(self: Value, *other: Any) -> Value:
-        writer = self.graph.model._writer
-        if writer is None:
-            raise TypeError("arithmetic on a Value adds a node, so it belongs inside `with NodeWriter(graph):`")
-        made: Value = writer.call(op_type, *((*other, self) if reflected else (self, *other)))
-        return made
-
-    return write
-
-
-class Value:
+class Value(Arithmetic):
     """An input, an initializer, a node's output, or a name that is read and never defined.
 
     Values are equal only to themselves. Inside `with NodeWriter(...)`, arithmetic and `<` on them add nodes.
     """
 
     __slots__ = ("_graph", "_info", "_name", "_producer", "_returned", "_role", "_stored", "_type", "_uses", "_was")
-
-    __array_ufunc__ = None  # So that `array * value` comes here.
 
     def __init__(self, graph: Graph, name: str, producer: Node | None, was: str | None) -> None:
         self._graph: Graph | None = graph
@@ -226,15 +213,11 @@ class Value:
         array.flags.writeable = False
         return array
 
-    __add__, __radd__ = _arithmetic("Add"), _arithmetic("Add", reflected=True)
-    __sub__, __rsub__ = _arithmetic("Sub"), _arithmetic("Sub", reflected=True)
-    __mul__, __rmul__ = _arithmetic("Mul"), _arithmetic("Mul", reflected=True)
-    __truediv__, __rtruediv__ = _arithmetic("Div"), _arithmetic("Div", reflected=True)
-    __pow__, __rpow__ = _arithmetic("Pow"), _arithmetic("Pow", reflected=True)
-    __matmul__, __rmatmul__ = _arithmetic("MatMul"), _arithmetic("MatMul", reflected=True)
-    __lt__, __le__ = _arithmetic("Less"), _arithmetic("LessOrEqual")
-    __gt__, __ge__ = _arithmetic("Greater"), _arithmetic("GreaterOrEqual")
-    __neg__ = _arithmetic("Neg")
+    def _write(self, op_type: str, *operands: Any) -> Any:
+        writer = self.graph.model._writer
+        if writer is None:
+            raise TypeError("arithmetic on a Value adds a node, so it belongs inside `with NodeWriter(graph):`")
+        return writer.call(op_type, *operands)
 
 
 # The bits of `Value._role`.
