@@ -1,59 +1,36 @@
-"""`hf://` models, from a stand-in for the Hub that fills a cache laid out like the real one."""
+"""`hf://` models, fetched by the real client from a server on this machine."""
 
-import hashlib
 import json
 import sys
-from types import SimpleNamespace
 
-import huggingface_hub
 import pytest
-from huggingface_hub import errors
 
 import fastonnx
 from support.cli import run_command
+from support.hub import COMMIT, serving
 from support.modeling import floats, model_of
 
-COMMIT = "c0" * 20
 ADDRESS = "hf://org/repo/onnx/model.onnx"
 SHARDS = ["onnx/model.onnx.data", "onnx/model.onnx.data_1"]
 
 
-def hub_error(kind):
-    """Their constructors differ between versions of huggingface_hub."""
-    return kind.__new__(kind)
-
-
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
-    remote, cache, requests = tmp_path / "remote", tmp_path / "cache", []
     text = "g (float[n,32] x) => (float[n,32] y) { p = MatMul(x, v) y = MatMul(p, w) }"
-    (remote / "onnx").mkdir(parents=True)
-    (cache / "blobs").mkdir(parents=True)
+    (tmp_path / "remote/onnx").mkdir(parents=True)
     model = model_of(text, v=floats(32, 32), w=-floats(32, 32))
-    fastonnx.save(model, remote / "onnx/model.onnx", save_as_external_data=True, shard_size=5000)
-
-    def download(repo_id, filename, *, revision):
-        requests.append((repo_id, filename, revision))
-        if not (remote / filename).exists():
-            raise hub_error(errors.EntryNotFoundError)
-        contents = (remote / filename).read_bytes()
-        blob, link = cache / "blobs" / hashlib.sha256(contents).hexdigest(), cache / "snapshots" / COMMIT / filename
-        if not link.exists():
-            blob.write_bytes(contents)
-            link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(blob)
-        return str(link)
-
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    fastonnx.save(model, tmp_path / "remote/onnx/model.onnx", save_as_external_data=True, shard_size=5000)
     monkeypatch.chdir(tmp_path)
-    return SimpleNamespace(remote=remote, requests=requests, model=model)
+    with serving(tmp_path / "remote", tmp_path / "cache", monkeypatch) as server:
+        server.model = model
+        yield server
 
 
 @pytest.mark.parametrize("words", [["inspect"], ["inspect", "--html", "r.html"], ["show"], ["shapes"]])
 def test_a_command_that_reads_no_weights_fetches_none(hub, words):
     status, _, err = run_command(words[0], ADDRESS, *words[1:])
     assert (status, err) == (0, "")
-    assert hub.requests == [("org/repo", "onnx/model.onnx", None)]
+    assert hub.requests == [("org/repo", "onnx/model.onnx", "main")]
 
 
 @pytest.mark.parametrize(
@@ -85,7 +62,10 @@ def test_a_revision_follows_the_repository(hub, written, meant):
     assert hub.requests == [("org/repo", "onnx/model.onnx", meant)]
 
 
-@pytest.mark.parametrize("address", ["hf://", "hf://org/repo", "hf://org/repo/", "hf://org/repo/../m", "hf://o/r@/m"])
+@pytest.mark.parametrize(
+    "address",
+    ["hf://", "hf://org/repo", "hf://org/repo/", "hf://org/repo/../m", "hf://o/r@/m", "hf://models/org/m.onnx"],
+)
 def test_a_malformed_address_is_wrong_usage(hub, address):
     status, _, err = run_command("show", address)
     assert (status, hub.requests) == (2, [])
@@ -106,23 +86,36 @@ def test_a_model_cannot_ask_for_files_outside_its_folder(hub):
     assert "outside the model's folder" in err
 
 
+@pytest.mark.parametrize(("written", "meant"), [("models/", ""), ("datasets/", "datasets/"), ("spaces/", "spaces/")])
+def test_an_address_may_say_what_kind_of_repository_it_is(hub, written, meant):
+    assert run_command("check", f"hf://{written}org/repo@v1/onnx/model.onnx").status == 0
+    assert {repository for repository, _, _ in hub.requests} == {f"{meant}org/repo"}
+
+
 @pytest.mark.parametrize(
-    ("kind", "message"),
+    ("repository", "message"),
     [
-        (errors.RepositoryNotFoundError, "there is no repository org/repo"),
-        (errors.GatedRepoError, "org/repo is gated"),
-        (errors.RevisionNotFoundError, "org/repo has no revision"),
-        (errors.LocalEntryNotFoundError, "not in the cache"),
+        ("org/absent", "there is no repository org/absent"),
+        ("org/gated", "org/gated is gated"),
+        ("org/repo@v2", "org/repo has no revision v2"),
     ],
 )
-def test_the_hubs_refusals_are_explained(monkeypatch, kind, message):
-    def refuse(*_, **__):
-        raise hub_error(kind)
-
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
-    status, _, err = run_command("show", ADDRESS)
+def test_the_hubs_refusals_are_explained(hub, repository, message):
+    status, _, err = run_command("show", f"hf://{repository}/onnx/model.onnx")
     assert status == 1
     assert message in err
+
+
+def test_a_mirror_that_does_not_say_what_it_lacks_is_not_blamed_on_the_file_alone(hub):
+    hub.explains = False
+    assert "not found in org/repo at revision v2" in run_command("show", "hf://org/repo@v2/onnx/model.onnx").err
+
+
+def test_offline_the_cache_serves_and_what_it_lacks_is_explained(hub, monkeypatch):
+    assert run_command("check", ADDRESS).status == 0
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert run_command("check", ADDRESS).status == 0
+    assert "not in the cache" in run_command("show", "hf://org/repo/other.onnx").err
 
 
 def test_without_the_extra_the_error_says_what_to_install(monkeypatch):

@@ -1,4 +1,4 @@
-"""Models on the Hugging Face Hub, named `hf://ORG/REPO[@REVISION]/PATH`."""
+"""Models on the Hugging Face Hub, named `hf://[KIND/]ORG/REPO[@REVISION]/PATH`."""
 
 import posixpath
 import re
@@ -10,7 +10,10 @@ import typer
 from fastonnx._io import load_model
 from fastonnx._storage import Reference, check_location, external_tensors
 
-_ADDRESS = re.compile(r"hf://([^/@]+/[^/@]+)(?:@(refs/(?:pr|convert)/[^/]+|[^/]+))?/(.+)")
+_ADDRESS = re.compile(
+    r"hf://(?:(?P<kind>model|dataset|space)s/)?+(?P<repository>[^/@]+/[^/@]+)"
+    r"(?:@(?P<revision>refs/(?:pr|convert)/[^/]+|[^/]+))?/(?P<name>.+)"
+)
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
@@ -20,17 +23,17 @@ def download_model(address: str, *, weights: bool) -> Path:
     Raises `typer.BadParameter` for a malformed address, `ImportError` without huggingface_hub, and `OSError`.
     """
     match = _ADDRESS.fullmatch(address)
-    if match is None or {"", ".", ".."} & set(match[3].split("/")):
+    if match is None or {"", ".", ".."} & set(match["name"].split("/")):
         raise typer.BadParameter(f"{address!r} is not hf://ORG/REPO/PATH or hf://ORG/REPO@REVISION/PATH")
-    repository, revision, name = match[1], match[2] and unquote(match[2]), match[3]
-    path = _download(address, repository, revision, name, "file")
+    repository, revision, name = match["repository"], match["revision"] and unquote(match["revision"]), match["name"]
+    path = _download(address, match["kind"], repository, revision, name, "file")
     if weights:
         # The cache has a folder for each commit. A branch may have moved on since the model was fetched.
         snapshot = path.parents[name.count("/")].name
         revision = snapshot if _COMMIT.fullmatch(snapshot) else revision
         for location in _data_locations(path):
             data_name = posixpath.normpath(posixpath.join(posixpath.dirname(name), location))
-            _download(address, repository, revision, data_name, "data file")
+            _download(address, match["kind"], repository, revision, data_name, "data file")
     return path
 
 
@@ -43,7 +46,7 @@ def _data_locations(path: Path) -> list[str]:
     return list(readers)
 
 
-def _download(address: str, repository: str, revision: str | None, name: str, role: str) -> Path:
+def _download(address: str, kind: str | None, repository: str, revision: str | None, name: str, role: str) -> Path:
     try:
         from huggingface_hub import errors, hf_hub_download
     except ImportError as error:
@@ -51,7 +54,7 @@ def _download(address: str, repository: str, revision: str | None, name: str, ro
 
     log_in = "log in with `hf auth login` or set HF_TOKEN"
     try:
-        return Path(hf_hub_download(repository, name, revision=revision))
+        return Path(hf_hub_download(repository, name, repo_type=kind, revision=revision))
     except (OSError, ValueError, errors.EntryNotFoundError) as error:
         causes = [
             (errors.GatedRepoError, f"{repository} is gated. Ask for access on its page, then {log_in}."),
@@ -63,7 +66,9 @@ def _download(address: str, repository: str, revision: str | None, name: str, ro
             ),
             (errors.EntryNotFoundError, f"{repository} has no {role} {name}"),
         ]
-        if getattr(getattr(error.__cause__, "response", None), "status_code", None) == 404:  # A mirror says no more.
-            raise OSError(f"{address}: the {role} {name} was not found in {repository}") from error
-        cause = next((text for kind, text in causes if isinstance(error, kind)), error)
+        status = getattr(getattr(error.__cause__, "response", None), "status_code", None)
+        if isinstance(error, errors.LocalEntryNotFoundError) and status == 404:  # A mirror does not say what it lacks.
+            place = f"{repository} at revision {revision}" if revision else repository
+            raise OSError(f"{address}: the {role} {name} was not found in {place}") from error
+        cause = next((text for refusal, text in causes if isinstance(error, refusal)), error)
         raise OSError(f"{address}: {cause}") from error
