@@ -37,9 +37,6 @@ MAX_NESTING_UNCOMPILED = 150
 # Times that `load` starts again because a save replaced the model while its data was being read.
 MAX_LOAD_ATTEMPTS = 100
 
-# Other models in its folder that a save reads, to keep their weights in a data file that it replaces.
-MAX_NEIGHBOUR_MODELS = 100
-
 # Nodes that shape inference visits in calls made by other functions. Further calls are inferred without their shapes,
 # and past twice as many not at all.
 MAX_NESTED_CALL_NODES = 200_000

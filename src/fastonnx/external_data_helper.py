@@ -23,6 +23,7 @@ from fastonnx._storage import (
     FileWriter,
     Folder,
     Reference,
+    appending,
     check_location,
     data_error,
     embed,
@@ -176,7 +177,7 @@ def save_external_data(tensor: TensorProto, base_path: BaseDir) -> None:
         raise ValueError(f"tensor {quoted(tensor.name)} has no raw_data to save")
     data = field_blob(tensor, "raw_data")
     path = Folder.at(base_path).resolve(reference.location, tensor.name)
-    with errors_naming(path), open(path, "ab", buffering=0) as file:
+    with errors_naming(path), appending(path), open(path, "ab", buffering=0) as file:
         end = file.tell()
         offset = next_offset(end, len(data)) if reference.offset is None else reference.offset
         if not may_follow(end, offset):

@@ -20,7 +20,7 @@ from fastonnx._graph import (
 )
 from fastonnx._limits import MAX_PROTOBUF_BYTES
 from fastonnx._proto import ModelProto, TensorProto, ValueInfoProto
-from fastonnx._storage import external_tensors, file_origin, load_tensors
+from fastonnx._storage import external_tensors, file_origin, load_tensors, same_file
 
 __all__ = ["Extractor", "extract_model"]
 
@@ -130,7 +130,7 @@ def extract_model(
         raise ValueError(f"Invalid input model path: {os.fspath(input_path)}")
     if not os.fspath(output_path):
         raise ValueError("the output path is empty")
-    if os.path.exists(output_path) and os.path.samefile(input_path, output_path):
+    if same_file(input_path, output_path):
         raise ValueError(f"the output path is the input model, {os.fspath(input_path)}: choose another")
     for names, role in ((input_names, "input"), (output_names, "output")):
         if names is not None:
@@ -158,7 +158,7 @@ def extract_model(
 
 def _spare_data_files(model: ModelProto, output_path: str | os.PathLike[str]) -> None:
     origin = file_origin(model)
-    in_use = {path for path, _ in origin.files.values()} if origin else set()
+    in_use = {file.path for file in origin.files.values()} if origin else set()
     for path in (os.fspath(output_path), f"{os.fspath(output_path)}.data"):
         if os.path.realpath(path) in in_use:
             raise ValueError(f"{path} is a data file of the input model: choose another output path")

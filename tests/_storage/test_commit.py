@@ -226,3 +226,43 @@ def test_loads_see_a_whole_model_while_threads_save_over_it(path):
         for future in loads:
             future.result()
     assert listing(path.parent) == ["model.onnx", "model.onnx.data"]
+
+
+@pytest.mark.parametrize("stop", [interrupt, kill])
+def test_the_old_shards_go_wherever_a_save_stopped(tmp_path, stop):
+    for step in itertools.count():
+        (folder := tmp_path / str(step)).mkdir()
+        fastonnx.save(OLD, path := folder / "model.onnx", **SHARDS)
+        if not save_stopping_at(step, stop, path, EXTERNAL):
+            break
+        is_new = weights(path) == weights(NEW)
+        if stop is kill:
+            fastonnx.save(fastonnx.load(path, load_external_data=False), path)
+        assert (folder / "model.onnx.data_1").exists() != is_new
+
+
+def test_a_killed_save_does_not_cost_a_model_that_was_renamed_since_its_shards(path, monkeypatch):
+    fastonnx.save(OLD, path, **SHARDS)
+
+    def save():
+        monkeypatch.setattr(os, "replace", lambda *_: kill())
+        save_external(NEW, path)
+
+    assert in_child(save) == -signal.SIGKILL
+    backup = path.rename(path.with_name("backup.onnx"))
+    fastonnx.save(NEW, path)
+    assert weights(backup) == weights(OLD)
+
+
+def test_every_model_of_a_crowded_folder_keeps_its_weights_with_few_files_open(tmp_path):
+    models = {tmp_path / f"{index}.onnx": holding(w=floats(KIB, index)) for index in range(130)}
+    for path, model in models.items():
+        fastonnx.external_data_helper.set_external_data(model.graph.initializer[0], "w.bin")
+        path.write_bytes(fastonnx.write_external_data_tensors(model, tmp_path).SerializeToString())
+
+    def save():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100))
+        save_external(NEW, tmp_path / "new.onnx", location="w.bin")
+
+    assert in_child(save) == 0
+    assert [weights(path)["w"] for path in models] == [floats(KIB, index).tobytes() for index in range(130)]

@@ -9,8 +9,7 @@ import pytest
 
 import fastonnx
 from fastonnx import numpy_helper
-from fastonnx._storage.external import embed
-from fastonnx._storage.spool import Spool
+from fastonnx._storage import Spool, embed
 from support.files import KIB, MIB, floats, holding, in_child, listing, resident_growth, save_external, weights
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

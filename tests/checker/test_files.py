@@ -1,3 +1,5 @@
+import hashlib
+
 import numpy as np
 import pytest
 
@@ -128,3 +130,23 @@ def test_a_model_over_2_gib_is_checked_in_memory():
     checker.check_model(model, full_check=True)
     model.graph.initializer[-1].dims[0] += 1
     assert codes(model) == ["tensor-data-size"]
+
+
+@pytest.mark.parametrize(
+    ("checksum", "expected"),
+    [
+        (hashlib.sha1(np.int64([4, 1]).tobytes()).hexdigest(), []),
+        (hashlib.sha1(np.int64([4, 1]).tobytes()).hexdigest().upper(), []),
+        (hashlib.sha1(np.int64([4]).tobytes()).hexdigest(), []),
+        (hashlib.sha1(np.int64([4, 2]).tobytes()).hexdigest(), [("error", "external-data-checksum")]),
+        ("abc", [("warning", "external-data-checksum-unknown")]),
+    ],
+)
+def test_a_full_check_holds_the_data_to_its_checksum(tmp_path, checksum, expected):
+    path = write(tmp_path, with_external_weight(location="data", checksum=checksum))
+
+    def found(**options):
+        return [(each.severity, each.code) for each in checker.diagnose(path, **options) if "checksum" in each.code]
+
+    assert found(full_check=True) == expected
+    assert found() == found(full_check=True, check_external_data_files=False) == []

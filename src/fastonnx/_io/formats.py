@@ -46,6 +46,10 @@ def decode(cls: type[_Message], contents: Buffer, format: str) -> _Message:
 
 
 def encode(message: Message, format: str) -> list[Blob]:
+    """Raises `EncodeError` for a message that could not be loaded again."""
+    from fastonnx._proto import check_nesting
+
+    check_nesting(message)
     if format == PROTOBUF:
         return encoded_pieces(message)
     serialized = registry.get(format).serialize_proto(message)

@@ -13,6 +13,7 @@ from fastonnx._proto import Buffer, Message, ModelProto, TensorProto
 from fastonnx._storage import (
     HEAD_BYTES,
     Origin,
+    Version,
     describe_wrong_file,
     describe_wrong_text,
     errors_naming,
@@ -21,6 +22,7 @@ from fastonnx._storage import (
     load_tensors,
     location_of,
     map_message,
+    open_to_read,
     read_whole,
     regular_size,
 )
@@ -55,10 +57,10 @@ def load_model(
         origin.has_data_files = True
         # A save replaces the model before its data. So if the model is still in place afterwards, the data was its own.
         try:
+            if mmap or not load_external_data:
+                origin.leave_on_disk({location_of(tensor) for tensor in tensors})
             if load_external_data:
                 load_tensors(tensors, origin.folder)
-            else:
-                origin.leave_unloaded({location_of(tensor) for tensor in tensors})
         except OSError:
             if path is None or not origin.was_saved_over():
                 raise
@@ -72,7 +74,7 @@ def load_tensor(f: File | bytes, format: str | None = None) -> TensorProto:
     """Read a tensor, as `load` reads a model. External data is left unloaded."""
     tensor = _read(TensorProto, f, format, mapped=False)
     if tensor.external_data and (origin := file_origin(tensor)):
-        origin.leave_unloaded([location_of(tensor)])
+        origin.leave_on_disk([location_of(tensor)])
     return tensor
 
 
@@ -121,16 +123,16 @@ def _read(cls: type[_Message], f: Any, format: str | None, mapped: bool) -> _Mes
     else:
         contents = _contents(f.read() if hasattr(f, "read") else f, format)
         if name is not None and os.path.isfile(name):
-            contents.origin = Origin(name, os.stat(name), format=format, mapped=mapped)
+            Origin.attach(contents, name, Version.of(name), format=format, mapped=mapped)
         if not contents.size and isinstance(f, io.IOBase) and f.seekable() and f.tell():
             raise DecodeError(f"{name or 'the file object'} is at its end, so it reads as empty. Call seek(0) first.")
     return _decode(cls, contents, format, name or "the data")
 
 
 def _open(cls: type[Message], path: str, format: str, mapped: bool) -> Buffer:
-    with errors_naming(path), io.FileIO(path) as file:
-        status = os.fstat(file.fileno())
-        if stat.S_ISCHR(status.st_mode):  # Some never end.
+    with errors_naming(path), open_to_read(path) as file:
+        version = Version.of(file.fileno())
+        if stat.S_ISCHR(os.fstat(file.fileno()).st_mode):  # Some never end.
             raise OSError(errno.EINVAL, "Is a device, not a file")
         if mapped and format == PROTOBUF:
             contents = map_message(file)
@@ -138,7 +140,7 @@ def _open(cls: type[Message], path: str, format: str, mapped: bool) -> Buffer:
             if format == PROTOBUF and (size := regular_size(file)) and describe_wrong_file(file.read(HEAD_BYTES), size):
                 _decode(cls, map_message(file), format, path)  # Refuse a checkpoint before it fills the memory.
             contents = read_whole(file)
-    contents.origin = Origin(path, status, format=format, mapped=mapped)
+    Origin.attach(contents, path, version, format=format, mapped=mapped)
     return contents
 
 

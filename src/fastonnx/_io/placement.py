@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from copy import copy
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from fastonnx._io.references import holds_model, known_sources, references_in, references_of_others
@@ -84,6 +84,7 @@ class Placement:
         # By the real path that their references mean in the target folder; with the data if its source is known.
         self._staying: dict[str, list[tuple[TensorProto, Blob | None]]] = defaultdict(list)
         self._copies: dict[str, DataFile] = {}
+        self._mapped = cache(map_data_file)
         self.warning: str | None = None
 
         if layout.external and layout.all_weights:
@@ -145,7 +146,7 @@ class Placement:
             else:
                 self._move(tensor, field_blob(tensor, "raw_data"), reference.location, reference.offset)
 
-        sources = known_sources(unloaded)
+        sources = known_sources(unloaded, self._folder)
         blobs = iter(fetch([extent for extent in sources if extent], mapped=True))
         may_stay: dict[tuple[str | Blob, str], bool] = {}
         for tensor, extent in zip(unloaded, sources, strict=True):
@@ -170,11 +171,11 @@ class Placement:
             return False
         if path == source:
             return True
-        contents = source if isinstance(source, Blob) else map_data_file(source)
+        contents = source if isinstance(source, Blob) else self._mapped(source)
         if path in self._copies:
             return contents.same_as(self._copies[path].parts[0][1])
         if os.path.exists(path):
-            return contents.same_as(map_data_file(path))
+            return contents.same_as(self._mapped(path))
         if not is_plain_data_name(location):
             return False
         self._copies[path] = DataFile(location, path)
@@ -222,16 +223,20 @@ class Placement:
             raise data_error(first.name, f"the location {quoted(location)} is taken by a model", INVALID_LOCATION)
         file = self._files[path] = DataFile(location, path)
         staying = self._staying.get(path, [])
-        here, theirs = DataFiles(self._folder), DataFiles()
-        for tensor in self._others_references.get(path, []) if os.path.exists(path) else []:
-            with suppress(ExternalDataError):
-                _keep(file, tensor, theirs)
+        for reference in self._others_references.get(path, []) if os.path.exists(path) else []:
+            old = self._mapped(path)
+            start, stop = reference.range_in(len(old))
+            if stop <= len(old):
+                file.keep(start, old.slice(start, stop), reference.tensor_name)
+        here = DataFiles(self._folder)
         for tensor in (tensor for tensor, data in staying if data is None):
             try:
-                _keep(file, tensor, here)
+                source, start, stop = here.locate(tensor)
             except ExternalDataError as error:
                 error.args = (f"{error}, and this save would write other data there. Load the tensor's data first.",)
                 raise
+            old = source if isinstance(source, Blob) else self._mapped(source)
+            file.keep(start, old.slice(start, stop), tensor.name)
         for tensor, data in staying:
             if data is not None:
                 self._append(file, tensor, data)
@@ -250,7 +255,7 @@ class Placement:
         return self._paths[location]
 
     @cached_property
-    def _old_references(self) -> dict[str, list[TensorProto]]:
+    def _old_references(self) -> dict[str, list[Reference]]:
         return references_in(self._path, self._format)
 
     @cached_property
@@ -260,11 +265,5 @@ class Placement:
         return None if origin is None or origin.path == os.path.realpath(self._path) else origin.path
 
     @cached_property
-    def _others_references(self) -> dict[str, list[TensorProto]]:
+    def _others_references(self) -> dict[str, list[Reference]]:
         return references_of_others(self._model, self._path)
-
-
-def _keep(file: DataFile, tensor: TensorProto, old_files: DataFiles) -> None:
-    """Give the new file the tensor's bytes at the offset at which the old one has them."""
-    source, start, stop = old_files.locate(tensor)
-    file.keep(start, (source if isinstance(source, Blob) else map_data_file(source)).slice(start, stop), tensor.name)

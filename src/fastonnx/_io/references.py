@@ -4,12 +4,10 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
 
 from fastonnx._errors import DecodeError
 from fastonnx._io.formats import PROTOBUF
 from fastonnx._io.loading import load_model
-from fastonnx._limits import MAX_NEIGHBOUR_MODELS
 from fastonnx._proto import ModelProto, TensorProto
 from fastonnx._storage import (
     REPLACED_FILE,
@@ -18,41 +16,49 @@ from fastonnx._storage import (
     ExternalDataError,
     Folder,
     Origin,
+    Reference,
+    Version,
     external_tensors,
     file_origin,
     location_of,
     reference_origin,
+    sized_reference,
 )
 from fastonnx.serialization import registry
 
 _EXTENSION = ".onnx"
 
 
-def references_in(path: str, format: str) -> dict[str, list[TensorProto]]:
-    """The external tensors of the model at `path`, by the real paths of their files. Empty if it holds no model."""
+def references_in(path: str, format: str) -> dict[str, list[Reference]]:
+    """The references of the model at `path`, by the real paths of their files. Empty if it holds no model.
+
+    The model is not kept: a folder can have more of them than a process may have open.
+    """
     if not os.path.isfile(path):
         return {}
     try:
         tensors = external_tensors(load_model(path, format, load_external_data=False, mmap=True))
     except DecodeError:
         return {}
-    by_location = defaultdict(list)
+    by_location: dict[str, list[Reference]] = defaultdict(list)
     for tensor in tensors:
-        by_location[location_of(tensor)].append(tensor)
+        references = by_location[location_of(tensor)]
+        with suppress(ExternalDataError):
+            references.append(sized_reference(tensor))
     folder = Folder.of_model(path)
-    found: dict[str, list[TensorProto]] = defaultdict(list)
+    found: dict[str, list[Reference]] = defaultdict(list)
     for location, referring in by_location.items():
         with suppress(ExternalDataError):
             found[folder.resolve(location)] += referring
     return dict(found)
 
 
-def references_of_others(model: ModelProto, path: str) -> dict[str, list[TensorProto]]:
+def references_of_others(model: ModelProto, path: str) -> dict[str, list[Reference]]:
     """`references_in` for the models that must survive a save of `model` to `path`: its source and its neighbours."""
-    found: dict[str, list[TensorProto]] = defaultdict(list)
+    found: dict[str, list[Reference]] = defaultdict(list)
     for _, references in _other_models(path, file_origin(model), _models_beside(path)):
-        for data_file, tensors in references.items():
-            found[data_file] += tensors
+        for data_file, referring in references.items():
+            found[data_file] += referring
     return dict(found)
 
 
@@ -81,7 +87,7 @@ def holds_model(path: str) -> bool:
 
 def _other_models(
     path: str, source: Origin | None, neighbours: Iterable[str]
-) -> Iterator[tuple[str, dict[str, list[TensorProto]]]]:
+) -> Iterator[tuple[str, dict[str, list[Reference]]]]:
     """Each of these models that is not the file at `path`, with its `references_in`."""
     formats = dict.fromkeys(neighbours, PROTOBUF) | ({source.path: source.format} if source else {})
     for other, format in formats.items():
@@ -98,13 +104,16 @@ def _models_beside(path: str) -> list[str]:
     try:
         with os.scandir(Folder.of_model(path).path) as entries:
             models = (entry.path for entry in entries if entry.name.lower().endswith(_EXTENSION) and entry.name != name)
-            return sorted(islice(models, MAX_NEIGHBOUR_MODELS))
+            return sorted(models)
     except PermissionError:  # A folder can be writable without being readable.
         return []
 
 
-def known_sources(tensors: Iterable[TensorProto]) -> list[Extent | None]:
-    """Where the data of each tensor is, if its reference was loaded from a folder that has the data."""
+def known_sources(tensors: Iterable[TensorProto], target: Folder) -> list[Extent | None]:
+    """Where the data of each tensor is, if its reference was loaded from a folder that has the data.
+
+    Raises `ExternalDataError` if the data has gone, and in the `target` folder the reference would mean another file.
+    """
     files = DataFiles()
     extents: list[Extent | None] = []
     for tensor in tensors:
@@ -112,7 +121,17 @@ def known_sources(tensors: Iterable[TensorProto]) -> list[Extent | None]:
         try:
             extents.append(files.locate(tensor) if origin and location_of(tensor) in origin.files else None)
         except ExternalDataError as error:
-            if error.code == REPLACED_FILE:
+            if error.code == REPLACED_FILE or (origin and _means_another_file(origin, location_of(tensor), target)):
                 raise
             extents.append(None)
     return extents
+
+
+def _means_another_file(origin: Origin, location: str, target: Folder) -> bool:
+    path, known, _ = origin.files[location]
+    try:
+        there = target.resolve(location)
+        found = Version.of(there)
+    except OSError:
+        return False
+    return there != path and (found.size, found.modified) != (known.size, known.modified)  # A move keeps these.

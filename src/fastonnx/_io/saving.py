@@ -16,14 +16,16 @@ from fastonnx._limits import MAX_PROTOBUF_BYTES
 from fastonnx._proto import Blob, Message, ModelProto, TensorProto, field_blob
 from fastonnx._storage import (
     DataFile,
-    FileWriter,
+    Origin,
     Progress,
     check_location,
     embed,
     external_tensors,
+    file_origin,
     is_stream,
     transaction,
     write_file,
+    write_stream,
 )
 
 _Message = TypeVar("_Message", bound=Message)
@@ -60,7 +62,8 @@ def save_model(
         progress: Called with the bytes written so far and the total.
 
     Raises:
-        OSError: A file cannot be written.
+        OSError: A file cannot be written, or a mapped file that the model comes from has been written into.
+        EncodeError: The model is nested too deep to be loaded again.
         ValueError: An argument is invalid, such as a location outside the model's folder.
     """
     if shard_size is not None and shard_size < 1:
@@ -90,7 +93,7 @@ def save_tensor(proto: TensorProto, f: File, format: str | None = None) -> None:
     """Write a tensor as it is. A path is replaced in one step."""
     path = path_of(f, "write")
     format = choose_format(format, name_of(f) if path is None else path)
-    _write_alone(encode(_message(TensorProto, proto), format), f, path, format, None)
+    _write_alone(encode(_message(TensorProto, proto), format), f, path, format, file_origin(proto), None)
 
 
 def write_model(model: ModelProto, f: Any, format: str | None, layout: WeightLayout, progress: Progress | None) -> None:
@@ -98,11 +101,12 @@ def write_model(model: ModelProto, f: Any, format: str | None, layout: WeightLay
     path = path_of(f, "write")
     name = name_of(f) if path is None else path
     format = choose_format(format, name)
+    source = file_origin(model)
     stream: IO[bytes] | None = f if path is None else None
     if name is None or is_stream(name) or (stream is not None and not os.path.isfile(name)):
         if layout.external and not (name and os.path.isdir(name)):
             warnings.warn("a stream has no folder for external data, so the weights are written inline", stacklevel=3)
-        _write_alone(encode(_without_marks(model), format), f, path, format, progress)
+        _write_alone(encode(_without_marks(model), format), f, path, format, source, progress)
         return
 
     refuse_data_file(model, name)
@@ -110,7 +114,7 @@ def write_model(model: ModelProto, f: Any, format: str | None, layout: WeightLay
     if not layout.external and not external_tensors(model):
         pieces = encode(model, format)
         if limit is None or sum(map(len, pieces)) <= limit:
-            _write_alone(pieces, f, path, format, progress)
+            _write_alone(pieces, f, path, format, source, progress)
             return
 
     with transaction(name, partial(references_in, name, format)) as pending:
@@ -121,15 +125,18 @@ def write_model(model: ModelProto, f: Any, format: str | None, layout: WeightLay
         def encode_at(locations: Mapping[DataFile, str]) -> list[Blob]:
             return encode(placement.model_at(locations), format)
 
-        pending.commit(encode_at, placement.files(), obsolete=placement.obsolete(), stream=stream, progress=progress)
+        files, obsolete = placement.files(), placement.obsolete()
+        pending.commit(encode_at, files, source=source, obsolete=obsolete, stream=stream, progress=progress)
 
 
-def _write_alone(pieces: Sequence[Blob], f: Any, path: str | None, format: str, progress: Progress | None) -> None:
+def _write_alone(
+    pieces: Sequence[Blob], f: Any, path: str | None, format: str, source: Origin | None, progress: Progress | None
+) -> None:
     """Write a file that has no data files."""
     if path is None:
-        FileWriter(sum(map(len, pieces)), progress).write(f, pieces)
+        write_stream(f, pieces, source=source, progress=progress)
     else:
-        write_file(path, pieces, files_in_use=partial(references_in, path, format), progress=progress)
+        write_file(path, pieces, source=source, files_in_use=partial(references_in, path, format), progress=progress)
 
 
 def _without_marks(model: ModelProto) -> ModelProto:

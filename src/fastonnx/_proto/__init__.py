@@ -22,9 +22,10 @@ from fastonnx._wire import Blob as Blob
 from fastonnx._wire import Buffer as Buffer
 
 if TYPE_CHECKING:
+    from fastonnx._proto._nesting import check_nesting as check_nesting
     from fastonnx._proto._text_format import TextFormatWriter as TextFormatWriter
     from fastonnx._proto._text_format import set_fields as set_fields
 else:
-    __getattr__ = lazy_exports(__name__, _text_format="TextFormatWriter set_fields")
+    __getattr__ = lazy_exports(__name__, _nesting="check_nesting", _text_format="TextFormatWriter set_fields")
 
 direct = _direct

@@ -255,12 +255,17 @@ class Message(Record):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (), self.__getstate__()
 
-    def __getstate__(self) -> dict[str, bytes]:
-        return {"serialized": self.SerializeToString()}
+    def __getstate__(self) -> dict[str, Any]:
+        from fastonnx._proto._pickling import state_of
 
-    def __setstate__(self, state: dict[str, bytes]) -> None:
+        return state_of(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        from fastonnx._proto._pickling import message_from
+
         Message.__init__(self)
-        self.ParseFromString(state["serialized"])
+        contents.move(self, message_from(type(self), state))
+        records.announce(self)
 
     def __str__(self) -> str:
         from fastonnx._proto._text_format import to_text

@@ -12,30 +12,28 @@ from fastonnx._storage.errors import (
     data_error,
     quoted,
 )
-from fastonnx._storage.external import (
-    BaseDir,
-    DataFiles,
-    Extent,
-    Reference,
-    declared_size,
-    embed,
-    external_blob,
-    external_tensors,
-    fetch,
-    load_tensors,
-    location_of,
-    parse_count,
-    refer,
-)
+from fastonnx._storage.external import BaseDir, DataFiles, Extent, external_blob, fetch, load_tensors
 from fastonnx._storage.locations import Folder, check_location
 from fastonnx._storage.mapping import map_data_file, map_message
 from fastonnx._storage.origin import Origin, file_origin, reference_origin
 from fastonnx._storage.reading import read_whole, regular_size
-from fastonnx._storage.recognize import HEAD_BYTES, describe_wrong_file, describe_wrong_text
+from fastonnx._storage.recognize import HEAD_BYTES, describe_wrong_file, describe_wrong_text, wide_encoding
+from fastonnx._storage.references import (
+    Reference,
+    declared_size,
+    embed,
+    external_tensors,
+    location_of,
+    parse_count,
+    refer,
+    sized_reference,
+)
+from fastonnx._storage.system import open_to_read
+from fastonnx._storage.versions import Version, appending, same_file
 from fastonnx._storage.writing import FileWriter, Progress, errors_naming
 
 if TYPE_CHECKING:
-    from fastonnx._storage.commit import is_stream, transaction, write_file
+    from fastonnx._storage.commit import is_stream, transaction, write_file, write_stream
     from fastonnx._storage.layout import (
         ALIGNMENT,
         DataFile,
@@ -52,7 +50,7 @@ if TYPE_CHECKING:
 else:
     __getattr__ = lazy_exports(
         __name__,
-        commit="is_stream transaction write_file",
+        commit="is_stream transaction write_file write_stream",
         layout="ALIGNMENT DataFile FileNames is_placeholder is_plain_data_name may_follow "
         "next_offset placeholder_location shard_location",
         spool="Spool",
@@ -78,6 +76,8 @@ __all__ = [
     "Progress",
     "Reference",
     "Spool",
+    "Version",
+    "appending",
     "check_location",
     "data_error",
     "declared_size",
@@ -99,6 +99,7 @@ __all__ = [
     "map_message",
     "may_follow",
     "next_offset",
+    "open_to_read",
     "parse_count",
     "placeholder_location",
     "quoted",
@@ -106,7 +107,11 @@ __all__ = [
     "refer",
     "reference_origin",
     "regular_size",
+    "same_file",
     "shard_location",
+    "sized_reference",
     "transaction",
+    "wide_encoding",
     "write_file",
+    "write_stream",
 ]

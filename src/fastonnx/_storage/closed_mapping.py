@@ -11,7 +11,7 @@ import weakref
 from contextlib import suppress
 
 from fastonnx._storage.mapping import Mapping
-from fastonnx._storage.reading import truncated
+from fastonnx._storage.versions import Version, require_unchanged
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.mmap.restype = ctypes.c_void_p
@@ -23,9 +23,9 @@ _FAILED = ctypes.c_void_p(-1).value
 
 class ClosedMapping(Mapping):
     def __init__(self, file: io.FileIO) -> None:
-        self._status = os.fstat(file.fileno())
+        self._version = Version.of(file.fileno())
         self._name = file.name
-        size = self._status.st_size
+        size = self._version.size
         self._address = _libc.mmap(None, size, mmap.PROT_READ, mmap.MAP_SHARED, file.fileno(), 0)
         if self._address == _FAILED:
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), file.name)
@@ -34,13 +34,12 @@ class ClosedMapping(Mapping):
         weakref.finalize(memory, _libc.munmap, self._address, size).atexit = False
         super().__init__(memoryview(memory).cast("B").toreadonly())
 
-    def view(self, start: int, stop: int) -> memoryview:
-        status = self._status
+    def require_unchanged(self) -> None:
+        now = self._version
         with suppress(OSError):
-            status = os.stat(self._name)
-        if status.st_size < stop and os.path.samestat(status, self._status):
-            raise truncated(self._name)
-        return super().view(start, stop)
+            now = Version.of(self._name)
+        if now.inode == self._version.inode and isinstance(self._name, str):  # Else the name is another file's now.
+            require_unchanged(self._name, self._version, now)
 
     def drop_pages(self, start: int, length: int) -> None:
         _libc.madvise(self._address + start, length, mmap.MADV_DONTNEED)

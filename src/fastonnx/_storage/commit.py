@@ -7,37 +7,69 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import IO
 
 from fastonnx._proto import Blob
+from fastonnx._storage import system
 from fastonnx._storage.layout import DataFile
 from fastonnx._storage.locations import Folder, is_inside
-from fastonnx._storage.origin import retain
+from fastonnx._storage.mapping import Mapping as MappedBytes
+from fastonnx._storage.obsolete import note_obsolete, remove_obsolete
+from fastonnx._storage.origin import Origin, retain
 from fastonnx._storage.staging import Staging
 from fastonnx._storage.writing import FileWriter, Progress, errors_naming
 
 Encode = Callable[[Mapping[DataFile, str]], Sequence[Blob]]
 """Serialises the model with its data files at the given locations."""
 
-_OPEN_DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
+_OPEN_DESCRIPTORS = ("/dev/fd/", "/proc/self/fd/")
 
 
 def is_stream(path: str) -> bool:
     """Whether `path` is a pipe, a device or an open descriptor, which must be written to and never replaced."""
-    return path.startswith(_OPEN_DESCRIPTORS) or (os.path.exists(path) and not os.path.isfile(path))
+    is_descriptor = system.standard_stream(path) is not None or path.startswith(_OPEN_DESCRIPTORS)
+    return is_descriptor or (os.path.exists(path) and not os.path.isfile(path))
 
 
 def write_file(
     path: str,
     pieces: Sequence[Blob],
     *,
+    source: Origin | None = None,
     files_in_use: Callable[[], Collection[str]] = tuple,
     progress: Progress | None = None,
 ) -> None:
     """Replace a file that has no data files in one step, or write to a pipe or a device."""
     if is_stream(path):
-        with errors_naming(path), open(path, "wb") as file:
-            FileWriter(sum(map(len, pieces)), progress).write(file, pieces)
+        descriptor = system.standard_stream(path)
+        with errors_naming(path), open(path if descriptor is None else os.dup(descriptor), "wb") as file:
+            write_stream(file, pieces, source=source, progress=progress)
     else:
         with transaction(path, files_in_use) as pending:
-            pending.commit(lambda _: pieces, progress=progress)
+            pending.commit(lambda _: pieces, source=source, progress=progress)
+
+
+def write_stream(
+    file: IO[bytes], pieces: Sequence[Blob], *, source: Origin | None = None, progress: Progress | None = None
+) -> None:
+    with _unchanged_inputs(pieces, source):
+        FileWriter(sum(map(len, pieces)), progress).write(file, pieces)
+
+
+@contextmanager
+def _unchanged_inputs(pieces: Iterable[Blob], source: Origin | None) -> Iterator[None]:
+    """Raise an `OSError` that names the mapped file, behind the pieces or the `source`, that has been written into."""
+    inputs = dict.fromkeys(piece.buffer for piece in pieces if isinstance(piece.buffer, MappedBytes))
+    inputs |= dict.fromkeys(source.mappings() if source else ())
+
+    def check() -> None:
+        for mapping in inputs:
+            mapping.require_unchanged()
+
+    check()
+    try:
+        yield
+    except OSError:  # Writing from a truncated mapping fails as if the output were at fault.
+        check()
+        raise
+    check()
 
 
 @contextmanager
@@ -61,6 +93,7 @@ def transaction(path: str, files_in_use: Callable[[], Collection[str]] = tuple) 
             for staging in stagings.values():
                 with suppress(OSError):
                     if staging.files():
+                        remove_obsolete(staging.path, target)
                         staging.sweep(keep=files_in_use())
 
         sweep()  # What a killed save left may be what fills the disk.
@@ -81,12 +114,14 @@ class Transaction:
         encode: Encode,
         files: Sequence[DataFile] = (),
         *,
+        source: Origin | None = None,
         obsolete: Collection[str] = (),
         stream: IO[bytes] | None = None,
         progress: Progress | None = None,
     ) -> None:
         """Write everything, put it in place, and then remove the `obsolete` files.
 
+        Nothing is replaced if a mapped file that the bytes come from, or that of the model's `source`, has changed.
         If the caller has the model's file open, the model goes to that `stream` and only the data is renamed.
         """
         replaces_model = stream is None and os.path.exists(self._target) and os.path.getsize(self._target) > 0
@@ -98,24 +133,31 @@ class Transaction:
         interim: Sequence[Blob] | None = None
         locations = {file: file.location for file in files}
         if replaces_model and replaced:
-            interim = encode(locations | {file: os.path.relpath(staged[file], self.folder.path) for file in replaced})
+            relative = {file: os.path.relpath(staged[file], self.folder.path).replace(os.sep, "/") for file in replaced}
+            interim = encode(locations | relative)
         final = encode(locations)
-        data = [blob for file in files for _, blob in file.parts]
-        writer = FileWriter(sum(map(len, [*data, *(interim or ()), *final])), progress)
+        pieces = [*(blob for file in files for _, blob in file.parts), *(interim or ()), *final]
+        writer = FileWriter(sum(map(len, pieces)), progress)
+        for path in [*(file.path for file in replaced), *([self._target] if replaces_model else [])]:
+            system.require_replaceable(path)
 
         # All that can run out of space comes before the first rename.
         ready = {}
-        for file, path in staged.items():
-            with errors_naming(file.path):
-                writer.create(path, file.parts, durable=durable)
-                ready[file] = self._ready_to_rename(path, file.path, keep=interim is not None and file in replaced)
-        with errors_naming(self.path):
-            interim_path = None if interim is None else self._stage_model(writer, interim, durable)
-            final_path = None if stream is not None else self._stage_model(writer, final, durable)
-            if stream is not None:
-                writer.write(stream, final)
-            retain({*(file.path for file in files), *obsolete})
+        with _unchanged_inputs(pieces, source):
+            for file, path in staged.items():
+                with errors_naming(file.path):
+                    writer.create(path, file.parts, durable=durable)
+                    ready[file] = self._ready_to_rename(path, file.path, keep=interim is not None and file in replaced)
+            with errors_naming(self.path):
+                interim_path = None if interim is None else self._stage_model(writer, interim, durable)
+                final_path = None if stream is not None else self._stage_model(writer, final, durable)
+                if obsolete:
+                    note_obsolete(self._data_staging.path, obsolete, filter(None, (interim_path, final_path)))
+                if stream is not None:
+                    writer.write(stream, final)
 
+        with errors_naming(self.path):
+            retain({*(file.path for file in files), *obsolete})
             _install_data({ready[file]: file.path for file in files if file not in replaced}, durable)
             if interim_path:
                 _sync_folders([self._data_staging.path, self.folder.path])
@@ -123,11 +165,8 @@ class Transaction:
             _install_data({ready[file]: file.path for file in files if file in replaced}, durable)
             if final_path:
                 self._install_model(final_path, durable)
-
-        for path in obsolete:
-            with suppress(OSError):  # The save has succeeded, whatever is left over.
-                os.unlink(path)
-        with suppress(OSError):
+        remove_obsolete(self._data_staging.path, self._target)
+        with suppress(OSError):  # The save has succeeded, whatever is left over.
             self._data_staging.sweep()
 
     def _ready_to_rename(self, staged: str, target: str, *, keep: bool) -> str:
@@ -159,14 +198,14 @@ class Transaction:
                 raise
             os.unlink(staged)
             return
-        os.replace(staged, self._target)
+        system.replace(staged, self._target)
         if durable:
             _sync_folders([self.folder.resolved])
 
 
 def _install_data(targets: Mapping[str, str], durable: bool) -> None:
     for source, target in targets.items():
-        os.replace(source, target)
+        system.replace(source, target)
     if durable:
         _sync_folders(map(os.path.dirname, targets.values()))
 
@@ -193,7 +232,7 @@ def _copy(source: str, target: str) -> None:
 
     shutil.copyfile(source, target)
     with open(target, "r+b") as file:
-        os.fsync(file.fileno())
+        system.flush_to_disk(file.fileno())
 
 
 def _sync_folders(folders: Iterable[str]) -> None:
@@ -202,6 +241,6 @@ def _sync_folders(folders: Iterable[str]) -> None:
         with suppress(OSError):
             descriptor = os.open(folder, os.O_RDONLY)
             try:
-                os.fsync(descriptor)
+                system.flush_to_disk(descriptor)
             finally:
                 os.close(descriptor)

@@ -1,15 +1,12 @@
 """Reading the data of tensors that are stored outside their model."""
 
-import io
 import os
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fastonnx._element_types import ELEMENT_TYPES
-from fastonnx._proto import Blob, Message, TensorProto, find_messages
+from fastonnx._proto import Blob, TensorProto
 from fastonnx._storage.errors import (
-    INVALID_ENTRY,
     INVALID_LOCATION,
     MISSING_FILE,
     OUT_OF_RANGE,
@@ -19,31 +16,14 @@ from fastonnx._storage.errors import (
 )
 from fastonnx._storage.locations import Folder
 from fastonnx._storage.mapping import map_data
-from fastonnx._storage.origin import Origin, reference_origin
-from fastonnx._storage.reading import read_range, regular_size, truncated
+from fastonnx._storage.origin import Origin, note_mapping, reference_origin
+from fastonnx._storage.reading import read_range
 from fastonnx._storage.recognize import HEAD_BYTES, describe_placeholder
+from fastonnx._storage.references import Reference, embed, sized_reference
+from fastonnx._storage.system import open_to_read
+from fastonnx._storage.versions import Version, require_unchanged, truncated
 
 BaseDir = str | os.PathLike[str]
-
-
-class Reference(NamedTuple):
-    """What a tensor's `external_data` entries say."""
-
-    tensor_name: str
-    location: str
-    offset: int | None
-    length: int | None
-
-    @classmethod
-    def of(cls, tensor: TensorProto) -> "Reference":
-        """Raises `ExternalDataError` if there is no location, or the offset or length is not a number."""
-        entries = {entry.key: entry.value for entry in tensor.external_data}
-        name = tensor.name
-        if "location" not in entries:
-            raise data_error(name, "its data is external, but it has no location", INVALID_ENTRY)
-        offset = parse_count(entries.get("offset"), "offset", name)
-        length = parse_count(entries.get("length"), "length", name)
-        return cls(name, os.fsdecode(entries["location"]), offset, length)
 
 
 class Extent(NamedTuple):
@@ -68,14 +48,12 @@ class DataFiles:
 
         A tensor without a `length` entry has the bytes that its type and shape call for, or else the rest of the file.
         """
-        reference = Reference.of(tensor)
+        reference = sized_reference(tensor)
         key = reference_origin(tensor), reference.location
         if key not in self._found:
             self._found[key] = self._find(key[0], reference)
         folder, file, available = self._found[key]
-        start = reference.offset or 0
-        length = declared_size(tensor) if reference.length is None else reference.length
-        stop = max(start, available) if length is None else start + length
+        start, stop = reference.range_in(available)
         if stop > available:
             cause = _placeholder(file, available) or (
                 f"is too short: it has {available:,} bytes, and the tensor is at {start:,} to {stop:,}"
@@ -92,17 +70,17 @@ class DataFiles:
         folder = origin.folder if origin else self._base or Folder.at(os.curdir)
         path = folder.resolve(location, name)
         try:
-            with io.FileIO(path) as file:
-                status = os.fstat(file.fileno())
+            with open_to_read(path) as file:
+                version = Version.of(file.fileno())
         except (FileNotFoundError, NotADirectoryError):
             raise data_error(name, f"{_describe(folder, reference)} is missing", MISSING_FILE) from None
         except OSError as error:
             cause = f"{_describe(folder, reference)} cannot be read: {error.strerror}"
             raise data_error(name, cause, INVALID_LOCATION) from error
-        if origin is not None and origin.is_stale(location, status):
+        if origin is not None and origin.is_stale(location, version):
             cause = f"{_describe(folder, reference)} has been replaced since the model was loaded. Load it again."
             raise data_error(name, cause, REPLACED_FILE)
-        return folder, path, status.st_size
+        return folder, path, version.size
 
 
 def external_blob(tensor: TensorProto, base_dir: BaseDir | None = None, *, mapped: bool = False) -> Blob:
@@ -130,64 +108,21 @@ def fetch(extents: Sequence[Extent], *, mapped: bool) -> list[Blob]:
 def _fetch_ranges(source: str | Blob, ranges: set[tuple[int, int]], mapped: bool) -> dict[tuple[int, int], Blob]:
     if isinstance(source, Blob):
         return {span: source.slice(*span) for span in ranges}
-    with io.FileIO(source) as file:
-        size = regular_size(file)
-        if max(stop for _, stop in ranges) > size:
+    with open_to_read(source) as file:
+        version = Version.of(file.fileno())
+        if max(stop for _, stop in ranges) > version.size:
             raise truncated(source)
         if mapped:
             whole = map_data(file)
-        elif sum(stop - start for start, stop in ranges) >= 0.92 * size:  # One read on all cores is the fastest.
-            whole = read_range(file, 0, size).blob(0, size)
+            note_mapping(source, whole.buffer)
+            blobs = {span: whole.slice(*span) for span in ranges}
+        elif sum(stop - start for start, stop in ranges) >= 0.92 * version.size:  # One read on all cores is fastest.
+            whole = read_range(file, 0, version.size).blob(0, version.size)
+            blobs = {span: whole.slice(*span) for span in ranges}
         else:
-            return {(start, stop): read_range(file, start, stop).blob(0, stop - start) for start, stop in ranges}
-    return {span: whole.slice(*span) for span in ranges}
-
-
-def declared_size(tensor: TensorProto) -> int | None:
-    """The bytes of `raw_data` that the tensor's type and shape call for; None if they do not say."""
-    element = ELEMENT_TYPES.get(tensor.data_type)
-    if element is None or not element.bits or tensor.HasField("segment") or min(tensor.dims, default=0) < 0:
-        return None
-    count = 1
-    for dim in tensor.dims:
-        count = min(count * dim, 2**66)  # No file is this large, and the product of many dimensions stays cheap.
-    return element.byte_size(count)
-
-
-def external_tensors(root: Message) -> list[TensorProto]:
-    """The live tensors below `root` that are marked as external, wherever they are."""
-    found = find_messages(root, TensorProto, having="data_location")
-    return [tensor for tensor in found if tensor.data_location == TensorProto.EXTERNAL]
-
-
-def location_of(tensor: TensorProto) -> str:
-    """The tensor's location, unchecked; empty if it has none."""
-    return os.fsdecode({entry.key: entry.value for entry in tensor.external_data}.get("location", ""))
-
-
-def embed(tensor: TensorProto, data: Blob) -> None:
-    """Make `data` the tensor's own `raw_data`, without a copy."""
-    tensor.raw_data = data  # type: ignore[assignment]  # that it takes a Blob is private
-    tensor.data_location = TensorProto.DEFAULT
-    tensor.ClearField("external_data")
-
-
-def refer(tensor: TensorProto, **entries: object) -> None:
-    """Mark the tensor as external, with those of `entries` that are not None."""
-    tensor.ClearField("external_data")
-    tensor.data_location = TensorProto.EXTERNAL
-    for key, value in entries.items():
-        if value is not None:
-            tensor.external_data.add(key=key, value=str(value))
-
-
-def parse_count(text: str | None, key: str, tensor_name: str) -> int | None:
-    if text is None:
-        return None
-    if text.isascii() and text.isdigit() and len(text) < 64 and int(text) < 2**63:
-        return int(text)
-    cause = f"its external data {key} must be a non-negative 64-bit integer, not {quoted(text[:40])}"
-    raise data_error(tensor_name, cause, INVALID_ENTRY)
+            blobs = {(start, stop): read_range(file, start, stop).blob(0, stop - start) for start, stop in ranges}
+        require_unchanged(source, version, Version.of(file.fileno()))
+    return blobs
 
 
 def _is_mapped(tensor: TensorProto) -> bool:

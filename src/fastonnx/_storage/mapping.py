@@ -6,7 +6,9 @@ import os
 import sys
 import weakref
 
-from fastonnx._storage.reading import advise, anonymous_memory, read_into, read_whole, regular_size, truncated
+from fastonnx._storage.reading import advise, anonymous_memory, read_into, read_whole, regular_size
+from fastonnx._storage.system import open_to_read
+from fastonnx._storage.versions import Version, require_unchanged, truncated
 from fastonnx._wire import Blob, Buffer
 
 # Touching one byte of a mapped file can map this much around it.
@@ -23,10 +25,21 @@ _NO_RESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000 if sys.platform == "linux" e
 
 
 class Mapping(Buffer):
-    """Mapped bytes whose pages can be given back, so that streaming through them takes constant memory."""
+    """Mapped bytes whose pages can be given back, so that streaming through them takes constant memory.
+
+    Asking for them raises `OSError` once something has written into the file.
+    """
+
+    def require_unchanged(self) -> None:
+        raise NotImplementedError
+
+    def view(self, start: int, stop: int) -> memoryview:
+        self.require_unchanged()  # Touching a page past the end of the file would kill the process.
+        return super().view(start, stop)
 
     def read(self, start: int, stop: int) -> bytes:
         contents = bytes(self.view(start, stop))
+        self.require_unchanged()
         self.release(start, stop)
         return contents
 
@@ -41,9 +54,10 @@ class Mapping(Buffer):
 
 
 class MappedFile(Mapping):
-    """A mapping that keeps its file open, to read small ranges with `pread` and to notice a truncation."""
+    """A mapping that keeps its file open, to read small ranges with `pread` and to notice a change."""
 
     def __init__(self, file: io.FileIO) -> None:
+        self._version = Version.of(file.fileno())
         self._map = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         super().__init__(memoryview(self._map))
         self.name = file.name
@@ -55,14 +69,15 @@ class MappedFile(Mapping):
         if stop - start > _LARGEST_PREAD or not hasattr(os, "pread"):
             return super().read(start, stop)
         contents = os.pread(self.descriptor, stop - start, start)
+        self.require_unchanged()
         if len(contents) < stop - start:
             raise truncated(self.name)
         return contents
 
-    def view(self, start: int, stop: int) -> memoryview:
-        if self._map.size() < stop:  # Touching a page past the end of the file would kill the process.
-            raise truncated(self.name)
-        return super().view(start, stop)
+    def require_unchanged(self) -> None:
+        # A file that was made without a name is ours alone, and a network drive may date its last write late.
+        if not isinstance(self.name, int):
+            require_unchanged(self.name, self._version, Version.of(self.descriptor))
 
     def drop_pages(self, start: int, length: int) -> None:
         advise(self._map, "MADV_DONTNEED", start, length)
@@ -105,7 +120,9 @@ def map_data(file: io.FileIO) -> Blob:
     if status.st_size < _SMALLEST_MAPPED:
         contents = read_whole(file)
         return contents.blob(0, contents.size)
-    key = version_of(status)
+    if not status.st_ino:  # Network drives on Windows give every file inode 0, so nothing tells two apart.
+        return _whole(MappedFile(file))
+    key = status.st_dev, *Version.of(file.fileno())
     mapping = _data_files.get(key)
     if mapping is None:
         if len(_open_files) < _MOST_OPEN_FILES or sys.platform == "win32":
@@ -115,14 +132,13 @@ def map_data(file: io.FileIO) -> Blob:
 
             mapping = ClosedMapping(file)
         _data_files[key] = mapping
-    return mapping.blob(0, mapping.size)
+    return _whole(mapping)
 
 
 def map_data_file(path: str) -> Blob:
-    with io.FileIO(path) as file:
+    with open_to_read(path) as file:
         return map_data(file)
 
 
-def version_of(status: os.stat_result) -> tuple[int, ...]:
-    """What differs once a file has been replaced or written to."""
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
+def _whole(mapping: Mapping) -> Blob:
+    return mapping.blob(0, mapping.size)

@@ -7,6 +7,7 @@ import os
 import stat
 import time
 
+from fastonnx._storage.versions import Version, require_unchanged, truncated
 from fastonnx._wire import Buffer
 
 # Below this, one plain read is as fast as threads.
@@ -32,8 +33,12 @@ def read_range(file: io.FileIO, start: int, stop: int) -> Buffer:
 
 def read_whole(file: io.FileIO) -> Buffer:
     """All of a file of any kind."""
-    size = regular_size(file)
-    return read_range(file, 0, size) if size else Buffer(file.readall())
+    if not regular_size(file):
+        return Buffer(file.readall())
+    version = Version.of(file.fileno())
+    contents = read_range(file, 0, version.size)
+    require_unchanged(file.name, version, Version.of(file.fileno()))
+    return contents
 
 
 def regular_size(file: io.FileIO) -> int:
@@ -50,10 +55,6 @@ def advise(memory: mmap.mmap, advice: str, start: int, length: int) -> None:
     """Advice is a hint: not every system has it, or takes it."""
     with contextlib.suppress(AttributeError, OSError):
         memory.madvise(getattr(mmap, advice), start, length)
-
-
-def truncated(name: object) -> OSError:
-    return OSError(f"{name} was truncated while it was in use")
 
 
 def read_into(descriptor: int, target: memoryview, offset: int, name: object) -> None:

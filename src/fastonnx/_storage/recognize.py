@@ -1,5 +1,7 @@
 """Says what a file is when it is not an ONNX model."""
 
+import codecs
+
 HEAD_BYTES = 512
 
 _LFS = b"version https://git-lfs.github.com/spec/"
@@ -45,6 +47,16 @@ def describe_wrong_text(head: bytes, size: int) -> str | None:
     return describe_wrong_file(head, size) if head and _binary_kind(head) else describe_placeholder(head, size)
 
 
+def wide_encoding(head: bytes) -> str | None:
+    """`UTF-16` or `UTF-32`, if text starts with the mark of that encoding or with ASCII characters in it."""
+    zeros = bytes(byte == 0 for byte in head[:4])
+    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)) or zeros in (b"\0\1\1\1", b"\1\1\1\0"):
+        return "UTF-32"
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or zeros in (b"\0\1\0\1", b"\1\0\1\0"):
+        return "UTF-16"
+    return None
+
+
 def _binary_kind(head: bytes) -> tuple[str, str] | None:
     if head[4:9] == b"\0\0\0\0{":  # The length of the JSON header in 64 bits, then the header.
         return "a safetensors file", f"It holds weights but no graph. {_EXPORT}"
@@ -62,6 +74,8 @@ def _text_kind(head: bytes) -> tuple[str, str] | None:
     text = _text_start(head)
     if _is_html(head):
         return "an HTML page", _PAGE
+    if head.startswith(codecs.BOM_UTF16_LE):
+        return "UTF-16 text", "PowerShell's `>` does that to binary output: give the command a file to write instead."
     if text.startswith(b"<?xml"):
         return "an XML document", _PAGE
     if text.startswith(b"{"):

@@ -6,14 +6,15 @@ A lock on it makes saves to one path take turns.
 
 import itertools
 import os
-import sys
 import zlib
 from collections.abc import Container
 from contextlib import suppress
 
+from fastonnx._storage import system
 from fastonnx._storage.origin import retain
 
 _SUFFIX = ".saving"
+_LOCK_FILE = "lock"  # Windows cannot lock a folder.
 _LONGEST_STEM = 200  # bytes; file systems allow 255
 
 
@@ -34,18 +35,20 @@ class Staging:
         return os.path.join(self.path, f"{self._token}-{next(self._numbers)}")
 
     def files(self) -> set[str]:
-        return {os.path.join(self.path, name) for name in os.listdir(self.path)}
+        return {os.path.join(self.path, name) for name in os.listdir(self.path) if name != _LOCK_FILE}
 
     def sweep(self, keep: Container[str] = ()) -> None:
         doomed = {path for path in self.files() if path not in keep}
         retain(doomed)
         for path in doomed:
-            os.unlink(path)
+            system.remove(path)
 
     def close(self) -> None:
+        if system.WINDOWS:
+            os.close(self._lock)
         with suppress(OSError):  # It is not empty if the model needs a file in it.
             os.rmdir(self.path)
-        if self._lock is not None:
+        if not system.WINDOWS:
             os.close(self._lock)
 
 
@@ -55,25 +58,28 @@ def is_staged(path: str) -> bool:
     return parent.startswith(".") and parent.endswith(_SUFFIX)
 
 
-def _make_and_lock(path: str) -> int | None:
+def _make_and_lock(path: str) -> int:
     while True:
         with suppress(FileExistsError):
             os.mkdir(path)
-        if sys.platform == "win32":
-            return None
-        import fcntl
+        with suppress(FileNotFoundError):  # The save before has just removed it.
+            return _lock(path)
 
-        try:
-            descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-        except FileNotFoundError:  # The save before has just removed it.
-            continue
-        try:
-            with suppress(OSError):  # Some network file systems have no locks.
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
-            with suppress(FileNotFoundError):
-                if os.path.samestat(os.fstat(descriptor), os.lstat(path)):
-                    return descriptor
-        except BaseException:
-            os.close(descriptor)
-            raise
+
+def _lock(folder: str) -> int:
+    if system.WINDOWS:
+        from fastonnx._storage import windows
+
+        return windows.lock(os.path.join(folder, _LOCK_FILE))
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        with suppress(OSError):  # Some network file systems have no locks.
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        if not os.path.samestat(os.fstat(descriptor), os.lstat(folder)):
+            raise FileNotFoundError(folder)
+    except BaseException:
         os.close(descriptor)
+        raise
+    return descriptor

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import IO
 
 from fastonnx._proto import Blob
+from fastonnx._storage.system import flush_to_disk
 
 Progress = Callable[[int, int], object]
 """Called with the bytes written so far and the total."""
@@ -29,7 +30,12 @@ class FileWriter:
         for piece in pieces:
             # Mapping and releasing pages costs more than copying a small piece.
             for chunk in piece.chunks() if len(piece) > _BUFFER_BYTES else [piece.read()]:
-                write_all(file, chunk if takes_views else bytes(chunk))
+                if isinstance(chunk, memoryview) and type(file) is io.BufferedWriter:
+                    # If the source is truncated meanwhile, the system reports it, but a copy to the buffer is fatal.
+                    file.flush()
+                    write_all(file.raw, chunk)
+                else:
+                    write_all(file, chunk if takes_views else bytes(chunk))
                 self._done += len(chunk)
                 if self._progress:
                     self._progress(self._done, self._total)
@@ -54,7 +60,7 @@ class FileWriter:
                 end += len(data)
             if durable:
                 file.flush()
-                os.fsync(file.fileno())
+                flush_to_disk(file.fileno())
 
 
 @contextmanager

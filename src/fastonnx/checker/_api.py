@@ -61,6 +61,7 @@ def check_model(
         opset_compatibility=not skip_opset_compatibility_check,
         custom_domains=check_custom_domain,
         data_files=check_external_data_files,
+        checksums=full_check,
     )
     root = Place(_read(run, model))
     _perform(run, root, check_model_at)
@@ -87,6 +88,7 @@ def diagnose(
         opset_compatibility=not skip_opset_compatibility_check,
         custom_domains=check_custom_domain,
         data_files=check_external_data_files,
+        checksums=full_check,
     )
     try:
         root = Place(_read(run, model))

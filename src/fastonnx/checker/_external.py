@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from fastonnx._element_types import STRING, ElementType
 from fastonnx._graph import quote
-from fastonnx._proto import TensorProto
+from fastonnx._proto import Blob, TensorProto
 from fastonnx._storage import (
     DataFiles,
+    Extent,
     ExternalDataError,
     MissingDataError,
     Reference,
     check_location,
     data_error,
+    map_data_file,
     reference_origin,
 )
-from fastonnx.checker._problems import Problem, counted, error
+from fastonnx.checker._problems import Problem, counted, error, warning
 from fastonnx.checker._run import Run
 from fastonnx.checker._tensors import LARGEST_COUNT, describe_contents
 
@@ -67,4 +70,34 @@ def _reference_problems(run: Run, tensor: TensorProto, element: ElementType, cou
         )
     elif run.data_files:
         run.files = run.files or DataFiles()
-        run.files.locate(tensor)
+        extent = run.files.locate(tensor)
+        if run.checksums and "checksum" in entries:
+            yield from _checksum_problems(run, entries["checksum"], extent, reference.location)
+
+
+def _checksum_problems(run: Run, checksum: str | bytes, extent: Extent, location: str) -> Iterator[Problem]:
+    """The specification asks for the SHA-1 of the whole file. That of the tensor's own bytes proves as much."""
+    if not isinstance(checksum, str) or not re.fullmatch("[0-9a-fA-F]{40}", checksum):
+        yield warning(
+            "external-data-checksum-unknown", f"its checksum {quote(checksum)} is no SHA-1, so is not verified"
+        )
+        return
+    contents = extent.file if isinstance(extent.file, Blob) else map_data_file(extent.file)
+    if extent.file not in run.digests:
+        run.digests[extent.file] = _sha1(contents)
+    found = run.digests[extent.file]
+    if checksum.lower() != found and checksum.lower() != _sha1(contents.slice(extent.start, extent.stop)):
+        yield error(
+            "external-data-checksum",
+            f"its checksum is {checksum}, but the data file {quote(location)} has the SHA-1 {found}",
+            "The file is damaged, or was changed after the model was written. Fetch it again",
+        )
+
+
+def _sha1(data: Blob) -> str:
+    import hashlib
+
+    digest = hashlib.sha1(usedforsecurity=False)
+    for part in data.parts():
+        digest.update(part.read())
+    return digest.hexdigest()

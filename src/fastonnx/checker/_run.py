@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from fastonnx._graph import FunctionTable
-from fastonnx._proto import IR_VERSION
+from fastonnx._proto import IR_VERSION, Blob
 from fastonnx.checker._problems import Place, Problem
 from fastonnx.checker._spelling import Speller
 
@@ -26,12 +26,14 @@ class Run:
         opset_compatibility: bool = True,
         custom_domains: bool = False,
         data_files: bool = True,
+        checksums: bool = False,
     ) -> None:
         self.collect = collect
         """Whether to find everything, warnings too."""
         self.opset_compatibility = opset_compatibility
         self.custom_domains = custom_domains
         self.data_files = data_files
+        self.checksums = checksums
 
         self.ir_version = IR_VERSION
         self.functions = FunctionTable()
@@ -46,6 +48,8 @@ class Run:
         self.ir_version_used = 0
         """The highest IR version that any feature seen so far needs."""
         self.files: DataFiles | None = None
+        self.digests: dict[str | Blob, str] = {}
+        """The SHA-1 of each data file that a `checksum` has been held against."""
         self.sound_types: set[bytes] = set()
         self.complete_types: set[bytes] = set()
         self.sound_tensors: set[tuple[Any, ...]] = set()

@@ -30,6 +30,7 @@ from fastonnx._storage import (
     file_origin,
     is_stream,
     next_offset,
+    same_file,
 )
 from fastonnx.analysis._exclusion import unmatched
 from fastonnx.analysis._nodes import as_text
@@ -182,7 +183,7 @@ class _Source:
 
     def protect_from(self, target: str) -> None:
         for path in filter(os.path.isfile, [target, f"{target}.data"]):
-            if any(os.path.samefile(path, file) for file in filter(os.path.exists, self._files)):
+            if any(same_file(path, file) for file in self._files):
                 raise CompressError(
                     f"{path} holds the model that is being read, and compression cannot be undone. "
                     "Choose another name for the output."

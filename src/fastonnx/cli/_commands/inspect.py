@@ -1,6 +1,5 @@
 """`fastonnx inspect`: what a model is and what it costs."""
 
-import os
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -89,7 +88,7 @@ def command(
 
 
 def _refuse_model_files(target: Path, path: Path, model: "ModelProto") -> None:
-    from fastonnx._storage import external_tensors, location_of
+    from fastonnx._storage import external_tensors, location_of, same_file
 
     if target.suffix.lower() == ".onnx":  # As in `--html a.onnx b.onnx`, which takes --html for a flag.
         raise typer.BadParameter(
@@ -97,7 +96,7 @@ def _refuse_model_files(target: Path, path: Path, model: "ModelProto") -> None:
         )
     if target.is_file():
         own = {path, *(path.parent / location_of(tensor) for tensor in external_tensors(model))}
-        if any(os.path.exists(file) and target.samefile(file) for file in own):
+        if any(same_file(target, file) for file in own):
             raise typer.BadParameter(f"{target} is a file of the model", param_hint="--html")
 
 
