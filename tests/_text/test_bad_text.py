@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+import fastonnx
 from fastonnx import ModelProto, parser, printer
 from support.text import EVERYTHING, FORMATS, read, write
 
@@ -76,3 +77,12 @@ def test_deep_nesting_is_refused(format, start, opening, middle, closing, end, l
     assert read(start + opening * 5 + middle + closing * 5 + end, format).HasField("graph")
     with pytest.raises(parser.ParseError, match=r"line 1, column \d+: .*nested too deeply"):
         read(start + opening * levels + middle + closing * levels + end, format)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be"])
+@pytest.mark.parametrize("name", ["m.onnxtxt", "m.json", "m.textproto"])
+def test_a_wide_encoding_is_named(tmp_path, name, encoding):
+    fastonnx.save(fastonnx.ModelProto(ir_version=10, graph={"name": "g"}), path := tmp_path / name)
+    path.write_bytes(path.read_text("utf-8").encode(encoding))
+    with pytest.raises(fastonnx.DecodeError, match=f"{name}.* found {encoding[:6].upper()}. Save the file as UTF-8"):
+        fastonnx.load(path)

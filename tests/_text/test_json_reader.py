@@ -1,8 +1,10 @@
 import onnx
 import pytest
 
+import fastonnx
 from fastonnx import TensorProto
 from fastonnx.parser import ParseError
+from fastonnx.serialization import registry
 from support.text import onnx_reads, read
 
 
@@ -48,3 +50,14 @@ def test_each_spelling_gives_the_bytes_that_protobuf_gives(text):
 def test_an_error_gives_the_line_the_column_and_what_was_expected(text, message):
     with pytest.raises(ParseError, match=message):
         read(text, "json")
+
+
+@pytest.mark.parametrize("word", ["NaN", "Infinity", "-Infinity"])
+def test_a_bare_nan_or_infinity_is_a_float_and_nothing_else(word):
+    def read(field):
+        return registry.get("json").deserialize_proto(f'{{"{field}": {word}}}', fastonnx.AttributeProto())
+
+    assert str(read("f").f) == str(float(word))
+    for field in ("name", "s", "i", "type"):
+        with pytest.raises(fastonnx.DecodeError, match=f"found {word}"):
+            read(field)

@@ -1,8 +1,10 @@
 import onnx
 import pytest
 
+import fastonnx
 from fastonnx import AttributeProto, TensorProto, TypeProto
 from fastonnx.parser import ParseError
+from fastonnx.serialization import registry
 from support.text import onnx_reads, read
 
 
@@ -48,3 +50,10 @@ def test_each_spelling_gives_the_bytes_that_protobuf_gives(cls, text):
 def test_an_error_gives_the_line_the_column_and_what_was_expected(text, message):
     with pytest.raises(ParseError, match=message):
         read(text, "textproto")
+
+
+def test_a_number_that_is_too_large_for_its_type_is_infinite():
+    text = "float_data: [1, 1e40, -1e999, 3.4028236e38] double_data: [1e40, -1e999]"
+    tensor = registry.get("textproto").deserialize_proto(text, fastonnx.TensorProto())
+    infinity = float("inf")
+    assert [*tensor.float_data, *tensor.double_data] == [1, infinity, -infinity, infinity, 1e40, -infinity]

@@ -22,6 +22,10 @@ _TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[\]{},:]|[^\s"\[\]{},:]++', re.S)
 _NESTING = {b"[": 1, b"{": 1, b"]": -1, b"}": -1}
 
 
+class _BareWord(str):
+    """`NaN` or `Infinity` without quotes, as Python's `json` writes them: a number, and never a text."""
+
+
 class _MismatchError(Exception):
     """A value that does not suit its field, or with `member`, the key of that member of an object.
 
@@ -46,7 +50,7 @@ def read_json(data: bytes, descriptor: Descriptor) -> bytes:
 def _document(data: bytes) -> Any:
     try:
         # Objects come as tuples of pairs, so that a repeated key is seen and not silently dropped.
-        return json.loads(data.decode(), object_pairs_hook=tuple, parse_constant=str)
+        return json.loads(data.decode(), object_pairs_hook=tuple, parse_constant=_BareWord)
     except json.JSONDecodeError as error:
         problem = error.msg.replace("Expecting", "expected").removesuffix(" at")
         raise error_at(data, len(error.doc[: error.pos].encode()), f"invalid JSON: {problem}") from None
@@ -89,7 +93,8 @@ def _fields_by_name(descriptor: Descriptor) -> dict[str, Field]:
 
 
 def _unexpected(expected: str, value: Any, member: int | None = None) -> _MismatchError:
-    found = "an object" if type(value) is tuple else "an array" if type(value) is list else json.dumps(value)[:60]
+    described: dict[type, str] = {tuple: "an object", list: "an array", _BareWord: value}
+    found = described.get(type(value)) or json.dumps(value)[:60]
     return _MismatchError(f"expected {expected}, found {found}", member)
 
 
@@ -194,7 +199,7 @@ def _integer(value: Any) -> int:
 
 
 def _real(value: Any) -> float:
-    if type(value) is str and value in _NOT_FINITE:
+    if isinstance(value, str) and value in _NOT_FINITE:
         return _NOT_FINITE[value]
     is_number = type(value) in (int, float) or (type(value) is str and _DECIMAL.fullmatch(value))
     if not is_number or math.isinf(real := float(value)):

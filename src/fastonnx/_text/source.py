@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from fastonnx._errors import DecodeError
 from fastonnx._proto import Message
+from fastonnx._storage import wide_encoding
 from fastonnx._text.errors import TOO_DEEP, ParseError, error_at
 
 _M = TypeVar("_M", bound=Message)
@@ -14,6 +15,8 @@ def utf8(text: str | bytes) -> bytes:
     """The text as valid UTF-8 without a byte order mark. Raises `ParseError` if it is in another encoding."""
     if not isinstance(text, str | bytes):
         raise TypeError(f"expected the text as str or bytes, got {type(text).__name__}")
+    if isinstance(text, bytes) and (encoding := wide_encoding(text)):
+        raise ParseError(f"expected UTF-8 text, found {encoding}. Save the file as UTF-8")
     data = (text.encode(errors="surrogatepass") if isinstance(text, str) else text).removeprefix(codecs.BOM_UTF8)
     if not data.isascii():
         try:

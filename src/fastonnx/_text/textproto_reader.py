@@ -1,5 +1,6 @@
 """Reads protobuf's text format into the binary encoding."""
 
+import math
 import re
 from functools import cache
 
@@ -97,11 +98,19 @@ def _values(text: Scanner, field: Field, separator: bytes, depth: int) -> bytes:
             if (number := _integer(literal)) is not None:
                 return field.tag + field.pack([number])
         elif decimal := _FLOAT.fullmatch(literal):
-            return field.tag + field.pack([numbers.decimal_value(decimal[1])])
+            return field.tag + _real(float(decimal[1]), field)
     except OverflowError:
         pass
     text.rewind(start)
     raise text.unexpected(field.expected_number)
+
+
+def _real(value: float, field: Field) -> bytes:
+    """In this format, a number that is too large for its type is infinite."""
+    try:
+        return field.pack([value])
+    except OverflowError:
+        return field.pack([math.copysign(math.inf, value)])
 
 
 def _integer(literal: bytes) -> int | None:
