@@ -22,6 +22,9 @@ MAX_EXTREMUM_OPERANDS = 12
 MAX_VALUE_ELEMENTS = 1024
 MAX_FLOAT_VALUE_ELEMENTS = 16
 
+# Members of a sequence whose types shape inference keeps one by one. Each node that touches the sequence pays for all.
+MAX_SEQUENCE_MEMBERS = 128
+
 # Dimensions of a tensor whose values are read, as in numpy.
 MAX_ARRAY_RANK = 64
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
 
 from fastonnx._element_types import type_name
 from fastonnx._errors import Contradiction
-from fastonnx._limits import MAX_RANK, MAX_VALUE_ELEMENTS
+from fastonnx._limits import MAX_RANK, MAX_SEQUENCE_MEMBERS, MAX_VALUE_ELEMENTS
 from fastonnx._symbolic.algebra import UNKNOWN, Dim, Formula, product, unmarked
 from fastonnx._symbolic.algebra.interning import Interner
 
@@ -255,7 +255,7 @@ class SequenceOf(Type):
         each = None if members is None else tuple(members)
         if each is not None:
             length = len(each)
-            each = each if length <= MAX_VALUE_ELEMENTS else None
+            each = each if length <= MAX_SEQUENCE_MEMBERS else None
         own = [dim for dim in (length, *element.all_dims()) if isinstance(dim, Formula) and dim is not UNKNOWN]
         unnamed = any(part._unnamed for part in own) or any(member._unnamed for member in each or ())
         return _intern(cls, element, _size(length), each, unnamed=unnamed)

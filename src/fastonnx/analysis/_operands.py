@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -90,7 +91,7 @@ def value_bytes(value: Type) -> Amount:
         return bytes_of(value.dims, _bits(value))
     if isinstance(value, SequenceOf):
         if value.members is not None:
-            return total(map(value_bytes, value.members))
+            return total(count * value_bytes(member) for member, count in Counter(value.members).items())
         return count_of(value.length) * value_bytes(value.element)
     if isinstance(value, OptionalOf):
         return 0 if value.present is False else value_bytes(value.element)

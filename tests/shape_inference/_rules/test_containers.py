@@ -3,6 +3,8 @@
 import pytest
 
 from fastonnx import parser, shape_inference
+from fastonnx._limits import MAX_SEQUENCE_MEMBERS
+from support.inference import model_of
 
 
 def inferred(body):
@@ -38,3 +40,12 @@ def inferred(body):
 )
 def test_members_keep_their_types(body, expected):
     assert inferred(body) == expected
+
+
+def test_a_long_sequence_keeps_its_length_and_shared_sizes_but_not_each_member():
+    inserts = " ".join(f"s{index + 1} = SequenceInsert(s{index}, x)" for index in range(1000))
+    text = f"g (float[n, 3] x) => (y) {{ s0 = SequenceEmpty() {inserts} y = ConcatFromSequence<axis = 0>(s1000) }}"
+    shapes = shape_inference.infer(model_of(text))
+    assert str(shapes["y"]) == "float[1000*n, 3]"
+    assert len(shapes[f"s{MAX_SEQUENCE_MEMBERS}"].members) == MAX_SEQUENCE_MEMBERS
+    assert shapes[f"s{MAX_SEQUENCE_MEMBERS + 1}"].members is None

@@ -20,7 +20,6 @@ ONNX_ALONE_REFUSES = {
     "BlackmanWindow HammingWindow HannWindow": "must be greater than 0",
     "ConstantOfShape": "expected to have a one-dim tensor",
     "If": "Inferred shape and existing shape differ",
-    "Loop": "Inferred shape and existing shape differ",
     "MeanVarianceNormalization": "One and only one of the attributes|has inconsistent type",
     "OneHot": "Indices tensor must have rank >= 1",
     "Pad": "ParseData type mismatch",

@@ -49,7 +49,7 @@ STANDARD = [
     Call("MaxRoiPool<pooled_shape = [2,3]>", "[2,3,8,8]; [4,5]", opset=21),
     Call("GlobalLpPool", "[2,3,4,5]", opset=21),
     Call("ConvTranspose<output_shape = [8], strides = [2]>", "[1,2,4]; [2,3,3]"),
-    Call("STFT", "[2,16]; int64 = {2}; -; int64 = {4}"),
+    Call("STFT", "[2,16,1]; int64 = {2}; -; int64 = {4}"),
     Call("Multinomial<sample_size = 4, dtype = 7>", "[2,3]", opset=21),
     Call("RandomNormal<shape = [2,3], dtype = 11>", "", opset=21),
     Call("RandomUniformLike", "[2,3]", opset=21),
@@ -178,6 +178,7 @@ def test_a_model_optimised_for_this_processor_keeps_its_output_shape(tmp_path):
         (Call("Upsample<height_scale = 2.0, width_scale = 1.5>", "[n,3,h,4]", opset=1), "float[n, 3, 2*h, 6]"),
         (Call("Pad<paddings = [1,2]>", "[w]", opset=1), "float[w + 3]"),
         (Call("LSTM<layout = 1>", "[b,s,4]; [1,8,4]; [1,8,2]", 2), "float[b, s, 1, 2]; float[b, 1, 2]"),
+        (Call("STFT", "[b,16]; int64 = {2}; -; int64 = {4}"), "float[b, 7, 3, 2]"),
         (Call("StringNormalizer", "string[1,c]"), "string[1, c]"),
         (
             Call("Attention", "[b,4,s,8]; [b,2,s,8]; [b,2,s,6]; -; [b,2,p,8]; [b,2,p,6]", 3, opset=23),

@@ -26,6 +26,7 @@ REFUSED = {
         Call("Split", "[4]; int64 = {4}"),
         Call("TopK", "[4]; int64[]", 2),
         Call("Pad", "[4]; int64[2]; -; int64[]"),
+        Call("ArgMax", "[]"),
         Call("Dropout", "[4]; [1]"),
         Call("GlobalAveragePool", "[2,3]"),
         Call("InstanceNormalization", "[2,3]; [3]; [3]"),
@@ -70,7 +71,6 @@ REFUSED = {
 RUNNING = [
     Call("Unsqueeze", "[3]; int64 = {0}"),
     Call("Expand", "[1]; int64 = {3}"),
-    Call("ArgMax", "[]"),
     Call("Squeeze", "[2,1]; int64[2] = {1,-1}"),
     Call("ReduceSum", "int64[2] = {1,2}; int64[2] = {0,0}"),
     Call('Resize<coordinate_transformation_mode = "tf_half_pixel_for_nn">', DOUBLED, opset=13),
@@ -92,7 +92,8 @@ FORBIDDEN = {
     "einsum-sizes": [Call('Einsum<equation = "...ij,...jk->...ik">', "[2,3,4]; [5,2,4,3]")],
     "signal-shape": [Call("STFT", "[1,64,2]; int64 = {8}; -; int64 = {16}")],
     "indices-shape": [Call("GatherND", "[4,4]; int64[3,0]")],
-    "axis-range": [Call("ArgMax<axis = 1>", "[]"), Call("Flatten<axis = -1>", "[2,3]", opset=9)],
+    "reshape-target": [Call("Reshape", "[2,0,4]; int64[3] = {2,0,-1}")],
+    "axis-range": [Call("Flatten<axis = -1>", "[2,3]", opset=9)],
     "index-range": [Call("OneHot", "int64[1] = {-1}; int64 = {3}; [2]", opset=9)],
     "norm-channels": [Call("GroupNormalization<num_groups = 2>", "[1,4,2]; []; [4]", opset=21)],
     "rank": [Call("Compress", "[]; bool[1]")],
@@ -111,6 +112,7 @@ FORBIDDEN = {
     ],
     "attribute-length": [
         Call('ai.onnx.ml.CategoryMapper<cats_int64s = [1,2], cats_strings = ["a"]>', "string[2]"),
+        Call("ConvTranspose<output_shape = [1,1,5]>", "[1,1,3]; [1,1,3]"),
         Call("Conv<strides: ints = []>", "[1,1,4]; [1,1,1]"),
     ],
 }

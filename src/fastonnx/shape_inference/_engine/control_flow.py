@@ -176,6 +176,7 @@ def _loop(site: _Site, *, body: GraphProto) -> Task[Outputs]:
     for single, what in ((limit, "the trip count {0}"), (condition, "the condition {1}")):
         if single is not None and differ(single.size, 1):
             raise Contradiction("not-scalar", f"{what} has {single.size} elements, but must have one")
+    _check_condition_rank(site, condition, formal[1][1])
     counter = Tensor(INT64.number, _single(formal[0][1]))
     running = Tensor(BOOL.number, () if condition and condition.dims == () else _single(formal[1][1]), [1])
 
@@ -211,6 +212,14 @@ def _loop(site: _Site, *, body: GraphProto) -> Task[Outputs]:
     if at_least(trips, 1):
         finals = [_completed(final, site.outside(last)) for final, last in zip(finals, scope.outputs[1:], strict=False)]
     return (*finals, *[_stacked(site, row, 0, trips) for row in scope.outputs[1 + len(given) :]])
+
+
+def _check_condition_rank(site: _Site, condition: Tensor | None, declared: Type) -> None:
+    """Runtimes take a list of one for the scalar that the body declares, so the shapes are inferred all the same."""
+    if condition and condition.dims and isinstance(declared, Tensor) and declared.dims == ():
+        failure = Contradiction("given-rank", f"the condition {{1}} is {condition}, but the body takes a scalar")
+        if site.scope.operators.options.check_type:
+            site.run.note(site.scope, site.position, failure)
 
 
 def _count(

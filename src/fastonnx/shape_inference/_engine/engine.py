@@ -34,6 +34,7 @@ class Engine(RunState):
             try:
                 outcome = operation.finish(inputs, (yield from self._nested(operation, scope, position, inputs)))
             except InferenceError as failure:
+                scope.drop_unentered(position)
                 outcome = operation.failed(inputs, failure)
             self.settle(scope, position, outcome.outputs, outcome.failure)
             position = sweep(self, scope, position + 1)

@@ -82,6 +82,12 @@ class InferredBody:
         self.children.setdefault(position, {})[attribute] = child
         return child
 
+    def drop_unentered(self, position: int) -> None:
+        """Forgets the bodies of a failed node whose inputs could not be set, and which therefore have no types."""
+        entered = {name: child for name, child in self.children.pop(position, {}).items() if child.given}
+        if entered:
+            self.children[position] = entered
+
 
 class Visit(NamedTuple):
     """A scope, and the way to it: through `attribute` of node `position` of `parent`."""

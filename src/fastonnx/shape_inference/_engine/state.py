@@ -127,13 +127,16 @@ class RunState:
         if name:
             scope.types[name] = self.symbols.name_sizes(known, Source(scope, None, name), {})
 
+    def note(self, scope: InferredBody, position: int, failure: Contradiction) -> bool:
+        """Records a node's fault, and says whether it counts."""
+        if is_forgiven(failure, scope, position):
+            return False
+        scope.findings.append(Finding(position, failure.code, with_input_names(failure.cause, scope.rows[position][0])))
+        return True
+
     def settle(self, scope: InferredBody, position: int, outputs: Outputs, failure: Contradiction | None) -> None:
         """Stores a node's outputs, completed by what the model declares and then by fresh symbols."""
-        if failure is not None and not is_forgiven(failure, scope, position):
-            scope.findings.append(
-                Finding(position, failure.code, with_input_names(failure.cause, scope.rows[position][0]))
-            )
-        else:
+        if failure is None or not self.note(scope, position, failure):
             outputs = refine(scope, position, outputs)
         merged, chosen = {}, {}
         for name, known in zip(scope.rows[position][1], outputs, strict=True):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import reduce
 
 from fastonnx._element_types import BOOL, FLOAT, INT64
-from fastonnx._limits import MAX_VALUE_ELEMENTS
+from fastonnx._limits import MAX_SEQUENCE_MEMBERS
 from fastonnx._symbolic import (
     UNKNOWN,
     UNTYPED,
@@ -35,7 +35,7 @@ from fastonnx.shape_inference._rules._registry import rule
 
 
 def _holding(members: Sequence[Type], if_empty: Type) -> SequenceOf:
-    return SequenceOf(reduce(union, members) if members else if_empty, members=members)
+    return SequenceOf(reduce(union, dict.fromkeys(members)) if members else if_empty, members=members)
 
 
 def _position(sequence: SequenceOf, position: Tensor | None, what: str, *, inserting: bool = False) -> int | None:
@@ -108,7 +108,7 @@ def split_to_sequence(x: Tensor, split: Tensor | None = None, *, axis: int = 0, 
         count, rest = ceil_divide(total, size), total % size
         if rest == 0:
             return SequenceOf(part(size), count)
-        if isinstance(count, int) and 0 < count <= MAX_VALUE_ELEMENTS:
+        if isinstance(count, int) and 0 < count <= MAX_SEQUENCE_MEMBERS:
             return _holding([part(size)] * (count - 1) + [part(total - size * (count - 1))], x)
         return SequenceOf(part(UNKNOWN), count)
     if split.dims is None:

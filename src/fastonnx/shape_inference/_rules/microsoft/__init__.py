@@ -3,6 +3,6 @@
 They have no schemas here, and gain inputs from release to release: a rule takes those it does not read as `*rest`.
 """
 
-from fastonnx.shape_inference._rules.microsoft import attention, blocked, fused, quantized
+from fastonnx.shape_inference._rules.microsoft import attention, blocked, fused, generation, older, quantized, states
 
-__all__ = ["attention", "blocked", "fused", "quantized"]
+__all__ = ["attention", "blocked", "fused", "generation", "older", "quantized", "states"]

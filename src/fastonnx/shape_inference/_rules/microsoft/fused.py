@@ -31,6 +31,7 @@ rule("Trilu")(selection.trilu)
 @rule(
     "BiasAdd",
     "BiasSoftmax",
+    "BranchwiseRMSNorm",
     "GatedAdd",
     "GatedRMSNorm",
     "Gelu",
@@ -43,6 +44,9 @@ rule("Trilu")(selection.trilu)
     "QLinearSigmoid",
     "QLinearSoftmax",
     "QMoE",
+    "QOrderedGelu",
+    "QOrderedLayerNormalization",
+    "QOrderedLongformerAttention",
     "QuickGelu",
     "ScaledSiLU",
 )
@@ -76,6 +80,11 @@ def swiglu(gate: Tensor, up: Tensor | None = None) -> Tensor:
 @rule("BiasDropout")
 def bias_dropout(x: Tensor, *rest: Tensor | None) -> tuple[Tensor, Tensor]:
     return x.without_value(), x.with_elem_type(BOOL.number)
+
+
+@rule("BitmaskDropout", "BitmaskBiasDropout")
+def bitmask_dropout(x: Tensor, *rest: Tensor | None) -> tuple[Tensor, Tensor]:
+    return x.without_value(), Tensor(UINT32.number)
 
 
 @rule("SkipGroupNorm")
@@ -134,7 +143,7 @@ def pairwise_distances(a: Tensor, b: Tensor) -> Tensor:
     return linear_algebra.gemm_of_matrices(a, b, transB=1)
 
 
-def _register_conv(*op_types: str, channels_last: int) -> None:
+def _register_conv(*op_types: str, channels_last: int, weight_too: bool = False) -> None:
     @rule(*op_types, elem_from=0)
     def conv(
         x: Tensor,
@@ -149,7 +158,7 @@ def _register_conv(*op_types: str, channels_last: int) -> None:
         pads: Sequence[int] = (),
         strides: Sequence[int] = (),
     ) -> Tensor:
-        if channels_last and w.dims:
+        if weight_too and w.dims:
             w = w.with_shape(*to_channels_first(w.dims, channels_last))
         shape = convolved(
             x, w, bias, auto_pad, dilations, group, kernel_shape, pads, strides, channels_last=channels_last
@@ -158,7 +167,8 @@ def _register_conv(*op_types: str, channels_last: int) -> None:
 
 
 _register_conv("FusedConv", channels_last=0)
-_register_conv("NhwcConv", channels_last=1)
+_register_conv("NhwcConv", channels_last=1, weight_too=True)
+_register_conv("NhwcFusedConv", channels_last=1)
 
 
 def pool_rule(*, nhwc: bool) -> Callable[..., Tensor]:
@@ -183,7 +193,7 @@ def pool_rule(*, nhwc: bool) -> Callable[..., Tensor]:
 
 
 rule("NhwcMaxPool", elem_from=0)(pool_rule(nhwc=True))
-rule("QLinearAveragePool", elem_from=0)(pool_rule(nhwc=False))
+rule("MaxpoolWithMask", "QLinearAveragePool", elem_from=0)(pool_rule(nhwc=False))
 
 
 @rule("GridSample")

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from fastonnx._element_types import FLOAT, INT32, UINT8, UINT16, UINT32
+from fastonnx._element_types import BFLOAT16, FLOAT, INT8, INT32, UINT8, UINT16, UINT32
 from fastonnx._symbolic import (
     UNKNOWN,
     Tensor,
     broadcast,
     check_broadcasts_to,
+    element_type,
     expect_at_least,
     expect_choice,
     expect_min_rank,
@@ -18,6 +19,7 @@ from fastonnx._symbolic import (
     normalize_axis,
     shape_of_rank,
     to_channels_first,
+    vector_of,
     with_dim,
 )
 from fastonnx.shape_inference._rules import convolution, quantization, reduction
@@ -91,7 +93,7 @@ def matmul_integer16(a: Tensor, b: Tensor) -> Tensor:
     return Tensor(elem_type, multiplied(a.shape, b.shape))
 
 
-@rule("MatMulNBits", "MatMulBnb4", elem_from=0)
+@rule("MatMulNBits", "MatMulNBitsQLoRA", "MatMulBnb4", elem_from=0)
 def matmul_packed(a: Tensor, b: Tensor, *rest: Tensor | None, K: int, N: int, transB: int = 1) -> Tensor:
     expect_at_least(0, K=K, N=N)
     if b.dims and b.rank == 3:
@@ -124,3 +126,51 @@ def quantized_lstm(
 ) -> tuple[Tensor, ...]:
     weights = [Tensor(0, weight.dims and transposed(weight.dims, 1)) for weight in (w, r)]
     return recurrence(4, x, [*weights, *rest[:5]], direction, hidden_size, 0)
+
+
+@rule("MatMulFpQ4", elem_from=0)
+def matmul_blob(a: Tensor, b: Tensor, b_shape: Tensor) -> Tensor:
+    return a.with_shape(*multiplied(a.shape, vector_of(b_shape, 2, "input-length", "the weight's shape {2}")))
+
+
+@rule("MatMulBlockQuantizedFp4Weight", "MatMulBlockQuantizedFp8Weight", elem_from=0)
+def matmul_block_floats(a: Tensor, b: Tensor, *rest: Tensor | None) -> Tensor:
+    return a.with_shape(*multiplied(a.shape, (UNKNOWN, shape_of_rank(b, 2, "weight {1}")[0])))
+
+
+@rule("MatMulNBitsMlp", elem_from=0)
+def packed_gated_layer(a: Tensor, *rest: Tensor | None, K: int, N: int) -> tuple[Tensor, Tensor]:
+    return a.with_shape(*multiplied(a.shape, (K, N), 3)), a.without_value()
+
+
+@rule("MatMulNBitsQkv", elem_from=0)
+def packed_projections(a: Tensor, *rest: Tensor | None, K: int, Nq: int, Nkv: int) -> list[Tensor]:
+    return [*[a.with_shape(*multiplied(a.shape, (K, width), 3)) for width in (Nq, Nkv, Nkv)], a.without_value()]
+
+
+@rule("GatherPacked")
+def gather_packed(data: Tensor, indices: Tensor, *, K: int, output_dtype: int = BFLOAT16.number) -> Tensor:
+    return Tensor(element_type("output_dtype", output_dtype), None if indices.dims is None else (*indices.dims, K))
+
+
+@rule("QuantizeWithOrder")
+def quantize_ordered(x: Tensor, scale: Tensor) -> Tensor:
+    return x.with_elem_type(INT8.number)
+
+
+@rule("DequantizeWithOrder")
+def dequantize_ordered(x: Tensor, scale: Tensor, *, to: int) -> Tensor:
+    return x.with_elem_type(element_type("to", to))
+
+
+@rule("QOrderedMatMul", elem_from=0)
+def ordered_matmul(a: Tensor, a_scale: Tensor, b: Tensor, *rest: Tensor | None) -> Tensor:
+    """An order says how a matrix is laid out in memory, and leaves its shape as it is."""
+    return a.with_shape(*multiplied(a.shape, b.shape, 2))
+
+
+@rule("QOrderedAttention")
+def ordered_attention(x: Tensor, *rest: Tensor | None) -> Tensor:
+    values = rest[6] if len(rest) > 6 else None
+    _, hidden = shape_of_rank(values or Tensor(), 2, "the value weights {7}")
+    return x.with_shape(*shape_of_rank(x, 3, "input {0}")[:2], hidden)

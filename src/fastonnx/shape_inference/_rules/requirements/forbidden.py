@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import isfinite
 
 from fastonnx._element_types import DOUBLE, FLOAT, type_name
 from fastonnx._proto import GraphProto
@@ -78,6 +77,25 @@ def pool_lists(
     per_axis("strides", strides, count, 1)
 
 
+@requirement("ConvTranspose")
+def spatial_output_shape(x: Tensor, *rest: Tensor | None, output_shape: Sequence[int] = ()) -> None:
+    per_axis("output_shape, which leaves out the batch and the channels,", output_shape, x.rank - 2, 0)
+
+
+@requirement("Resize", since=11)
+def resize_lists(
+    x: Tensor, roi: Tensor | None = None, scales: Tensor | None = None, sizes: Tensor | None = None
+) -> None:
+    _expect_given_rank(sizes, 1, "sizes {3}")
+
+
+@requirement("Reshape", since=5)
+def open_size_of_nothing(data: Tensor, shape: Tensor) -> None:
+    target = shape.sizes or ()
+    if -1 in target and any(size == dim == 0 for size, dim in zip(target, data.shape, strict=False)):
+        raise Contradiction("reshape-target", "the shape {1} copies an empty axis of {0}, so its -1 could be any size")
+
+
 @requirement("CenterCropPad")
 @requirement("Slice", until=9)
 def listed_axes(*inputs: Tensor, axes: Sequence[int] | None = None) -> None:
@@ -96,13 +114,8 @@ def split_input(x: Tensor, split: Tensor | None = None, *, output_count: int) ->
 
 
 @requirement("ArgMax", "ArgMin", since=11)
-def axis_of_a_scalar(x: Tensor, *, axis: int = 0) -> None:
-    if x.rank == 0 and axis:  # The default passes, in onnx and ONNX Runtime.
-        raise Contradiction("axis-range", f"axis {axis} is out of range for rank 0")
-
-
 @requirement("Compress")
-def compress(x: Tensor, condition: Tensor) -> None:
+def has_an_axis(x: Tensor, *rest: Tensor) -> None:
     expect_min_rank(x, 1, "input {0}")
 
 
@@ -113,8 +126,8 @@ def flatten(x: Tensor, *, axis: int = 1) -> None:
 
 
 @requirement("Expand")
-def expand(x: Tensor, shape: Tensor) -> None:
-    if shape.value is None:  # onnx and ONNX Runtime both take a constant scalar.
+def expand(x: Tensor, shape: Tensor, *, opset: int) -> None:
+    if shape.value is None or opset < 13:  # From then on, onnx and ONNX Runtime both take a constant scalar.
         _expect_given_rank(shape, 1, "the shape {1}")
 
 
@@ -148,8 +161,8 @@ def index_tuples(data: Tensor, indices: Tensor) -> None:
 def one_hot(indices: Tensor, depth: Tensor, values: Tensor, *, opset: int) -> None:
     if len(depth.dims or ()) > 1:
         raise Contradiction("rank", f"depth {{1}} has rank {depth.rank}, but must have rank 0 or 1")
-    if not all(map(isfinite, depth.floats or ())):
-        raise Contradiction("input-value", "depth {1} is not a finite number")
+    if not all(abs(value) < 2**63 for value in depth.floats or ()):
+        raise Contradiction("input-value", "depth {1} is not a number that an int64 holds")
     if opset < 11 and min(indices.floats or (0,)) <= -1:
         raise Contradiction("index-range", "indices {0} hold a negative one, which is allowed only from opset 11")
 
