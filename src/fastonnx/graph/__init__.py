@@ -16,7 +16,7 @@ from fastonnx.graph._flow import Flow
 from fastonnx.graph._model import Model, Watcher, edit
 from fastonnx.graph._node import Node
 from fastonnx.graph._operator import Operator
-from fastonnx.graph._ordering import producers, sort, sorted_nodes
+from fastonnx.graph._ordering import ancestors, producers, sort, sorted_nodes
 from fastonnx.graph._passages import Passage, carried_count, is_random, passages
 from fastonnx.graph._replacing import erase_unused, remove_dead, replace_node, replace_uses
 from fastonnx.graph._text import as_stored as as_stored
@@ -45,6 +45,7 @@ __all__ = [
     "Watcher",
     "Weight",
     "add_message",
+    "ancestors",
     "carried_count",
     "clone_nodes",
     "correct_declarations",

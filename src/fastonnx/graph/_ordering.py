@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Container, Iterable
+
 from fastonnx._graph import dependency_order, listed
 from fastonnx.graph._body import Graph
 from fastonnx.graph._node import Node
+from fastonnx.graph._value import Value
 
 
 def producers(node: Node) -> list[Node]:
@@ -12,6 +15,22 @@ def producers(node: Node) -> list[Node]:
     graph = node._graph
     values = node.reads if node._graphs else node._inputs
     return [value._producer for value in values if value and value._producer and value._graph is graph]
+
+
+def ancestors(values: Iterable[Value], given: Container[Value] = ()) -> list[Node]:
+    """The nodes that compute the values from those that are `given`, each after those that it needs.
+
+    It does not follow a captured value out of its graph. Raises CycleError.
+    """
+
+    def needs(node: Node) -> list[Node]:
+        return [
+            each._producer for each in node.reads if each._producer and each._graph is node._graph and each not in given
+        ]
+
+    return dependency_order(
+        [each._producer for each in values if each._producer and each not in given], needs, _explain
+    )
 
 
 def sorted_nodes(graph: Graph) -> list[Node]:
