@@ -68,6 +68,9 @@ MAX_SIZE_TRIALS = 200
 # Values and weights of one model that `compare` takes on at a time when it locates a drift.
 MAX_LOCATE_STEP_BYTES = 2**27
 
+# Trips of one run of a loop whose inner values `compare` keeps when it locates a drift.
+MAX_LOCATE_TRIPS = 100
+
 # Weights that share a scale when `compress` is given a block size. Runtimes allocate whole blocks.
 MAX_BLOCK_SIZE = 65_536
 

@@ -3,7 +3,7 @@ import pytest
 
 import fastonnx
 from fastonnx import numpy_helper
-from fastonnx.compare import _locating, _stepping, compare
+from fastonnx.compare import _stepping, compare
 from support.comparing import disturbed, layers, model
 
 
@@ -14,7 +14,7 @@ def drifts(first, second, inputs=None):
 @pytest.fixture(params=["at once", "node by node"])
 def _steps(request, monkeypatch):
     if request.param == "node by node":
-        monkeypatch.setattr(_locating, "MAX_LOCATE_STEP_BYTES", 1)
+        monkeypatch.setattr(_stepping, "MAX_LOCATE_STEP_BYTES", 1)
 
 
 pytestmark = pytest.mark.usefixtures("_steps")
@@ -120,18 +120,14 @@ def test_sequences_branches_strings_and_narrow_floats_pass_between_steps():
 
 def test_each_node_runs_once_and_spent_values_are_dropped(monkeypatch):
     ran, held = [], []
-    advance, session = _stepping.Stepper._advance, _stepping.Runtime.open
+    run_part = _stepping._run_part
 
-    def counting_advance(self, targets):
-        held.append(len(self._held))
-        advance(self, targets)
+    def counting(subject, wanted, values, optimize):
+        ran.extend(wanted)
+        held.append(len(values))
+        return run_part(subject, wanted, values, optimize)
 
-    def counting_session(self, subject):
-        ran.extend(subject.model.graph.node if "part" in subject.label else ())
-        return session(self, subject)
-
-    monkeypatch.setattr(_stepping.Stepper, "_advance", counting_advance)
-    monkeypatch.setattr(_stepping.Runtime, "open", counting_session)
+    monkeypatch.setattr(_stepping, "_run_part", counting)
     drifts(layers(6), disturbed(layers(6), w5=1))
     assert (len(ran), max(held)) == (2 * 12, 1)
 
@@ -146,9 +142,9 @@ def test_a_model_without_inputs_drifts_at_its_output():
     assert drifts(one, disturbed(one, w=1)) == [("y", "Neg")]
 
 
-def test_names_that_are_not_utf8_are_escaped():
+def test_names_that_are_not_utf8_are_followed():
     def garbled(subject):
         encoded = subject.SerializeToString()
         return fastonnx.load_from_string(encoded.replace(b"\x02m1", b"\x02m\xff").replace(b"\x02h0", b"\x02h\xff"))
 
-    assert drifts(garbled(layers(3)), garbled(disturbed(layers(3), w1=1))) == [(r"m\xff", "MatMul")]
+    assert drifts(garbled(layers(3)), garbled(disturbed(layers(3), w1=1))) == [("m\udcff", "MatMul")]

@@ -96,7 +96,7 @@ def _show_drifts(search: "DriftSearch") -> None:
     show_heading(f"The first nodes that drift ({scope})")
     rows = [
         (
-            each.node or each.difference.name,
+            " > ".join(filter(None, [each.inside, each.node or each.difference.name])),
             each.op_type,
             _number(each.incoming_error),
             *_figures(each.difference),

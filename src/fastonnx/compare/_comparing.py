@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 from fastonnx.compare._baseline import Baseline, Progress
 from fastonnx.compare._results import Comparison, Tolerance
-from fastonnx.compare._runner import Model, Subject
+from fastonnx.compare._runner import ModelSource, Subject
 from fastonnx.compare._samples import Inputs
 
 
 def compare(
-    first: Model,
-    second: Model,
+    first: ModelSource,
+    second: ModelSource,
     inputs: "Inputs | None" = None,
     *,
     sizes: Mapping[str, int] | None = None,

@@ -11,19 +11,11 @@ from typing import Any
 import numpy as np
 
 from fastonnx._element_types import ELEMENT_TYPES, type_name
-from fastonnx._graph import initializer_names, quote, quote_all
-from fastonnx._proto import ModelProto
+from fastonnx._graph import quote, quote_all
 from fastonnx._symbolic import OptionalOf, SequenceOf, Tensor, Type
 from fastonnx.compare._measuring import Array, describe_value
 from fastonnx.compare._results import CompareError
 from fastonnx.compare._runner import Subject, exchanged_dtype
-from fastonnx.shape_inference import declared_in
-
-
-def required_inputs(model: ModelProto) -> dict[str, Type]:
-    """The types of the inputs that no initializer gives a default."""
-    stored = set(initializer_names(model.graph))
-    return {name: declared for name, declared in declared_in(model.graph, "input") if name not in stored}
 
 
 def read_arrays(path: str | os.PathLike[str]) -> dict[str, Array]:
@@ -76,7 +68,7 @@ def assign(
 def fitted(values: Mapping[str, Any], subject: Subject) -> dict[str, Any]:
     """Those values that are inputs of the model, in its element types. Raises CompareError if one does not fit."""
     feeds = {}
-    for name, declared in declared_in(subject.model.graph, "input"):
+    for name, declared in subject.inputs.items():
         if name in values:
             try:
                 feeds[name] = _fit(values[name], declared)

@@ -2,37 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
-from fastonnx._graph import data_flow, input_names
-from fastonnx._proto import NodeProto
+from fastonnx._proto import ModelProto
 from fastonnx._symbolic import Tensor
-from fastonnx.shape_inference import Shapes
+from fastonnx.graph import Model, Node, Value, passages
+from fastonnx.inliner import inline_local_functions
 
-# These hand on the elements of their first input, of all their inputs, or of all but the first.
-_KEEP_FIRST = {
-    "ArrayFeatureExtractor",
-    *("Abs", "Cast", "CastLike", "Clip", "Compress", "Expand", "Flatten", "Floor", "Gather", "GatherElements"),
-    *("GatherND", "Identity", "Pad", "ReduceMax", "ReduceMin", "Relu", "Reshape", "Round", "Slice", "Split"),
-    *("Squeeze", "Tile", "Transpose", "Unsqueeze"),
-}
-_KEEP_ALL = {"Concat", "Max", "Min"}
+# These compute, but a valid index comes out of them as it went in, or as another valid one.
+_KEEP_INDICES = {"Abs", "Clip", "Floor", "ReduceMax", "ReduceMin", "Relu", "Round"}
+_EMBEDDINGS = ("com.microsoft.EmbedLayerNormalization", "com.microsoft.QEmbedLayerNormalization")
 # (operator, the input that holds indices) -> (the input that they index, its axis, an attribute that overrides it)
 _LOOK_UPS = {
-    **{(op_type, 1): (0, 0, "axis") for op_type in ("Gather", "GatherElements", "Scatter", "ScatterElements")},
-    ("GatherBlockQuantized", 1): (0, 0, "gather_axis"),
-    ("ArrayFeatureExtractor", 1): (0, -1, ""),
-    ("NegativeLogLikelihoodLoss", 1): (0, 1, ""),
-    ("SoftmaxCrossEntropyLoss", 1): (0, 1, ""),
+    **{(op, 1): (0, 0, "axis") for op in ("Gather", "GatherElements", "Scatter", "ScatterElements")},
+    **{(op, 1): (0, 1, "") for op in ("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss")},
+    **{(op, slot): (table, 0, "") for op in _EMBEDDINGS for slot, table in ((0, 2), (1, 4))},
+    (_EMBEDDINGS[0], 8): (3, 0, ""),
+    ("com.microsoft.GatherBlockQuantized", 1): (0, 0, "gather_axis"),
+    ("ai.onnx.ml.ArrayFeatureExtractor", 1): (0, -1, ""),
     ("RotaryEmbedding", 3): (1, 0, ""),
     ("com.microsoft.RotaryEmbedding", 1): (2, 0, ""),
-    **{(op_type, 0): (2, 0, "") for op_type in ("EmbedLayerNormalization", "QEmbedLayerNormalization")},
-    **{(op_type, 1): (4, 0, "") for op_type in ("EmbedLayerNormalization", "QEmbedLayerNormalization")},
-    ("EmbedLayerNormalization", 8): (3, 0, ""),
-}
-_LENGTHS = {
-    **{(op_type, 4): (0, 0, "layout") for op_type in ("GRU", "LSTM", "RNN", "DynamicQuantizeLSTM")},
-    ("ReverseSequence", 1): (0, 0, "time_axis"),
 }
 
 
@@ -45,99 +35,96 @@ class Use(NamedTuple):
 
 
 class UseFinder:
-    def __init__(self, shapes: Shapes) -> None:
-        self._shapes, self._nodes = shapes, shapes.body.node
-        self._readers: dict[str, list[tuple[int, int]]] = defaultdict(list)
-        for position, (reads, _) in enumerate(data_flow(shapes.body)):
-            for slot, name in enumerate(reads):
-                self._readers[name].append((position, slot))
-        self._inner: dict[int, list[UseFinder]] = {}
+    def __init__(self, message: ModelProto) -> None:
+        if message.functions:  # Each call has tables of its own.
+            with suppress(RuntimeError, ValueError):
+                message = inline_local_functions(message)
+        model = Model(message)
+        self._graph = model.graph
+        for value in self._graph.inputs:
+            if value.is_initializer:
+                self._graph.remove_input(value)
+        self._passages: dict[Value, list[Value]] = defaultdict(list)
+        for node in model.all_nodes():
+            for passage in passages(node):
+                self._passages[passage.source].append(passage.target)
 
     def use_of(self, name: str) -> Use | None:
         """The range that suits every look-up that the value reaches. None if it reaches none."""
-        uses = list(self._uses(name))
+        uses = list(self._uses(self._graph.value(name)))
         if not uses:
             return None
         low = max(use.low for use in uses)
         return Use(low, max(low, min(use.high for use in uses)), any(use.is_length for use in uses))
 
-    def _uses(self, start: str) -> Iterator[Use]:
+    def _uses(self, start: Value) -> Iterator[Use]:
         # A value comes with the least and the most that has been added to the input on the way.
-        pending, seen = [(self, start, 0, 0)], set()
+        pending: list[tuple[Value | None, int, int]] = [(start, 0, 0)]
+        seen = set()
         while pending:
-            finder, name, least, most = pending.pop()
-            if not name or (finder._shapes._scope, name) in seen:
+            value, least, most = pending.pop()
+            if value is None or value in seen:
                 continue
-            seen.add((finder._shapes._scope, name))
-            for position, slot in finder._readers.get(name, ()):
-                node = finder._nodes[position]
-                if use := finder._direct_use(node, slot):
+            seen.add(value)
+            pending += [(target, least, most) for target in self._passages.get(value, ())]
+            for node, slot in value.uses:
+                if use := _direct_use(node, slot):
                     yield Use(max(use.low - least, 0), use.high - most, use.is_length)
-                elif (added := finder._added(node, slot)) is not None:
-                    pending += [(finder, output, least + min(added), most + max(added)) for output in node.output]
-                else:
-                    pending += [(*entry, least, most) for entry in finder._entries(position, slot, name)]
-
-    def _direct_use(self, node: NodeProto, slot: int) -> Use | None:
-        if (node.op_type, slot) == ("OneHot", 0):
-            depth = self._numbers(node, 1)
-            return Use(0, depth[0] - 1) if depth else None
-        if node.op_type == "OneHotEncoder":
-            known = sorted(number for each in node.attribute if each.name == "cats_int64s" for number in each.ints)
-            run = [number for place, number in enumerate(known) if number == known[0] + place]
-            return Use(run[0], run[-1]) if run else None
-        if node.op_type in ("GatherND", "ScatterND") and slot == 1:
-            data, indices = self._dims(node, 0), self._dims(node, 1)
-            sizes = data[_attribute(node, "batch_dims", 0) :][: indices[-1]] if indices else []
-            return Use(0, min(sizes) - 1) if sizes else None
-        key = (
-            (f"{node.domain}.{node.op_type}" if node.op_type == "RotaryEmbedding" and node.domain else node.op_type),
-            slot,
-        )
-        if rule := _LOOK_UPS.get(key) or _LENGTHS.get(key):
-            table, axis, attribute = rule
-            dims, axis = self._dims(node, table), _attribute(node, attribute, axis)
-            size = dims[axis] if -len(dims) <= axis < len(dims) else 2
-            return Use(1, size, is_length=True) if key in _LENGTHS else Use(0, size - 1)
-        return None
-
-    def _added(self, node: NodeProto, slot: int) -> list[int] | None:
-        """What the node may add to the elements that it hands on from this input. None if it does not hand them on."""
-        op_type = node.op_type
-        if (op_type in _KEEP_FIRST and slot == 0) or op_type in _KEEP_ALL or (op_type == "Where" and slot > 0):
-            return [0]
-        if op_type == "Add" and slot < 2:
-            return self._numbers(node, 1 - slot) or None
-        if op_type == "Sub" and slot == 0:
-            return [-number for number in self._numbers(node, 1)] or None
-        return None
-
-    def _entries(self, position: int, slot: int, name: str) -> Iterator[tuple["UseFinder", str]]:
-        """Where the value goes inside the node's subgraphs, or the function that it calls."""
-        if position not in self._inner:
-            self._inner[position] = [UseFinder(inner) for inner in self._shapes.inner(position).values()]
-        node = self._nodes[position]
-        for finder in self._inner[position]:
-            parameters = input_names(finder._shapes.body)
-            if slot >= len(node.input):
-                yield finder, name
-            elif slot < len(parameters):
-                yield finder, parameters[slot]
-
-    def _tensor(self, node: NodeProto, slot: int) -> Tensor:
-        found = self._shapes.get(node.input[slot]) if slot < len(node.input) else None
-        return found if isinstance(found, Tensor) else Tensor(0, None)
-
-    def _dims(self, node: NodeProto, slot: int) -> list[int]:
-        """An axis of unknown size counts as having two elements."""
-        return [dim if isinstance(dim, int) else 2 for dim in self._tensor(node, slot).dims or ()]
-
-    def _numbers(self, node: NodeProto, slot: int) -> list[int]:
-        """The contents of an input, if they are known and whole."""
-        elements = self._tensor(node, slot).value or ()
-        numbers = [int(element) for element in elements if isinstance(element, int | float) and element % 1 == 0]
-        return numbers if len(numbers) == len(elements) else []
+                elif added := _added(node, slot):
+                    pending += [(output, least + min(added), most + max(added)) for output in node.outputs]
 
 
-def _attribute(node: NodeProto, name: str, default: int) -> int:
-    return next((attribute.i for attribute in node.attribute if attribute.name == name), default)
+def _direct_use(node: Node, slot: int) -> Use | None:
+    attributes = node.attributes
+    if (node.op, slot) == ("OneHot", 0):
+        depth = _numbers(node, 1)
+        return Use(0, depth[0] - 1) if depth else None
+    if node.op == "ai.onnx.ml.OneHotEncoder":
+        known = sorted(attributes.get("cats_int64s", ()))
+        run = [number for place, number in enumerate(known) if number == known[0] + place]
+        return Use(run[0], run[-1]) if run else None
+    if node.op in ("GatherND", "ScatterND") and slot == 1:
+        data, indices = _dims(node, 0), _dims(node, 1)
+        sizes = data[attributes.get("batch_dims", 0) :][: indices[-1]] if indices else []
+        return Use(0, min(sizes) - 1) if sizes else None
+    if (node.op, slot) == ("ReverseSequence", 1) or (
+        node.traits.recurrent and slot == 4 and "hidden_size" in attributes
+    ):
+        return Use(1, _size(node, 0, attributes.get("time_axis", attributes.get("layout", 0))), is_length=True)
+    if rule := _LOOK_UPS.get((node.op, slot)):
+        table, axis, attribute = rule
+        return Use(0, _size(node, table, attributes.get(attribute, axis)) - 1)
+    return None
+
+
+def _added(node: Node, slot: int) -> list[int]:
+    """What the node may add to the elements that it hands on from this input. Empty if it does not hand them on."""
+    if node.traits.moves_input(slot) or ((node.traits.casts or node.op in _KEEP_INDICES) and slot == 0):
+        return [0]
+    if node.op in ("Max", "Min"):
+        return [0]
+    if node.op == "Add" and slot < 2:
+        return _numbers(node, 1 - slot)
+    return [-number for number in _numbers(node, 1)] if (node.op, slot) == ("Sub", 0) else []
+
+
+def _tensor(node: Node, slot: int) -> Tensor:
+    value = node.input(slot)
+    return value.type if value is not None and isinstance(value.type, Tensor) else Tensor(0, None)
+
+
+def _dims(node: Node, slot: int) -> list[int]:
+    """An axis of unknown size counts as having two elements."""
+    return [dim if isinstance(dim, int) else 2 for dim in _tensor(node, slot).dims or ()]
+
+
+def _size(node: Node, slot: int, axis: int) -> int:
+    dims = _dims(node, slot)
+    return dims[axis] if -len(dims) <= axis < len(dims) else 2
+
+
+def _numbers(node: Node, slot: int) -> list[int]:
+    """The contents of an input, if they are known and whole."""
+    elements = _tensor(node, slot).value or ()
+    numbers = [int(element) for element in elements if isinstance(element, int | float) and element % 1 == 0]
+    return numbers if len(numbers) == len(elements) else []

@@ -6,177 +6,145 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastonnx._element_types import BFLOAT16, ELEMENT_TYPES, FLOAT16
-from fastonnx._limits import MAX_LOCATE_STEP_BYTES
-from fastonnx._symbolic import Tensor
+from fastonnx._element_types import BFLOAT16, FLOAT16
 from fastonnx.compare._measuring import holds_labels, measure
 from fastonnx.compare._results import Difference, Drift, DriftSearch
-from fastonnx.compare._stepping import Stepper
+from fastonnx.compare._tracing import Trace, Trip
+from fastonnx.graph import Node, Value, ancestors
 
 # The relative error that rounding explains, by the narrowest type that either model computes in.
 _NOISE = {FLOAT16.number: 1e-2, BFLOAT16.number: 5e-2}
 _FLOAT32_NOISE = 1e-5
 _JUMP = 3  # A node drifts if it multiplies the error upstream by this.
 _MINOR = 0.1  # Drifts below this share of the largest are left out.
-_UNKNOWN_BYTES = MAX_LOCATE_STEP_BYTES // 32
 
 
-def locate_drift(
-    first: Stepper, second: Stepper, outputs: Mapping[str, str], differing: Collection[str]
-) -> DriftSearch:
+def locate_drift(first: Trace, second: Trace, outputs: Mapping[str, str], differing: Collection[str]) -> DriftSearch:
     """`outputs` pairs the models' outputs. Only nodes that lead to a `differing` one are named."""
-    matches = _match(first, second, outputs)
-    relevant = first.dependencies.slice(differing).made
-    wanted = [name for name in matches if name in relevant]
-    first.expect(wanted)
-    second.expect([matches[name] for name in wanted])
-    differences, labels = {}, set()
-    for names in _steps(first, wanted):
-        for name, a, b in zip(names, first.take(names), second.take([matches[name] for name in names]), strict=True):
-            is_array = isinstance(a, np.ndarray) and isinstance(b, np.ndarray)
-            # Exporters number their values, so in different graphs one name can mean two things.
-            if (
-                is_array
-                and a.shape != b.shape
-                and name not in outputs
-                and _operator(first, name) != _operator(second, matches[name])
-            ):
-                continue
-            differences[name] = measure(name, a, b, forgive_masks=True)
-            if is_array and holds_labels(a):
-                labels.add(name)
-    noise = max(_noise(first), _noise(second))
-    drifts = list(_jumps(first, differences, noise))
-    # A flipped label or a NaN is always a large error, so it says nothing about which errors are minor.
-    sizes = [drift.difference.relative_error or 0 for drift in drifts if drift.difference.name not in labels]
-    least = _MINOR * max(sizes, default=0)
-    major = [drift for drift in drifts if _error(drift.difference) >= least]
-    named = _with_insertions(first, second, matches, major, noise)
-    return DriftSearch(tuple(named), len(matches), len(first.computed))
+    ours, theirs = first.main, second.main
+    types = {value.elem_type for trip in (ours, theirs) for value in trip.computed}
+    noise = max((_NOISE.get(number, _FLOAT32_NOISE) for number in types), default=_FLOAT32_NOISE)
+    pairs = {ours.graph.value(name): theirs.graph.value(other) for name, other in outputs.items()}
+    search = _Search(first, second, ours, theirs, pairs, noise)
+    drifts = search.drifts([ours.graph.value(name) for name in differing], 0.0)
+    return DriftSearch(tuple(drifts), len(search.matches), len(ours.computed))
 
 
-def _with_insertions(
-    first: Stepper, second: Stepper, matches: Mapping[str, str], drifts: list[Drift], noise: float
-) -> list[Drift]:
-    """Blame a node that only the second model has, where it changes what passes through it on the way to a drift."""
-    suspects: dict[str, list[tuple[str, str]]] = {}
-    matched = set(matches.values())
-    for drift in drifts:
-        name = drift.difference.name
-        ours = Counter(first.nodes[position].op_type for position in _stretch(first, name, matches))
-        names = {first.nodes[position].name for position in _stretch(first, name, matches)} - {""}
-        stretch = _stretch(second, matches[name], matched)
-        found = []
-        for position in sorted(stretch, key=lambda each: second.nodes[each].name not in names):
-            node = second.nodes[position]
-            ours[node.op_type] -= 1
-            if ours[node.op_type] < 0 and "uantize" not in node.op_type:
-                found += [(read, node.output[0]) for read in node.input if second.varies(read)][:1]
-        if not +ours:  # Otherwise nodes were replaced, not inserted.
-            suspects[name] = found
-    second.expect([name for pairs in suspects.values() for pair in pairs for name in pair])
-    named: dict[object, Drift] = {}
-    for drift in drifts:
-        for read, made in suspects.get(drift.difference.name, ()):
-            change = measure(made, *(np.ravel(value) for value in second.take([read, made])))
-            if _error(change) > noise:
-                node = second.nodes[second.computed[made]]
-                named.setdefault(made, replace(drift, node=node.name or made, op_type=node.op_type, inserted=True))
-                break
-        else:
-            named[drift] = drift
-    return list(named.values())
+class _Search:
+    """Through one trip of each model."""
 
+    def __init__(
+        self, first: Trace, second: Trace, ours: Trip, theirs: Trip, outputs: Mapping[Value, Value], noise: float
+    ) -> None:
+        self._first, self._second, self._ours, self._theirs = first, second, ours, theirs
+        self._outputs, self._noise = outputs, noise
+        self._differences: dict[Value, Difference] = {}
+        self._labels: set[Value] = set()
+        by_name = {value.name: value for value in theirs.computed}
+        by_node = {key: value for value in theirs.computed if (key := _node_key(value))[0]}
+        found = {v: outputs.get(v) or by_name.get(v.name) or by_node.get(_node_key(v)) for v in ours.computed}
+        self.matches = {value: other for value, other in found.items() if other and other in theirs.positions}
+        """Each value's counterpart: the one of its name, or else the same output of the node of its node's name."""
 
-def _stretch(model: Stepper, name: str, matched: Collection[str]) -> list[int]:
-    """The nodes that compute a value from the nearest matched ones, in order."""
-    positions, pending = set(), [name]
-    while pending:
-        position = model.computed[pending.pop()]
-        if position not in positions:
-            positions.add(position)
-            reads = model.dependencies.flow[position][0]
-            pending += [read for read in reads if read in model.computed and read not in matched]
-    return sorted(positions)
-
-
-def _match(first: Stepper, second: Stepper, outputs: Mapping[str, str]) -> dict[str, str]:
-    """Each value's counterpart: the one of its name, or else the same output of the node of its node's name."""
-    by_node = {key: name for name in second.computed if (key := _node_key(second, name))[0]}
-    matches = {}
-    for name in first.computed:
-        other = outputs.get(name) or (name if name in second.computed else by_node.get(_node_key(first, name)))
-        if other is not None and other in second.computed:
-            matches[name] = other
-    return matches
-
-
-def _node_key(model: Stepper, name: str) -> tuple[str, str, int]:
-    position = model.computed[name]
-    node = model.nodes[position]
-    return node.name, node.op_type, model.dependencies.flow[position][1].index(name)
-
-
-def _operator(model: Stepper, name: str) -> str:
-    return model.nodes[_maker(model, name, ())].op_type
-
-
-def _maker(model: Stepper, name: str, measured: Collection[str]) -> int:
-    """The node that computes a value: the one before a Cast, unless that one's own result was measured."""
-    node = model.nodes[model.computed[name]]
-    while node.op_type == "Cast" and node.input[0] in model.computed and node.input[0] not in measured:
-        name = node.input[0]
-        node = model.nodes[model.computed[name]]
-    return model.computed[name]
-
-
-def _steps(model: Stepper, names: list[str]) -> Iterator[list[str]]:
-    """The names in runs whose values and weights fit the budget together."""
-    step: list[str] = []
-    total = 0
-    for name in names:
-        weights = [
-            read for read in model.dependencies.flow[model.computed[name]][0] if read and read not in model.computed
+    def drifts(self, targets: list[Value], incoming: float) -> list[Drift]:
+        """Those that lead to the targets. `incoming` is the error of what the graph is given."""
+        for node in ancestors(targets):
+            for value in node.outputs:
+                if value in self.matches:
+                    self._measure(value)
+        jumps = dict(self._jumps(incoming))
+        # A flipped label or a NaN is always a large error, so it says nothing about which errors are minor.
+        sizes = [drift.difference.relative_error or 0 for value, drift in jumps.items() if value not in self._labels]
+        major = [value for value, drift in jumps.items() if _error(drift.difference) >= _MINOR * max(sizes, default=0)]
+        causes = [
+            each for v in major for each in self._inserted(v, jumps[v]) or self._inside(v, jumps[v]) or [jumps[v]]
         ]
-        size = sum(_bytes(model, value) for value in (name, *weights))
-        if step and total + size > MAX_LOCATE_STEP_BYTES:
-            yield step
-            step, total = [], 0
-        step.append(name)
-        total += size
-    if step:
-        yield step
+        return list({(each.inside, each.node or each.difference.name): each for each in causes}.values())
+
+    def _measure(self, value: Value) -> None:
+        other = self.matches[value]
+        a, b = self._first.read(self._ours, value), self._second.read(self._theirs, other)
+        if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
+            # Exporters number their values, so in different graphs one name can mean two things.
+            if a.shape != b.shape and value not in self._outputs and _maker(value, ()).op != _maker(other, ()).op:
+                return
+            self._labels.update([value] * holds_labels(a))
+        self._differences[value] = measure(value.name, a, b, forgive_masks=True)
+
+    def _jumps(self, given: float) -> Iterator[tuple[Value, Drift]]:
+        worst: dict[Value, float] = {}  # The largest error of each value and all that it is computed from.
+        broken: set[Value] = set()  # The values that have a problem, or come from one that has.
+        for value in self._ours.computed:
+            reads = _producer(value).reads
+            incoming = worst[value] = max((worst.get(read, given) for read in reads), default=given)
+            if not broken.isdisjoint(reads):
+                broken.add(value)
+            elif (difference := self._differences.get(value)) is not None:
+                error, noise = _error(difference), self._noise
+                worst[value] = max(incoming, error)
+                if difference.problem:
+                    broken.add(value)
+                if difference.problem or (error > noise and (incoming <= noise or error > _JUMP * incoming)):
+                    node = _maker(value, self._differences)
+                    yield value, Drift(node.name, node.op_type, difference, incoming)
+
+    def _inserted(self, value: Value, drift: Drift) -> list[Drift]:
+        """A node that only the second model has, if it changes what passes through it on the way to the value."""
+        ours = _stretch(self._ours, value, self.matches)
+        theirs = _stretch(self._theirs, self.matches[value], set(self.matches.values()))
+        unpaired, names = Counter(node.op for node in ours), {node.name for node in ours if node.name}
+        if unpaired - Counter(node.op for node in theirs):  # Nodes were replaced, not only inserted.
+            return []
+        for node in sorted(theirs, key=lambda node: node.name not in names):
+            unpaired[node.op] -= 1
+            source = next((each for each in node.inputs if each and each in self._theirs.positions), None)
+            if unpaired[node.op] < 0 and source and not (node.traits.quantizes or node.traits.dequantizes):
+                before, after = (self._second.read(self._theirs, each) for each in (source, node.output))
+                if isinstance(before, np.ndarray) and isinstance(after, np.ndarray):
+                    before, after = before.ravel(), after.ravel()
+                if _error(measure("", before, after)) > self._noise:
+                    return [replace(drift, node=node.name or node.output.name, op_type=node.op_type, inserted=True)]
+        return []
+
+    def _inside(self, value: Value, drift: Drift) -> list[Drift]:
+        """The drifts of the first trip that has any, in the subgraph or function that makes the value."""
+        node = _producer(value)
+        trips = zip(self._ours.inner[node], self._theirs.inner[_producer(self.matches[value])], strict=False)
+        for number, (ours, theirs) in enumerate(trips):
+            if node.op == "If" and ours.graph.name != theirs.graph.name:
+                break
+            outputs = dict(zip(ours.graph.outputs, theirs.graph.outputs, strict=False))
+            search = _Search(self._first, self._second, ours, theirs, outputs, self._noise)
+            if found := search.drifts(ours.graph.outputs, drift.incoming_error):
+                is_loop = node.traits.control_flow and node.op != "If"
+                place = (node.name or value.name) + f", trip {number}" * is_loop
+                return [replace(each, inside=" > ".join(filter(None, [place, each.inside]))) for each in found]
+        return []
 
 
-def _bytes(model: Stepper, name: str) -> int:
-    inferred = model.shapes.get(name)
-    if isinstance(inferred, Tensor) and isinstance(inferred.size, int) and inferred.elem_type in ELEMENT_TYPES:
-        return ELEMENT_TYPES[inferred.elem_type].byte_size(inferred.size)
-    return _UNKNOWN_BYTES
+def _producer(value: Value) -> Node:
+    assert value.producer is not None
+    return value.producer
 
 
-def _noise(model: Stepper) -> float:
-    types = {inferred.elem_type for name in model.computed if isinstance(inferred := model.shapes.get(name), Tensor)}
-    return max((_NOISE.get(number, _FLOAT32_NOISE) for number in types), default=_FLOAT32_NOISE)
+def _node_key(value: Value) -> tuple[str, str, int]:
+    node = _producer(value)
+    return node.name, node.op, node.outputs.index(value)
+
+
+def _maker(value: Value, measured: Collection[Value]) -> Node:
+    """The node that computes a value: the one before a Cast, unless that one's own result was measured."""
+    node = _producer(value)
+    while node.traits.casts and (source := node.input(0)) and source.producer and source not in measured:
+        node = source.producer
+    return node
+
+
+def _stretch(trip: Trip, value: Value, matched: Collection[Value]) -> list[Node]:
+    """The nodes that compute a value from the nearest matched ones."""
+    node = _producer(value)
+    return [each for each in (*ancestors(node.reads, given=matched), node) if each in trip.inner]
 
 
 def _error(difference: Difference) -> float:
     return 1.0 if difference.problem else difference.relative_error or 0.0
-
-
-def _jumps(model: Stepper, differences: Mapping[str, Difference], noise: float) -> Iterator[Drift]:
-    worst: dict[str, float] = {}  # The largest error of each value and all that it is computed from.
-    broken: set[str] = set()  # The values that have a problem, or come from one that has.
-    for name, position in model.computed.items():
-        reads = model.dependencies.flow[position][0]
-        incoming = worst[name] = max((worst.get(read, 0.0) for read in reads), default=0.0)
-        if not broken.isdisjoint(reads):
-            broken.add(name)
-        elif (difference := differences.get(name)) is not None:
-            error = _error(difference)
-            worst[name] = max(incoming, error)
-            if difference.problem:
-                broken.add(name)
-            if difference.problem or (error > noise and (incoming <= noise or error > _JUMP * incoming)):
-                node = model.nodes[_maker(model, name, differences)]
-                yield Drift(node.name, node.op_type, difference, incoming)

@@ -8,12 +8,12 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from fastonnx._element_types import ELEMENT_TYPES, FLOAT
-from fastonnx._graph import NameSource, all_names, copy_of, output_names, rename_values
 from fastonnx._io import save_model
-from fastonnx._proto import ModelProto, ValueInfoProto
+from fastonnx._proto import ModelProto
+from fastonnx._symbolic import UNTYPED, Tensor
 from fastonnx.compare._results import CompareError
 from fastonnx.compare._runner import Observer, Runner, Subject, Values
-from fastonnx.helper import make_node
+from fastonnx.graph import Model, Value, as_stored, replace_uses
 
 _FATAL_ONLY = 4
 _SMALLEST_EXTERNAL = 1 << 16  # ONNX Runtime cannot read sizes and axes from a data file.
@@ -37,20 +37,16 @@ class OnnxRuntimeRunner(Runner):
     def __init__(self, subject: Subject, watch: Collection[str] = (), optimize: bool = True) -> None:
         self._runtime = runtime = require_runtime()
         self.description = f"ONNX Runtime {runtime.__version__}"
-        self._label, self._outputs, self._watched = subject.label, output_names(subject.model.graph), list(watch)
+        self._label, self._outputs, self._watched = subject.label, subject.outputs, list(watch)
         self._options = options = runtime.SessionOptions()
         options.log_severity_level = _FATAL_ONLY
         options.enable_cpu_mem_arena = False  # One output that is kept would keep the whole arena.
         if not optimize:
             options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        model = subject.model
         self._inner = [name for name in dict.fromkeys(watch) if name not in self._outputs]
-        if self._inner:
-            model = copy_of(model)
-            model.graph.output.extend(ValueInfoProto(name=name) for name in self._inner)
-        model = _with_plain_interface(model)
+        model, self._renamed = _with_plain_interface(subject, self._inner)
         with ExitStack() as cleanup:
-            if subject.file is None or model is not subject.model or not self._load_in_place(subject.file):
+            if subject.file is None or model is not subject.message or not self._load_in_place(subject.file):
                 folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="fastonnx-"))
                 file = os.path.join(folder, "model.onnx")
                 save_model(model, file, save_as_external_data=True, size_threshold=_SMALLEST_EXTERNAL)
@@ -64,8 +60,9 @@ class OnnxRuntimeRunner(Runner):
     def run(self, feeds: Mapping[str, Any], observer: Observer | None = None) -> Values:
         options = self._runtime.RunOptions()
         options.log_severity_level = _FATAL_ONLY
+        feeds = {self._renamed.get(name, name): value for name, value in feeds.items()}
         with self._explained("run"):
-            values = dict(zip(self._outputs + self._inner, self._session.run(None, dict(feeds), options), strict=True))
+            values = dict(zip(self._outputs + self._inner, self._session.run(None, feeds, options), strict=True))
         if observer is not None:
             for name in self._watched:
                 observer(name, values[name])
@@ -98,27 +95,40 @@ class OnnxRuntimeRunner(Runner):
             ) from error
 
 
-def _with_plain_interface(model: ModelProto) -> ModelProto:
-    """The model, or a copy that takes and gives float32 for the types that ONNX Runtime cannot exchange with numpy."""
+def is_exotic(elem_type: int) -> bool:
+    """Whether ONNX Runtime cannot exchange the type with numpy."""
+    return elem_type in ELEMENT_TYPES and ELEMENT_TYPES[elem_type].needs_ml_dtypes
 
-    def is_exotic(value: ValueInfoProto) -> bool:
-        element = ELEMENT_TYPES.get(value.type.tensor_type.elem_type)
-        return element is not None and element.needs_ml_dtypes
 
-    if not any(map(is_exotic, [*model.graph.input, *model.graph.output])):
-        return model
-    model = copy_of(model)
-    graph, names = model.graph, NameSource(all_names(model.graph))
-    stored = {tensor.name for tensor in graph.initializer}
-    inputs = [value for value in graph.input if is_exotic(value) and value.name not in stored]
-    inner = {value.name: names.fresh(value.name) for value in inputs}
-    outer = {new: old for old, new in inner.items()}
-    rename_values(graph, inner)
-    for value in inputs:
-        graph.node.insert(0, make_node("Cast", [outer[value.name]], [value.name], to=value.type.tensor_type.elem_type))
-        value.name, value.type.tensor_type.elem_type = outer[value.name], FLOAT.number
-    for value in filter(is_exotic, graph.output):
-        widened = names.fresh(value.name)
-        graph.node.append(make_node("Cast", [value.name], [widened], to=FLOAT.number))
-        value.name, value.type.tensor_type.elem_type = widened, FLOAT.number
-    return model
+def _with_plain_interface(subject: Subject, inner: list[str]) -> tuple[ModelProto, dict[str, str]]:
+    """The model, or a copy that also gives the `inner` values, and that Python can call. Then its renamed inputs.
+
+    It takes and gives float32 for exotic types, and its inputs and outputs have names that are UTF-8.
+    """
+
+    def is_plain(value: Value) -> bool:
+        known = value.declared_type
+        return isinstance(as_stored(value.name), str) and not (isinstance(known, Tensor) and is_exotic(known.elem_type))
+
+    if not inner and all(map(is_plain, subject.graph.inputs + subject.graph.outputs)):
+        return subject.message, {}
+    model = Model(subject.message)
+    graph = model.graph
+    inputs = {value.name: value for value in graph.inputs}
+    results = [(value, value.elem_type) for value in (*graph.outputs, *map(graph.value, inner))]
+    for name in inner:
+        graph.add_output(graph.value(name))
+    for value, elem_type in results[len(subject.outputs) :]:  # The runtime's inference need not agree with our shapes.
+        value.declare(Tensor(elem_type, None) if elem_type else UNTYPED)
+    for position, (value, elem_type) in enumerate(results):
+        if is_exotic(elem_type):
+            graph.set_output(position, graph.add_node("Cast", [value], {"to": FLOAT.number}).output)
+    for name, known in subject.required.items():
+        if isinstance(known, Tensor) and is_exotic(known.elem_type):
+            exotic, inputs[name] = inputs[name], graph.add_input(graph.fresh_name(name), Tensor(FLOAT.number, None))
+            replace_uses(exotic, graph.add_node("Cast", [inputs[name]], {"to": known.elem_type}).output)
+            graph.remove_input(exotic)
+    for value in graph.inputs + graph.outputs:
+        if not isinstance(as_stored(value.name), str):
+            value.name = graph.fresh_name(ascii(value.name))
+    return model.to_proto(), {name: value.name for name, value in inputs.items()}

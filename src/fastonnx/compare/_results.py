@@ -119,6 +119,8 @@ class Drift:
     """The largest relative error upstream of the node."""
     inserted: bool = False
     """Only the second model has the node. `difference` is then of the next value that both have."""
+    inside: str = ""
+    """The loops, branches and calls that the node is in, such as `decode, trip 3 > layer0`."""
 
 
 @dataclass(frozen=True)

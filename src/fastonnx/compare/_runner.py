@@ -2,52 +2,59 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, Self, TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from fastonnx._element_types import ELEMENT_TYPES, FLOAT
-from fastonnx._graph import copy_of, defined_names, expect, rename_values
-from fastonnx._graph.describe import printable
+from fastonnx._graph import expect
 from fastonnx._io import load_model
 from fastonnx._limits import MAX_PROTOBUF_BYTES
 from fastonnx._proto import ModelProto
 from fastonnx._storage.origin import file_origin
+from fastonnx._symbolic import Type
+from fastonnx.graph import Model, Node
 
-Model: TypeAlias = "ModelProto | str | os.PathLike[str] | Subject"
+ModelSource: TypeAlias = "ModelProto | str | os.PathLike[str] | Subject"
 Values: TypeAlias = dict[str, Any]
 Observer: TypeAlias = Callable[[str, Any], None]
+NodeObserver: TypeAlias = Callable[[Node, Sequence[Any], Sequence[Any]], None]
+"""Called with each node that has run, its inputs and its outputs."""
 
 
-class Subject(NamedTuple):
-    """A model to run."""
+class Subject:
+    """A model to run. It is not edited: a change makes another subject."""
 
-    model: ModelProto
-    label: str
-    """What errors call it."""
-    file: str | None = None
-    """A file that holds just this model, in a form that ONNX Runtime reads."""
-    random: bool = False
+    def __init__(self, message: ModelProto, label: str, file: str | None = None) -> None:
+        self.model = Model(message)
+        self.message, self.graph = self.model.message, self.model.graph
+        self.label = label
+        """What errors call it."""
+        self.file = file
+        """A file that holds just this model, in a form that ONNX Runtime reads."""
+        self.outputs = [value.name for value in self.graph.outputs]
 
     @classmethod
-    def of(cls, source: Model, label: str = "the model") -> "Subject":
-        """A copy of the model, which may be edited. A path is its own label."""
-        if isinstance(source, Subject):
-            return source._replace(model=copy_of(source.model))
-        if isinstance(source, str | os.PathLike):
-            label = os.fspath(source)
-            model = load_model(label, mmap=True)
-            origin = file_origin(model)
-            readable = origin is not None and origin.format == "protobuf" and os.path.isfile(label)
-            file = label if readable and os.path.getsize(label) <= MAX_PROTOBUF_BYTES else None
-        else:
-            model, file = copy_of(expect(source, label, ModelProto)), None
-        # ONNX Runtime's Python interface fails on a name that is not UTF-8.
-        escaped = {name: printable(name) for name in defined_names(model.graph) if not isinstance(name, str)}
-        if escaped:
-            rename_values(model.graph, escaped)
-        return cls(model, label, None if escaped else file)
+    def of(cls, source: ModelSource, label: str = "the model") -> "Subject":
+        """A path is its own label."""
+        if not isinstance(source, str | os.PathLike):
+            return source if isinstance(source, Subject) else cls(expect(source, label, ModelProto), label)
+        path = os.fspath(source)
+        message = load_model(path, mmap=True)
+        origin = file_origin(message)
+        readable = origin is not None and origin.format == "protobuf" and os.path.isfile(path)
+        return cls(message, path, path if readable and os.path.getsize(path) <= MAX_PROTOBUF_BYTES else None)
+
+    @cached_property
+    def inputs(self) -> dict[str, Type]:
+        return {value.name: value.declared_type for value in self.graph.inputs}
+
+    @cached_property
+    def required(self) -> dict[str, Type]:
+        """The inputs that no initializer gives a default."""
+        return {name: known for name, known in self.inputs.items() if not self.graph.value(name).is_initializer}
 
 
 class Runner(ABC):

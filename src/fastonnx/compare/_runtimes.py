@@ -1,10 +1,13 @@
 """Choosing the runtime behind a runner."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import Any
 
+from fastonnx._graph import quote_all
 from fastonnx.compare._onnxruntime import OnnxRuntimeRunner, require_runtime
-from fastonnx.compare._runner import Model, Runner, Subject
+from fastonnx.compare._runner import ModelSource, NodeObserver, Runner, Subject
+from fastonnx.compare._stepping import run_in_parts
 
 
 @dataclass(frozen=True)
@@ -26,13 +29,21 @@ class Runtime:
     def open(self, subject: Subject, watch: Collection[str] = ()) -> Runner:
         return OnnxRuntimeRunner(subject, watch, self.optimize)
 
+    def trace(self, subject: Subject, feeds: Mapping[str, Any], observer: NodeObserver) -> None:
+        """Run once, and show each node that depends on the inputs, without holding all their values."""
+        run_in_parts(subject, feeds, observer, self.optimize)
+
 
 def open_runner(
-    model: Model, runtime: str | None = None, *, watch: Collection[str] = (), runtime_optimizations: bool = True
+    model: ModelSource, runtime: str | None = None, *, watch: Collection[str] = (), runtime_optimizations: bool = True
 ) -> Runner:
     """Load a model. `watch` names the values that the nodes of its main graph make and an observer is to see.
 
     Raises:
         CompareError: The runtime cannot load the model.
+        ValueError: The main graph has no value of a watched name.
     """
-    return Runtime.of(runtime, runtime_optimizations).open(Subject.of(model), watch)
+    subject = Subject.of(model)
+    if unknown := [name for name in watch if subject.graph.find(name) is None]:
+        raise ValueError(f"{subject.label} has no value {quote_all(unknown)}")
+    return Runtime.of(runtime, runtime_optimizations).open(subject, watch)

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, overload
 
 import numpy as np
 
-from fastonnx._graph import input_names, quote, quote_all
-from fastonnx.compare._given import assign, fitted, read_arrays, required_inputs
+from fastonnx._graph import quote, quote_all
+from fastonnx.compare._given import assign, fitted, read_arrays
 from fastonnx.compare._results import CompareError
-from fastonnx.compare._runner import Model, Subject, Values
+from fastonnx.compare._runner import ModelSource, Subject, Values
 from fastonnx.compare._spool import Spool
 
 
@@ -56,7 +56,7 @@ class Samples(Sequence[Sample]):
         return Samples(rest or self._readers, self.notes), self[::every]
 
 
-def read_samples(model: Model, inputs: Inputs, *, finite: bool = False) -> Samples:
+def read_samples(model: ModelSource, inputs: Inputs, *, finite: bool = False) -> Samples:
     """Check every sample against the model's inputs, and give them in its element types.
 
     Args:
@@ -70,11 +70,10 @@ def read_samples(model: Model, inputs: Inputs, *, finite: bool = False) -> Sampl
         OSError: A file cannot be read.
     """
     subject = Subject.of(model)
-    required = required_inputs(subject.model)
 
     def prepare(values: Mapping[str, Any], notes: list[str]) -> Values:
-        feeds = fitted(assign(values, list(required), input_names(subject.model.graph), notes), subject)
-        if missing := [name for name in required if name not in feeds]:
+        feeds = fitted(assign(values, list(subject.required), list(subject.inputs), notes), subject)
+        if missing := [name for name in subject.required if name not in feeds]:
             raise CompareError(f"there is no value for the input {quote_all(missing)}")
         for name, value in feeds.items():
             if finite and isinstance(value, np.ndarray) and value.dtype.kind == "f" and not np.isfinite(value).all():

@@ -14,14 +14,13 @@ import numpy as np
 from fastonnx._element_types import ELEMENT_TYPES, STRING, ElementType
 from fastonnx._graph import quote, quote_all
 from fastonnx._limits import MAX_GENERATED_ELEMENTS
-from fastonnx._proto import AttributeProto, find_messages
 from fastonnx._symbolic import Dim, MapOf, OptionalOf, SequenceOf, Tensor, Type
-from fastonnx.compare._given import fitted, required_inputs
+from fastonnx.compare._given import fitted
 from fastonnx.compare._indices import Use, UseFinder
 from fastonnx.compare._measuring import Array, describe_value, has_nan
 from fastonnx.compare._results import CompareError
 from fastonnx.compare._runner import Runner, Subject, Values
-from fastonnx.compare._sizing import DEFAULT_LENGTH, SizeSearch, Trial
+from fastonnx.compare._sizing import DEFAULT_LENGTH, SizeSearch, Trial, with_input_shapes
 from fastonnx.shape_inference import input_symbols
 
 # Nothing in a graph marks these, so their names decide.
@@ -29,7 +28,7 @@ _MASK = re.compile(r"mask(?!ed)", re.IGNORECASE)
 _PADDING_MASK = re.compile(r"pad(ding)?_?mask", re.IGNORECASE)
 _POSITIONS = re.compile(r"position|(?<![a-z])pos(?![a-z])", re.IGNORECASE)
 _LENGTHS = re.compile(r"length|lens?(?![a-z])", re.IGNORECASE)
-_VOCABULARIES = {"cats_strings", "keys_strings", "pool_strings", "string_vocabulary", "int64_vocabulary"}
+_VOCABULARIES = ("cats_strings", "keys_strings", "pool_strings", "string_vocabulary", "int64_vocabulary")
 _MOST_SETTINGS = 4  # A vector this short holds settings, such as a speed or a temperature, not data.
 
 
@@ -45,7 +44,7 @@ def seeders(
     Odd seeds have other sizes than even ones, where the model allows it.
     """
     known = {**other, **{name: value.shape for name, value in given.items() if isinstance(value, np.ndarray)}}
-    trials = SizeSearch(subject.model, known, sizes).trials(other=bool(seed % 2))
+    trials = SizeSearch(subject, known, sizes).trials(other=bool(seed % 2))
     return (Seeder(subject, given, trial, seed) for trial in trials)
 
 
@@ -72,7 +71,7 @@ def run_seeded(runner: Runner, subject: Subject, choices: Iterator["Seeder"]) ->
 
 def checked_sizes(sizes: Mapping[str, int] | None, *subjects: Subject) -> dict[str, int]:
     """Raises ValueError for a negative size, or a name that no input has."""
-    names = list(dict.fromkeys(name for subject in subjects for name in input_symbols(subject.model)))
+    names = list(dict.fromkeys(name for subject in subjects for name in input_symbols(subject.message)))
     for name, size in (sizes or {}).items():
         if name not in names:
             raise ValueError(f"no input has a dimension named {quote(name)}; they have {quote_all(names) or 'none'}")
@@ -84,8 +83,8 @@ def checked_sizes(sizes: Mapping[str, int] | None, *subjects: Subject) -> dict[s
 class Seeder:
     def __init__(self, subject: Subject, given: Mapping[str, Any], trial: Trial, seed: int) -> None:
         self._subject, self._given, self._trial, self._seed = subject, given, trial, seed
-        self._declared = required_inputs(subject.model)
-        self._finder = UseFinder(trial.shapes)
+        self._declared = subject.required
+        self._finder = UseFinder(with_input_shapes(subject.message, trial.input_shapes))
 
     def inputs(self, *, positive: bool = False) -> dict[str, Any]:
         """The given values, and one for each other input. `positive` keeps floats between 0 and 1."""
@@ -168,12 +167,8 @@ class Seeder:
     @cached_property
     def _vocabulary(self) -> dict[type, list[Any]]:
         """The words and keys that the model's encoders know. Without any, digits, which also cast to numbers."""
-        words: list[str] = []
-        keys: list[int] = []
-        for attribute in find_messages(self._subject.model, AttributeProto):
-            if attribute.name in _VOCABULARIES:
-                words += [word.decode(errors="replace") for word in attribute.strings]
-                keys += attribute.ints
+        lists = [node.attributes.get(name, ()) for node in self._subject.model.all_nodes() for name in _VOCABULARIES]
+        words, keys = ([each for listed in lists for each in listed if isinstance(each, kind)] for kind in (str, int))
         return {str: words or list("0123456789"), int: keys or list(range(10))}
 
 

@@ -8,11 +8,11 @@ from itertools import combinations, islice
 from typing import NamedTuple, TypeAlias
 
 from fastonnx._element_types import ELEMENT_TYPES
-from fastonnx._graph import copy_of, node_reads
+from fastonnx._graph import copy_of
 from fastonnx._limits import MAX_GENERATED_ELEMENTS, MAX_SIZE_TRIALS
 from fastonnx._proto import ModelProto
 from fastonnx._symbolic import UNKNOWN, Dim, Formula, Tensor, substitute, symbol_name
-from fastonnx.compare._given import required_inputs
+from fastonnx.compare._runner import Subject
 from fastonnx.shape_inference import Shapes, infer
 
 Binding: TypeAlias = dict[str, int]
@@ -35,32 +35,34 @@ class Trial(NamedTuple):
     """The position of the first node that fails. Infinite if none does."""
 
 
-def infer_with(model: ModelProto, input_shapes: Mapping[str, Sequence[int]]) -> Shapes:
-    """The shapes inside the model for inputs of these shapes, whatever it declares about them."""
-    model = copy_of(model)
-    for value in model.graph.input:
+def with_input_shapes(message: ModelProto, input_shapes: Mapping[str, Sequence[int]]) -> ModelProto:
+    """A copy whose inputs have these shapes, whatever it declares about them."""
+    message = copy_of(message)
+    for value in message.graph.input:
         if value.name in input_shapes and value.type.HasField("tensor_type"):
             shape = value.type.tensor_type.shape
             shape.ClearField("dim")
             for size in input_shapes[value.name]:
                 shape.dim.add(dim_value=size)
-    return infer(model, constant_defaults=True)
+    return message
 
 
 class SizeSearch:
     """Starts from small sizes, and mends each failing node by changing the symbols that its inputs' shapes have."""
 
-    def __init__(self, model: ModelProto, known: Mapping[str, Sequence[Dim]], sizes: Mapping[str, int]) -> None:
+    def __init__(self, subject: Subject, known: Mapping[str, Sequence[Dim]], sizes: Mapping[str, int]) -> None:
         """`known` has shapes whose numbers the inputs must have too, and `sizes` numbers for named dimensions."""
-        self._model = model = copy_of(model)
-        required = required_inputs(model)
+        self._model = model = copy_of(subject.message)
+        self._nodes = list(subject.graph)
         for value in model.graph.input:
             if value.type.HasField("tensor_type") and not value.type.tensor_type.HasField("shape"):
                 value.type.tensor_type.shape.SetInParent()
                 for _ in range(len(known[value.name]) if value.name in known else 2):
                     value.type.tensor_type.shape.dim.add()
         self._symbolic = infer(model, constant_defaults=True)
-        self._inputs = {name: found for name in required if isinstance(found := self._symbolic[name], Tensor)}
+        self._inputs = {
+            name: found for name in subject.required if isinstance(found := self._symbolic.get(name), Tensor)
+        }
         dims = [dim for tensor in self._inputs.values() for dim in tensor.shape if isinstance(dim, Formula)]
         self._uses = Counter(name for dim in dims for name in sorted(dim.symbols))
         self._pinned = {name: size for name, size in sizes.items() if name in self._uses}
@@ -109,7 +111,7 @@ class SizeSearch:
     def _try(self, binding: Binding) -> Trial:
         self._trials_left -= 1
         input_shapes = self._input_shapes(binding)
-        shapes = infer_with(self._model, input_shapes)
+        shapes = infer(with_input_shapes(self._model, input_shapes), constant_defaults=True)
         failing = [
             int(fault.path[0]) for fault in shapes.faults if fault.path and not fault.code.startswith("declared")
         ]
@@ -140,7 +142,7 @@ class SizeSearch:
 
     def _changes(self, trial: Trial) -> Iterator[tuple[list[str], int]]:
         """Symbols to change together, and their new size."""
-        operands = node_reads(self._model.graph.node[int(trial.reached)])
+        operands = [value.name for value in self._nodes[int(trial.reached)].reads]
         formulas = [dim for dim in _dims_of(self._symbolic, operands) if isinstance(dim, Formula)]
         numbers = [dim for dim in _dims_of(trial.shapes, operands) if isinstance(dim, int) and dim > 1]
         # The symbol that the fewest inputs share is the likeliest to depend on the others, as a mask's length does.

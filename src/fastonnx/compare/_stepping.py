@@ -1,89 +1,94 @@
-"""Running a model a part at a time, to see the values inside it without holding them all."""
+"""Running a model in ONNX Runtime a part at a time, to see the values inside it without holding them all."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from fastonnx._element_types import ELEMENT_TYPES, element_type_of
-from fastonnx._graph import Cutter, copy_of, output_names, topological_order
-from fastonnx._graph.boundary import tensor_info
 from fastonnx._graph.opsets import FIRST_IR_WITH_DEFAULTS
-from fastonnx._proto import ModelProto, ValueInfoProto
+from fastonnx._limits import MAX_LOCATE_STEP_BYTES
+from fastonnx._proto import ModelProto
 from fastonnx._symbolic import OptionalOf, Tensor
-from fastonnx.compare._runner import Subject
-from fastonnx.compare._runtimes import Runtime
-from fastonnx.compare._sizing import infer_with
+from fastonnx.compare._onnxruntime import OnnxRuntimeRunner, is_exotic
+from fastonnx.compare._runner import NodeObserver, Subject
+from fastonnx.compare._sizing import with_input_shapes
+from fastonnx.graph import Model, Node, Value, ancestors, clone_nodes, sorted_nodes
+from fastonnx.shape_inference import Shapes, infer
+
+_UNKNOWN_BYTES = MAX_LOCATE_STEP_BYTES // 32
 
 
-class Stepper:
+def varying_values(model: Model, fed: Collection[str]) -> set[Value]:
+    """The outputs of every graph, and what depends on the inputs. The rest comes from weights alone."""
+    found: set[Value] = set()
+    for graph in model.graphs():
+        found.update(value for value in graph.inputs if graph is not model.graph or value.name in fed)
+        for node in sorted_nodes(graph):
+            outputs = list(filter(None, node.outputs))
+            if not found.isdisjoint(node.reads) or any(value.is_output for value in outputs):
+                found.update(outputs)
+    return found
+
+
+def run_in_parts(subject: Subject, feeds: Mapping[str, Any], observer: NodeObserver, optimize: bool) -> None:
     """Each node that depends on the inputs runs once. What comes from weights alone is made again when needed."""
+    graph, varying = subject.graph, varying_values(subject.model, feeds)
+    needed = set(ancestors(graph.outputs))
+    nodes = [node for node in sorted_nodes(graph) if node in needed and not varying.isdisjoint(node.outputs)]
+    waiting = Counter(value for node in nodes for value in node.reads)
+    held = {graph.value(name): array for name, array in feeds.items()}
+    sizes = {name: array.shape for name, array in feeds.items() if isinstance(array, np.ndarray)}
+    shapes = infer(with_input_shapes(subject.message, sizes), constant_defaults=True)
+    for step in _steps(nodes, varying, shapes):
+        made = [value for node in step for value in node.outputs if value is not None]
+        held |= zip(made, _run_part(subject, made, held, optimize), strict=True)
+        for node in step:
+            observer(node, *([value and held.get(value) for value in each] for each in (node.inputs, node.outputs)))
+            waiting.subtract(node.reads)
+        held = {value: array for value, array in held.items() if waiting[value] > 0}
 
-    def __init__(self, subject: Subject, feeds: Mapping[str, Any], runtime: Runtime) -> None:
-        model, self._label, self._runtime = subject.model, subject.label, runtime
-        self._feeds = feeds
-        self.nodes = model.graph.node
-        self.shapes = infer_with(model, {name: v.shape for name, v in feeds.items() if isinstance(v, np.ndarray)})
-        self._cutter = Cutter(model.graph)
-        self.dependencies = self._cutter.dependencies
-        self.computed: dict[str, int] = {}
-        """The outputs and what depends on the inputs, in an order in which they can be made, with their nodes."""
-        outputs = set(output_names(model.graph))
-        for position in topological_order(model.graph):
-            reads, writes = self.dependencies.flow[position]
-            if any(name in self.computed or name in feeds for name in reads) or not outputs.isdisjoint(writes):
-                self.computed |= dict.fromkeys(filter(None, writes), position)
-        self._shell = ModelProto(
-            ir_version=max(model.ir_version, FIRST_IR_WITH_DEFAULTS),
-            opset_import=model.opset_import,
-            functions=model.functions,
-        )
-        self._held = dict(feeds)
-        self._waiting: Counter[str] = Counter()
 
-    def varies(self, name: str) -> bool:
-        return name in self.computed or name in self._feeds
+def _steps(nodes: list[Node], varying: set[Value], shapes: Shapes) -> Iterator[list[Node]]:
+    """The nodes in runs whose results and weights fit the budget together."""
+    step: list[Node] = []
+    total = 0
+    for node in nodes:
+        values = [*filter(None, node.outputs), *(value for value in node.reads if value not in varying)]
+        size = sum(_bytes(shapes.get(value.name)) for value in values)
+        if step and total + size > MAX_LOCATE_STEP_BYTES:
+            yield step
+            step, total = [], 0
+        step.append(node)
+        total += size
+    if step:
+        yield step
 
-    def expect(self, names: Collection[str]) -> None:
-        """Start again. `names` are the values that `take` will be asked for: others go after their last use."""
-        self._held, self._waiting = dict(self._feeds), Counter(names)
-        for position in self.dependencies.slice(names).positions:
-            self._waiting.update(self.dependencies.flow[position][0])
 
-    def take(self, names: Sequence[str]) -> list[Any]:
-        """These values, computed from what earlier calls left."""
-        if missing := [name for name in names if name not in self._held]:
-            self._advance(missing)
-        values = [self._held[name] for name in names]
-        self._waiting.subtract(names)
-        self._held = {name: value for name, value in self._held.items() if self._waiting[name] > 0}
-        return values
+def _bytes(known: object) -> int:
+    if isinstance(known, Tensor) and isinstance(known.size, int) and known.elem_type in ELEMENT_TYPES:
+        return ELEMENT_TYPES[known.elem_type].byte_size(known.size)
+    return _UNKNOWN_BYTES
 
-    def _advance(self, targets: list[str]) -> None:
-        needed = self.dependencies.slice(targets, self._held)
-        made = []
-        for position in needed.positions:
-            reads, writes = self.dependencies.flow[position]
-            self._waiting.subtract(reads)
-            made += [name for name in writes if name in self.computed]
-        feeds = {name: self._held[name] for name in needed.sources if name in self._held}
-        part = copy_of(self._shell)
-        inputs = [self._declare(name, value) for name, value in feeds.items()]
-        outputs = [self._declare(name) for name in made if self._waiting[name] > 0]
-        part.graph.CopyFrom(self._cutter.part(inputs, outputs))
-        with self._runtime.open(Subject(part, f"a part of {self._label}")) as session:
-            self._held |= session.run(feeds)
 
-    def _declare(self, name: str, value: Any = None) -> ValueInfoProto:
-        """A value has its real type. Otherwise the runtime infers it, unless it is one that sessions must convert."""
-        inferred = self.shapes.get(name)
-        element = ELEMENT_TYPES.get(inferred.elem_type) if isinstance(inferred, Tensor) else None
-        exotic = element if element is not None and element.needs_ml_dtypes else None
-        if isinstance(value, np.ndarray) and not isinstance(inferred, OptionalOf):
-            return tensor_info(name, (exotic or element_type_of(value.dtype)).number, value.shape)
-        info = tensor_info(name, 0, ())
-        info.ClearField("type")
-        if inferred is not None and (exotic or name in self._held):
-            info.type.CopyFrom(self.shapes.type_proto(name))
-        return info
+def _run_part(subject: Subject, wanted: list[Value], held: Mapping[Value, Any], optimize: bool) -> list[Any]:
+    whole = subject.message
+    version = max(whole.ir_version, FIRST_IR_WITH_DEFAULTS)
+    part = Model(ModelProto(ir_version=version, opset_import=whole.opset_import, functions=whole.functions))
+    nodes = ancestors(wanted, given=held)
+    copies: dict[Value, Value | None] = {}
+    feeds = {}
+    for value in dict.fromkeys(value for node in nodes for value in node.reads if value in held):
+        known = value.type
+        array = feeds[value.name] = held[value]
+        if isinstance(array, np.ndarray) and not isinstance(known, OptionalOf):
+            elem_type = value.elem_type if is_exotic(value.elem_type) else element_type_of(array.dtype).number
+            known = Tensor(elem_type, array.shape)
+        copies[value] = part.graph.add_input(value.name, known)
+    clone_nodes(nodes, part.graph, copies)
+    names = [copy.name for copy in map(copies.get, wanted) if copy is not None]
+    results: list[Any] = []
+    with OnnxRuntimeRunner(Subject(part.to_proto(), f"a part of {subject.label}"), names, optimize) as runner:
+        runner.run(feeds, lambda _, array: results.append(array))
+    return results

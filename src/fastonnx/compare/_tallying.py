@@ -1,6 +1,7 @@
 """Summing up one output over any number of samples, in constant memory."""
 
 import math
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +9,10 @@ import numpy as np
 
 from fastonnx.compare._measuring import Array, measure_rows
 from fastonnx.compare._results import Difference, Scores
+from fastonnx.graph import Value, producers
 
+_LOGITS = re.compile(r"logit|score|prob|pred|class", re.IGNORECASE)
+_FEATURES = re.compile(r"embed|hidden|feat|pool|state|box", re.IGNORECASE)
 _BLOCK = 1 << 18
 _LEAST_PROBABILITY = 1e-6  # float16 keeps no digits of smaller ones.
 _LOWEST_LOGIT = -9e3  # Lower ones are masks.
@@ -17,14 +21,14 @@ _LOWEST_LOGIT = -9e3  # Lower ones are masks.
 class Tally:
     """Keeps an output's worst figures, and which sample had them."""
 
-    def __init__(self, name: str, may_be_logits: bool = False) -> None:
-        self._name = name
+    def __init__(self, output: Value) -> None:
+        self._name = output.name
         self._worst: Difference | None = None
         self._badness = (-math.inf, 0.0)
         self._largest: float | None = None
         self._cosine = 1.0
         self._labels = self._wrong_labels = 0
-        self._scores = _ScoreTally(may_be_logits)
+        self._scores = _ScoreTally(_may_be_logits(output))
         self.worst_sample = 0
 
     def add(self, number: int, label: str, first: Any, second: Any, batches: set[int]) -> None:
@@ -112,6 +116,18 @@ class _ScoreTally:
             error = max(error, math.sqrt(self._plain[2] / max(self._plain[:2])))
         kl = max(self._divergence / self._answers, 0.0)
         return Scores(self._agreeing / self._answers, kl, error, self._answers, bool(self._are_probabilities))
+
+
+def _may_be_logits(output: Value) -> bool:
+    """It is named like scores, or a dense layer with a bias or a LogSoftmax gives it."""
+    node = output.producer
+    while node is not None and (node.traits.casts or node.traits.reshapes) and (source := node.input(0)):
+        node = source.producer
+    is_dense = node is not None and (
+        node.op in ("Gemm", "LogSoftmax")
+        or (node.op == "Add" and any(each.traits.multiplies for each in producers(node)) and output.rank == 2)
+    )
+    return bool(is_dense or _LOGITS.search(output.name)) and not _FEATURES.search(output.name)
 
 
 def _by_class(value: Any) -> Array | None:
