@@ -50,6 +50,13 @@ def test_a_harmless_inserted_node_is_not_blamed_for_a_changed_weight():
     assert drifts(one, disturbed(other, w=1)) == [("y", "MatMul")]
 
 
+def test_the_nodes_that_dequantise_a_table_are_not_taken_for_inserted_ones():
+    codes, signature = np.arange(16, dtype=np.int8).reshape(4, 4), "(int64[n] ids) => (y)"
+    one = model(signature, "y = Gather(t, ids)", t=codes * np.float32(0.4))
+    body = "c = Gather(t, ids) d = DequantizeLinear(c, one) y = Mul(d, scale)"
+    assert drifts(one, model(signature, body, t=codes, one=np.float32(1), scale=np.float32(0.5))) == [("y", "Gather")]
+
+
 def test_the_drift_is_sought_in_the_worst_sample():
     one, other = (model("(float[2] x) => (y)", f"r = {op}(x) y = Neg(r)") for op in ("Relu", "Abs"))
     assert drifts(one, other, [{"x": [1, 2]}, {"x": [1, -2]}, {"x": [3, 4]}]) == [("r", "Relu")]

@@ -14,7 +14,7 @@ from fastonnx.compare._measuring import describe_value, has_nan
 from fastonnx.compare._pairing import Pairing
 from fastonnx.compare._precision import FLOAT32_ERROR, tolerance_for
 from fastonnx.compare._randomness import with_seeds
-from fastonnx.compare._results import CompareError, Comparison, Difference, Tolerance
+from fastonnx.compare._results import CompareError, Comparison, Difference, DriftSearch, Tolerance
 from fastonnx.compare._runner import ModelSource, Subject
 from fastonnx.compare._runtimes import Runtime
 from fastonnx.compare._samples import Inputs, Sample, Samples, collect
@@ -134,6 +134,8 @@ class Baseline:
         if not locate:
             return result
         differing = [output.name for output in result.outputs if output.problem or output.relative_error]
+        if not differing:
+            return replace(result, located=DriftSearch((), 0, 0))
         traces = Trace(a, result.inputs, ours), Trace(b, pairing.second_feeds(worst.feeds), theirs)
         return replace(result, located=locate_drift(*traces, pairing.outputs, differing))
 

@@ -10,7 +10,7 @@ from fastonnx._element_types import BFLOAT16, FLOAT16
 from fastonnx.compare._measuring import holds_labels, measure
 from fastonnx.compare._results import Difference, Drift, DriftSearch
 from fastonnx.compare._tracing import Trace, Trip
-from fastonnx.graph import Node, Value, ancestors
+from fastonnx.graph import Node, Value, ancestors, producers
 
 # The relative error that rounding explains, by the narrowest type that either model computes in.
 _NOISE = {FLOAT16.number: 1e-2, BFLOAT16.number: 5e-2}
@@ -94,6 +94,9 @@ class _Search:
         theirs = _stretch(self._theirs, self.matches[value], set(self.matches.values()))
         unpaired, names = Counter(node.op for node in ours), {node.name for node in ours if node.name}
         if unpaired - Counter(node.op for node in theirs):  # Nodes were replaced, not only inserted.
+            return []
+        makers = [producers(node) for node in theirs if node.traits.dequantizes]
+        if not all(any(node.traits.quantizes for node in each) for each in makers):  # They restore rows of a table.
             return []
         for node in sorted(theirs, key=lambda node: node.name not in names):
             unpaired[node.op] -= 1

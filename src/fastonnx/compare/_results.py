@@ -130,7 +130,7 @@ class DriftSearch:
     drifts: tuple[Drift, ...]
     """In the order in which the nodes run."""
     matched: int
-    """The values that both models compute. Only these were compared."""
+    """The values that both models compute. Only these were compared. Both counts are 0 if no output differs."""
     total: int
     """The values that the first model computes from its inputs."""
 

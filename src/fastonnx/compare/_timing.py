@@ -6,7 +6,7 @@ import time
 from fastonnx.compare._results import CompareError
 from fastonnx.compare._runner import Runner, Values
 
-_FEWEST_TIMED_RUNS, _TIMING_SECONDS = 3, 1.0
+_FEWEST_TIMED_RUNS, _TIMING_SECONDS = 4, 1.0
 
 
 class Timer:
@@ -26,9 +26,12 @@ class Timer:
         return results
 
     def finish(self, feeds: Values) -> None:
-        """A first run is slow, so a few quick samples are run again."""
+        """A first run is slow, so if there were few, the last is repeated while they are quick, and the best counts."""
+        count = len(self._seconds)
         while len(self._seconds) < _FEWEST_TIMED_RUNS and sum(self._seconds) < _TIMING_SECONDS:
             self.run("", feeds)
+        last = max(count - 1, 0)
+        self._seconds[last:] = [min(self._seconds[last:])]
 
     @property
     def latency(self) -> float:
