@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import struct
+from array import array
 from collections.abc import Sequence
 from functools import partial
 from math import copysign, inf
 from typing import TYPE_CHECKING, Any
 
-from fastonnx._element_types import FLOAT, INT64
-from fastonnx._graph import copy_of, quote
-from fastonnx._proto import AttributeProto, NodeProto, TensorProto, direct
-from fastonnx._symbolic import STRUCT_CODES
-from fastonnx.defs import find_schema, plain_value
+from fastonnx._element_types import FLOAT, FLOAT16, INT64
+from fastonnx._graph import quote
+from fastonnx._proto import AttributeProto, NodeProto, TensorProto
+from fastonnx._values import PLAIN_CONSTANTS
+from fastonnx.defs import OpSchema, find_schema
+from fastonnx.graph import Data, attribute_value, element_of, make_attribute, tensor_of
 from fastonnx.shape_inference import Tensor
 from fastonnx.version_converter._errors import Refusal, require
 
@@ -22,11 +23,8 @@ if TYPE_CHECKING:
 _CAST_LIKE_SINCE = 15
 _PLAIN_CONSTANTS_SINCE = 12
 _EYE_LIKE_SINCE = 9
-_CONSTANT_ATTRIBUTES: dict[int, str] = {
-    AttributeProto.INTS: "value_ints",
-    AttributeProto.FLOATS: "value_floats",
-    AttributeProto.FLOAT: "value_float",
-}
+_CONSTANT_ATTRIBUTES = {kind: name for name, kind in PLAIN_CONSTANTS.items()}
+_FLOAT16_OVERFLOW = 65520
 
 
 class Draft:
@@ -60,12 +58,12 @@ class Draft:
     # Attributes
 
     def get(self, name: str) -> Any:
-        """A number, bytes or a tuple of them: the attribute's value, or else its default, or else None."""
+        """A number, a str or a tuple of them: the attribute's value, or else its default, or else None."""
         if name in self.attributes:
             require(not self.is_reference(name), f"its attribute {quote(name)} depends on a call, and there is none")
-            return plain_value(self.attributes[name])
+            return attribute_value(self.attributes[name])
         schema = find_schema(self.op_type, self.opset)
-        return schema._attributes[name]._plain_default if schema else None
+        return default_of(schema, name) if schema else None
 
     def is_reference(self, name: str) -> bool:
         return name in self.attributes and bool(self.attributes[name].ref_attr_name)
@@ -154,9 +152,8 @@ class Draft:
         added.set(**attributes)
         return added
 
-    def constant(self, hint: str, values: Sequence[float] | float, elem_type: int = INT64.number) -> str:
-        """A vector for a sequence, and a scalar for a number."""
-        return self.before("Constant", hint=hint, value=small_tensor(values, elem_type))
+    def constant(self, hint: str, values: Data, elem_type: int = INT64.number) -> str:
+        return self.before("Constant", hint=hint, value=typed_tensor(values, elem_type))
 
     # Values of the first input's element type
 
@@ -173,7 +170,9 @@ class Draft:
 
     def scalar_like_input(self, hint: str, value: float) -> str:
         elem_type = self.tensor().elem_type
-        if elem_type in STRUCT_CODES:
+        if elem_type == FLOAT16.number and abs(value) >= _FLOAT16_OVERFLOW:
+            value = copysign(inf, value)
+        if elem_type:
             return self.constant(hint, value, elem_type)
         if self.can_cast_like_input:
             return self._like_input(self.constant(hint, value, FLOAT.number))
@@ -231,37 +230,22 @@ class Draft:
             self.inputs[index] = ""
 
 
-def make_attribute(name: str, value: Any) -> AttributeProto:
-    if isinstance(value, AttributeProto):
-        attribute = copy_of(value)
-        attribute.name = name
-        return attribute
-    if isinstance(value, TensorProto):
-        return AttributeProto(name=name, type=AttributeProto.TENSOR, t=value)
-    made: AttributeProto | None = direct.attribute(name, value)
-    return made or AttributeProto(name=name, type=AttributeProto.INTS, ints=value)
+def default_of(schema: OpSchema, name: str) -> Any:
+    default = schema.attributes[name].default_value
+    return attribute_value(default) if default.type else None
 
 
-def small_tensor(values: Sequence[float] | float, elem_type: int) -> TensorProto:
-    """A vector or a scalar. It is made without numpy, which takes longer to import than most models to convert."""
-    dims, numbers = ([len(values)], values) if isinstance(values, Sequence) else ([], [values])
-    require(elem_type in STRUCT_CODES, f"it would take a constant of element type {elem_type}, which is not a number")
-    code = STRUCT_CODES[elem_type]
-    return TensorProto(data_type=elem_type, dims=dims, raw_data=b"".join([_packed(code, each) for each in numbers]))
-
-
-def _packed(code: str, number: float) -> bytes:
+def typed_tensor(values: Data, elem_type: int) -> TensorProto:
+    """Both may come from a malformed node."""
     try:
-        return struct.pack(f"<{code}", number if code in "efd" else int(number))
-    except (OverflowError, ValueError, struct.error):
-        require(code in "ef", f"{number} is out of the range of its element type")
-        return struct.pack(f"<{code}", copysign(inf, number))
+        return tensor_of(values, element_of(elem_type))
+    except (TypeError, ValueError) as error:
+        raise Refusal(str(error)) from None
 
 
 def as_float32(number: float) -> float:
     """The value that a float attribute would hold."""
-    rounded: float = struct.unpack("<f", _packed("f", number))[0]
-    return rounded
+    return array("f", [number])[0]
 
 
 def without_trailing_gaps(names: list[str]) -> list[str]:

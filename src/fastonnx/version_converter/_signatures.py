@@ -8,7 +8,7 @@ from fastonnx._graph import quote
 from fastonnx._graph.describe import printable
 from fastonnx.defs import OpSchema, find_schema, operator_versions
 from fastonnx.shape_inference import Contradiction, Type, check_constraints
-from fastonnx.version_converter._draft import Draft, without_trailing_gaps
+from fastonnx.version_converter._draft import Draft, default_of, without_trailing_gaps
 from fastonnx.version_converter._errors import Refusal, require
 
 ANY_CONSTANT_SINCE = 9
@@ -30,12 +30,9 @@ def changes_between(op_type: str, source: int, target: int) -> list[int]:
 def differ_only_in_types(first: OpSchema, second: OpSchema) -> bool:
     def outline(schema: OpSchema) -> object:
         return (
-            [
-                (name, each.type, each.required, each._plain_default)
-                for name, each in sorted(schema._attributes.items())
-            ],
-            [parameter.option for parameter in schema._inputs],
-            [parameter.option for parameter in schema._outputs],
+            {name: (each.type, each.required, each.plain_default) for name, each in schema.attributes.items()},
+            [parameter.option for parameter in schema.inputs],
+            [parameter.option for parameter in schema.outputs],
             schema.deprecated,
         )
 
@@ -45,8 +42,8 @@ def differ_only_in_types(first: OpSchema, second: OpSchema) -> bool:
 def check_signature(node: Draft, schema: OpSchema, when: str) -> None:
     """Raises Refusal unless the node has the inputs, outputs and attributes that the schema needs."""
     for noun, names, formals, least, most in (
-        ("input", node.inputs, schema._inputs, schema.min_input, schema.max_input),
-        ("output", node.outputs, schema._outputs, schema.min_output, schema.max_output),
+        ("input", node.inputs, schema.inputs, schema.min_input, schema.max_input),
+        ("output", node.outputs, schema.outputs, schema.min_output, schema.max_output),
     ):
         count = len(without_trailing_gaps(names))
         require(count <= most, f"it has {count} {noun}s, but {schema.name} has at most {most} {when}")
@@ -54,7 +51,7 @@ def check_signature(node: Draft, schema: OpSchema, when: str) -> None:
             is_optional = formal.option is OpSchema.FormalParameterOption.Optional
             is_given = index < count and (names[index] or formal.option is OpSchema.FormalParameterOption.Variadic)
             require(is_optional or is_given, f"the {noun} {quote(formal.name)} is required {when}")
-    for name, declared in schema._attributes.items():
+    for name, declared in schema.attributes.items():
         given = node.attributes.get(name)
         require(given is not None or not declared.required, f"the attribute {quote(name)} is required {when}")
         fits = given is None or given.type == declared.type
@@ -63,15 +60,15 @@ def check_signature(node: Draft, schema: OpSchema, when: str) -> None:
 
 def drop_newer_attributes(node: Draft, newer: OpSchema, older: OpSchema) -> None:
     """An attribute that the older version lacks can go only if it has its default value."""
-    for name in [name for name in node.attributes if name in newer._attributes and name not in older._attributes]:
+    for name in [name for name in node.attributes if name in newer.attributes and name not in older.attributes]:
         value = node.pop(name)
         shown = "" if value is None else f" = {shown_value(value)}"
-        is_default = value is not None and value == newer._attributes[name]._plain_default
+        is_default = value is not None and value == default_of(newer, name)
         require(is_default, f"the attribute {name}{shown} needs opset {newer.since_version}")
 
 
 def shown_value(value: object) -> str:
-    if isinstance(value, bytes):
+    if isinstance(value, str):
         return quote(value)
     return printable(str(list(value) if isinstance(value, tuple) else value))
 

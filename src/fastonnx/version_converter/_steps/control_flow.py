@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
-from fastonnx._element_types import BOOL, ELEMENT_TYPES, INT64, STRING
-from fastonnx._proto import AttributeProto, GraphProto, TensorProto, ValueInfoProto
+from fastonnx._element_types import BOOL, INT64, STRING
+from fastonnx._proto import GraphProto, ValueInfoProto
 from fastonnx._symbolic import merge, read_type
+from fastonnx.graph import make_attribute
 from fastonnx.shape_inference import Contradiction
-from fastonnx.version_converter._draft import Draft, make_attribute, small_tensor
+from fastonnx.version_converter._draft import Draft, typed_tensor
 from fastonnx.version_converter._errors import Refusal, require
 from fastonnx.version_converter._steps.axes import from_front
 from fastonnx.version_converter._steps.registry import downgrade, upgrade
@@ -38,7 +39,7 @@ def scan_the_batch(node: Draft) -> None:
         sample.graph.node.add(op_type="Scan", input=inputs, output=outputs, attribute=node.attributes.values())
     sample.graph.output.extend(ValueInfoProto(name=name) for name in outputs)
     node.attributes = {}
-    node.set(body=AttributeProto(type=AttributeProto.GRAPH, g=sample.graph), num_scan_inputs=len(node.inputs))
+    node.set(body=sample.graph, num_scan_inputs=len(node.inputs))
 
 
 def _count_states(node: Draft) -> int:
@@ -69,9 +70,9 @@ class _Subgraph:
 def _scan_a_prefix(node: Draft, sample: _Subgraph, inputs: list[str], outputs: list[str], states: int) -> list[str]:
     """Scans as many elements as one more input says. Like ONNX Runtime, it fills the rest of each output with zeros."""
     add = sample.add
-    first = small_tensor([0], INT64.number)
-    length = add("Reshape", sample.input(), add("Constant", value=small_tensor([1], INT64.number)))
-    in_use = add("ConstantOfShape", length, value=small_tensor([1], BOOL.number))
+    first = typed_tensor([0], INT64.number)
+    length = add("Reshape", sample.input(), add("Constant", value=typed_tensor([1], INT64.number)))
+    in_use = add("ConstantOfShape", length, value=typed_tensor([1], BOOL.number))
     prefixes = [*inputs[:states], *(add("Compress", name, in_use, axis=0) for name in inputs[states:])]
     sample.graph.node.add(op_type="Scan", input=prefixes, output=outputs, attribute=node.attributes.values())
     results = outputs[:states]
@@ -82,15 +83,10 @@ def _scan_a_prefix(node: Draft, sample: _Subgraph, inputs: list[str], outputs: l
         filler = add("Gather", name, spare)
         # Where the type is unknown the first element is repeated, which the specification allows too.
         if elem_type := getattr(node.rewrite.type_of(node.outputs[index]), "elem_type", 0):
-            filler = add("Expand", add("Constant", value=_zero(elem_type)), add("Shape", filler))
+            zero = typed_tensor("" if elem_type == STRING.number else 0, elem_type)
+            filler = add("Expand", add("Constant", value=zero), add("Shape", filler))
         results.append(add("Concat", name, filler, axis=0))
     return results
-
-
-def _zero(elem_type: int) -> TensorProto:
-    if elem_type == STRING.number:
-        return TensorProto(data_type=elem_type, string_data=[b""])
-    return TensorProto(data_type=elem_type, raw_data=bytes(ELEMENT_TYPES[elem_type].byte_size(1)))
 
 
 @downgrade(9, "Scan")

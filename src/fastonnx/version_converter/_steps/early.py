@@ -51,7 +51,7 @@ def keep_the_limits(node: Draft) -> None:
 @upgrade(6, "Cast")
 def type_by_number(node: Draft) -> None:
     name = node.get("to")
-    number = dict(TensorProto.DataType.items()).get(name.decode(errors="replace").upper())
+    number = dict(TensorProto.DataType.items()).get(name.upper())
     require(number, f"the attribute to = {shown_value(name)} is no element type")
     node.set(to=number)
 
@@ -166,7 +166,7 @@ def repeat_one_axis_at_a_time(node: Draft) -> None:
 @upgrade(7, "Upsample")
 def scale_every_axis(node: Draft) -> None:
     node.set(scales=[1.0, 1.0, node.pop("height_scale"), node.pop("width_scale")])
-    if node.get("mode") == b"bilinear":
+    if node.get("mode") == "bilinear":
         node.set(mode="linear")
 
 
@@ -175,13 +175,13 @@ def scale_an_image(node: Draft) -> None:
     scales = node.pop("scales")
     require(len(scales) == 4 and scales[:2] == (1, 1), "scales other than an image's height and width need opset 7")
     node.set(height_scale=scales[2], width_scale=scales[3])
-    if node.get("mode") == b"linear":
+    if node.get("mode") == "linear":
         node.set(mode="bilinear")
 
 
 @upgrade(3, "GRU")
 def correct_the_direction(node: Draft) -> None:
-    if node.get("direction") == b"foward":  # The first version's default is spelled so.
+    if node.get("direction") == "foward":  # The first version's default is spelled so.
         node.drop("direction")
 
 

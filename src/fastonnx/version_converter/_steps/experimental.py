@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from fastonnx._element_types import FLOAT, INT64
+from fastonnx._element_types import INT64
 from fastonnx._graph import quote
 from fastonnx._proto import AttributeProto
-from fastonnx.version_converter._draft import Draft, small_tensor
+from fastonnx.version_converter._draft import Draft, typed_tensor
 from fastonnx.version_converter._errors import Refusal, require
 from fastonnx.version_converter._steps.indexing import INT64_MAX
 from fastonnx.version_converter._steps.registry import replacement
@@ -49,10 +49,8 @@ def scaled_activation(node: Draft) -> None:
 @replacement(10, "ImageScaler")
 def scale_and_shift_channels(node: Draft) -> None:
     bias = _take(node, "bias", AttributeProto.FLOATS, ()) or (0.0,)
-    if node.tensor().elem_type == FLOAT.number:
-        tensor = small_tensor(bias, FLOAT.number)
-        tensor.dims.extend([1, 1])
-        shift = node.before("Constant", hint="bias", value=tensor)
+    if elem_type := node.tensor().elem_type:
+        shift = node.constant("bias", [[[value]] for value in bias], elem_type)
     else:
         each = [node.before("Unsqueeze", node.scalar_like_input("bias", value), axes=[0, 1, 2]) for value in bias]
         shift = node.before("Concat", *each, axis=0)
@@ -99,7 +97,7 @@ def constant_fill(node: Draft) -> None:
     if extra := _take(node, "extra_shape", AttributeProto.INTS, ()):
         shape = node.before("Concat", shape, node.constant("extra_shape", extra), axis=0)
     _become(node, "ConstantOfShape", shape)
-    node.set(value=small_tensor([value], dtype))
+    node.set(value=typed_tensor([value], dtype))
 
 
 @replacement(10, "GivenTensorFill", "GRUUnit")

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from fastonnx._element_types import INT64, STRING
-from fastonnx._proto import AttributeProto, TensorProto
+from fastonnx._values import PLAIN_CONSTANTS, plain_tensor
 from fastonnx.shape_inference import UNKNOWN
-from fastonnx.version_converter._draft import Draft, as_float32, small_tensor
+from fastonnx.version_converter._draft import Draft, as_float32, typed_tensor
 from fastonnx.version_converter._errors import Refusal, require
 from fastonnx.version_converter._signatures import shown_value
 from fastonnx.version_converter._steps.axes import axis_from_front, from_front
@@ -13,12 +12,12 @@ from fastonnx.version_converter._steps.registry import downgrade, upgrade
 
 INT64_MAX = 2**63 - 1
 _NEWER_CHOICES = {
-    ("Pad", 19): ("mode", (b"wrap",)),
-    ("Resize", 19): ("coordinate_transformation_mode", (b"half_pixel_symmetric",)),
-    ("ScatterElements", 18): ("reduction", (b"max", b"min")),
-    ("ScatterElements", 29): ("reduction", (b"mean",)),
-    ("ScatterND", 18): ("reduction", (b"max", b"min")),
-    ("ScatterND", 29): ("reduction", (b"mean",)),
+    ("Pad", 19): ("mode", ("wrap",)),
+    ("Resize", 19): ("coordinate_transformation_mode", ("half_pixel_symmetric",)),
+    ("ScatterElements", 18): ("reduction", ("max", "min")),
+    ("ScatterElements", 29): ("reduction", ("mean",)),
+    ("ScatterND", 18): ("reduction", ("max", "min")),
+    ("ScatterND", 29): ("reduction", ("mean",)),
 }
 
 
@@ -34,14 +33,10 @@ def refuse_newer_choices(node: Draft) -> None:
 
 @downgrade(12, "Constant")
 def value_to_tensor(node: Draft) -> None:
-    for name in [name for name in node.attributes if name.startswith("value_")]:
-        kind, value = node.attributes[name].type, node.pop(name)
-        if kind in (AttributeProto.STRING, AttributeProto.STRINGS):
-            dims, strings = ([len(value)], value) if kind == AttributeProto.STRINGS else ([], [value])
-            node.set(value=TensorProto(data_type=STRING.number, dims=dims, string_data=strings))
-        else:
-            is_integer = kind in (AttributeProto.INT, AttributeProto.INTS)
-            node.set(value=small_tensor(value, INT64.number if is_integer else TensorProto.FLOAT))
+    for name in [name for name in node.attributes if name in PLAIN_CONSTANTS]:
+        attribute = node.attributes[name]
+        node.pop(name)  # It refuses a reference.
+        node.set(value=plain_tensor(attribute, attribute.type))
 
 
 @upgrade(10, "Slice")
@@ -74,7 +69,7 @@ def indices_from_front(node: Draft) -> None:
     size = node.tensor().dims and node.tensor().shape[from_front([node.get("axis")], node.rank())[0]]
     if not isinstance(size, int):
         raise Refusal("negative indices need opset 11, and the size of the axis is not known")
-    tensor = small_tensor([index + size if index < 0 else index for index in indices], known.elem_type)
+    tensor = typed_tensor([index + size if index < 0 else index for index in indices], known.elem_type)
     tensor.dims[:] = [int(str(dim)) for dim in known.shape]
     node.set_input(1, node.before("Constant", hint="indices", value=tensor))
 
@@ -126,7 +121,7 @@ def pads_to_inputs(node: Draft) -> None:
 @downgrade(11, "Pad")
 def pads_to_attributes(node: Draft) -> None:
     node.input_to_attribute(1, "pads")
-    if node.input(2) and node.get("mode") == b"constant":
+    if node.input(2) and node.get("mode") == "constant":
         node.set(value=float_attribute(node, 2))
     del node.inputs[1:]
 

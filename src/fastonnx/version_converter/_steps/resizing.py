@@ -10,8 +10,8 @@ from fastonnx.version_converter._steps.registry import downgrade, upgrade
 _COORDINATES = "coordinate_transformation_mode"
 _COORDINATES_SINCE = 11
 # tf_half_pixel_for_nn samples half a pixel further on than half_pixel, and another rounding can make up for that.
-_HALF_A_PIXEL_ON = {b"floor": "round_prefer_ceil", b"round_prefer_floor": "ceil"}
-_GRID_MODES = {b"bilinear": b"linear", b"bicubic": b"cubic"}
+_HALF_A_PIXEL_ON = {"floor": "round_prefer_ceil", "round_prefer_floor": "ceil"}
+_GRID_MODES = {"bilinear": "linear", "bicubic": "cubic"}
 
 
 @upgrade(9, "Upsample")
@@ -55,7 +55,7 @@ def _old_rounding(scales: tuple[float, ...] | None) -> str | None:
 
 @upgrade(11, "Resize")
 def name_the_coordinates(node: Draft) -> None:
-    if node.get("mode") != b"nearest":
+    if node.get("mode") != "nearest":
         _with_coordinates(node, None)
         return
     rounding = _old_rounding(node.known_contents(1))
@@ -75,11 +75,11 @@ def name_the_coordinates(node: Draft) -> None:
 @downgrade(11, "Resize")
 def imply_the_coordinates(node: Draft) -> None:
     mode, coordinates, rounding = node.get("mode"), node.pop(_COORDINATES), node.pop("nearest_mode")
-    require(mode != b"cubic", 'the attribute mode = "cubic" needs opset 11')
-    require(coordinates == b"asymmetric", f"the attribute {_COORDINATES} = {shown_value(coordinates)} needs opset 11")
+    require(mode != "cubic", 'the attribute mode = "cubic" needs opset 11')
+    require(coordinates == "asymmetric", f"the attribute {_COORDINATES} = {shown_value(coordinates)} needs opset 11")
     require(not node.input(3), "sizes in place of scales need opset 11")
-    if mode == b"nearest":
-        is_implied = rounding == (_old_rounding(node.contents(2)) or "").encode()
+    if mode == "nearest":
+        is_implied = rounding == _old_rounding(node.contents(2))
         require(is_implied, f"with these scales, the attribute nearest_mode = {shown_value(rounding)} needs opset 11")
     node.drop("cubic_coeff_a", "exclude_outside", "extrapolation_value")
     node.inputs = [node.inputs[0], node.inputs[2]]
@@ -89,8 +89,8 @@ def imply_the_coordinates(node: Draft) -> None:
 def omit_empty_scales(node: Draft) -> None:
     if node.input(3):
         node.set_input(2, "")
-    if node.get(_COORDINATES) == b"tf_half_pixel_for_nn":
-        rounding = _HALF_A_PIXEL_ON.get(node.get("nearest_mode")) if node.get("mode") == b"nearest" else None
+    if node.get(_COORDINATES) == "tf_half_pixel_for_nn":
+        rounding = _HALF_A_PIXEL_ON.get(node.get("nearest_mode")) if node.get("mode") == "nearest" else None
         if rounding:
             node.set(coordinate_transformation_mode="half_pixel", nearest_mode=rounding)
         else:
@@ -152,7 +152,7 @@ def pass_empty_inputs(node: Draft) -> None:
 
 @downgrade(18, "Resize")
 def resize_every_axis(node: Draft) -> None:
-    if node.get("mode") == b"nearest":
+    if node.get("mode") == "nearest":
         node.drop("antialias")
     if not node.input(3):
         node.drop("keep_aspect_ratio_policy")
@@ -160,7 +160,7 @@ def resize_every_axis(node: Draft) -> None:
         return
     rank = node.rank()
     roi = ""
-    if node.input(1) and node.get(_COORDINATES) == b"tf_crop_and_resize":
+    if node.input(1) and node.get(_COORDINATES) == "tf_crop_and_resize":
         roi = node.constant("roi", for_every_axis(node, 1, axes, [0] * rank + [1] * rank), node.tensor(1).elem_type)
     if node.input(3):
         sizes = for_every_axis(node, 3, axes, [*node.tensor().shape])
@@ -176,7 +176,7 @@ def keep_the_unshifted_coordinates(node: Draft) -> None:
 
 @downgrade(16, "RoiAlign")
 def refuse_shifted_coordinates(node: Draft) -> None:
-    require(node.pop(_COORDINATES) == b"output_half_pixel", f'{_COORDINATES} = "half_pixel" needs opset 16')
+    require(node.pop(_COORDINATES) == "output_half_pixel", f'{_COORDINATES} = "half_pixel" needs opset 16')
 
 
 @upgrade(20, "GridSample")
@@ -191,6 +191,6 @@ def modes_for_images(node: Draft) -> None:
     _rename_mode(node, {new: old for old, new in _GRID_MODES.items()})
 
 
-def _rename_mode(node: Draft, names: dict[bytes, bytes]) -> None:
+def _rename_mode(node: Draft, names: dict[str, str]) -> None:
     if "mode" in node.attributes and node.get("mode") in names:
-        node.set(mode=names[node.get("mode")].decode())
+        node.set(mode=names[node.get("mode")])

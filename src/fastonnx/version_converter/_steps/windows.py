@@ -26,7 +26,7 @@ def no_window_in_the_padding(node: Draft) -> None:
 
     Runtimes always did. So an upgrade needs no step, and a downgrade must only keep known shapes from changing.
     """
-    if not node.get("ceil_mode") or node.get("auto_pad") not in (b"NOTSET", b"VALID"):
+    if not node.get("ceil_mode") or node.get("auto_pad") not in ("NOTSET", "VALID"):
         return
     kernel = node.get("kernel_shape")
     ones, pads = [1] * len(kernel), node.get("pads") or [0] * 2 * len(kernel)
