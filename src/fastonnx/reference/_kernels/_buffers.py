@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Sequence
 from math import prod
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -19,6 +20,7 @@ from fastonnx.reference._kernels._registry import Array
 SMALLEST_REUSED = 2**16  # In bytes. The C allocator keeps smaller blocks itself.
 _ALIGNMENT = 64
 _MOST_BUFFERS = 48
+_LARGEST_UNQUESTIONED = 2**28  # Elements.
 
 
 class _Pool(threading.local):
@@ -82,3 +84,38 @@ def end_run() -> None:
     buffers = _pool.buffers
     buffers[:] = [buffers[index] for index in range(len(buffers)) if _references(buffers, index) == _UNUSED]
     _drop_idle(buffers, MAX_IDLE_BUFFER_BYTES)
+
+
+def is_sole_owner(values: list[Any], index: int) -> bool:
+    """Whether the array is contiguous and writable, and nothing but this place in the list leads to its memory."""
+    if _references(values, index) != _UNUSED or not (
+        values[index].flags.c_contiguous and values[index].flags.writeable
+    ):
+        return False
+    base = [values[index].base]
+    if base[0] is None:
+        return True
+    if type(base[0]) is not np.ndarray or base[0].base is not None:
+        return False
+    holders = 1 + [id(buffer) for buffer in _pool.buffers].count(id(base[0]))
+    return _references(base, 0) == _UNUSED + holders
+
+
+def spare_arrays(inputs: list[Any], positions: Sequence[int]) -> list[Array]:
+    """Those at these positions that a kernel may write into, and that are large enough to be worth it."""
+    spare = []
+    for index in positions:
+        if (
+            type(inputs[index]) is np.ndarray
+            and inputs[index].nbytes >= SMALLEST_REUSED
+            and is_sole_owner(inputs, index)
+        ):
+            spare.append(inputs[index])
+    return spare
+
+
+def broadcast_view(x: Array, shape: tuple[int, ...]) -> Array:
+    """It takes no memory, but is refused like an array that would not fit: to read it could take for ever."""
+    if prod(shape) >= _LARGEST_UNQUESTIONED:
+        np.empty(prod(shape) * x.itemsize, np.uint8)  # Untouched, so it costs only addresses.
+    return np.broadcast_to(x, shape)

@@ -9,7 +9,8 @@ import numpy as np
 
 from fastonnx._limits import MAX_ARRAY_RANK
 from fastonnx._symbolic import Contradiction, normalize_axes, normalize_axis
-from fastonnx.reference._kernels._buffers import SMALLEST_REUSED, empty
+from fastonnx.reference._kernels._buffers import SMALLEST_REUSED, broadcast_view, empty
+from fastonnx.reference._kernels._indexing import along
 from fastonnx.reference._kernels._registry import Array, Compute, Operand, kernel, specialization
 
 
@@ -76,8 +77,7 @@ def unsqueeze(data: Array, axes: Array) -> Array:
 def unsqueeze_at_constant(data: Operand, axes: Operand) -> Compute | None:
     if axes.constant is None or axes.constant.size != 1 or abs(axes.constant.item()) >= MAX_ARRAY_RANK:
         return None
-    axis = axes.constant.item()
-    index = (*[slice(None)] * axis, None, ...) if axis >= 0 else (..., None, *[slice(None)] * (-axis - 1))
+    index = along(axes.constant.item(), None)
     return lambda data, axes: data[index]
 
 
@@ -89,7 +89,7 @@ def transpose(data: Array, *, perm: tuple[int, ...] | None = None) -> Array:
 @kernel("Expand")
 def expand(x: Array, shape: Array) -> Array:
     target = np.broadcast_shapes(x.shape, tuple(shape.ravel().tolist()))
-    return x if target == x.shape else np.broadcast_to(x, target)
+    return x if target == x.shape else broadcast_view(x, target)
 
 
 @kernel("Tile", since=6)
