@@ -13,8 +13,8 @@ import fastonnx
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
-# The evaluator, and the scripts with which onnx builds, documents and tests itself.
-MISSING_MODULES = {"backend", "reference", "bin", "frontend", "fuzz", "gen_proto"}
+# The backend test suite, and the scripts with which onnx builds, documents and tests itself.
+MISSING_MODULES = {"backend.sample", "backend.test", "bin", "frontend", "fuzz", "gen_proto"}
 MISSING_MODULES |= {"defs.gen_doc", "defs.gen_shape_inference_information"}
 
 
@@ -23,7 +23,7 @@ def onnx_modules(package=onnx):
         name = f"{package.__name__}.{found.name}"
         if not found.name.startswith("_") and name.removeprefix("onnx.") not in MISSING_MODULES:
             yield name
-            if found.ispkg:
+            if found.ispkg and name != "onnx.reference.ops":  # `load_op` stands for its module for each operator.
                 yield from onnx_modules(importlib.import_module(name))
 
 

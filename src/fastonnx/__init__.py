@@ -28,6 +28,7 @@ _ONNX_MODULES = (
 _OTHER_MODULES = (
     "_mapping",
     "analysis",
+    "backend",
     "builder",
     "compare",
     "compress",
@@ -45,6 +46,7 @@ _OTHER_MODULES = (
     "onnx_operators_pb",
     "onnx_pb",
     "op_types",
+    "reference",
     "rewrite",
     "serialization",
     "tools",

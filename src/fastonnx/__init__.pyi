@@ -1,5 +1,6 @@
 from fastonnx import _mapping as _mapping
 from fastonnx import analysis as analysis
+from fastonnx import backend as backend
 from fastonnx import builder as builder
 from fastonnx import checker as checker
 from fastonnx import compose as compose
@@ -21,6 +22,7 @@ from fastonnx import onnx_pb as onnx_pb
 from fastonnx import op_types as op_types
 from fastonnx import parser as parser
 from fastonnx import printer as printer
+from fastonnx import reference as reference
 from fastonnx import rewrite as rewrite
 from fastonnx import serialization as serialization
 from fastonnx import shape_inference as shape_inference

@@ -74,5 +74,8 @@ MAX_LOCATE_TRIPS = 100
 # Weights that share a scale when `compress` is given a block size. Runtimes allocate whole blocks.
 MAX_BLOCK_SIZE = 65_536
 
+# Weights of a model that the evaluator keeps in memory. Those of a larger one are read anew for each use.
+MAX_KEPT_WEIGHT_BYTES = 768 * 2**20
+
 # Memory that each thread of the evaluator keeps for later values while nothing uses it.
 MAX_IDLE_BUFFER_BYTES = 2**26

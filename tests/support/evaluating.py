@@ -1,51 +1,18 @@
 """Running models in our evaluator, and holding the results against an oracle's and against inference."""
 
-import types
-from functools import partial
-
 import numpy as np
 import onnx
 import pytest
 
-from fastonnx import AttributeProto, numpy_helper
 from fastonnx._element_types import element_type_of
-from fastonnx._symbolic import UNTYPED, read_type
-from fastonnx.reference._kernels._registry import find_kernel, find_specializations
-from fastonnx.reference._kernels._widening import narrowed, widened
+from fastonnx.reference import ReferenceEvaluator
 from support.oracle import ours, run
 from support.rules import problems
 
 
 def evaluate(model, feeds=None, *, optimized=True):
     """The outputs of one of onnx's models in our evaluator."""
-    model = ours(model)
-    opsets = {entry.domain: entry.version for entry in model.opset_import}
-    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
-    values = {"": None, **constants, **(feeds or {})}
-    readers = {AttributeProto.TENSOR: numpy_helper.to_array, AttributeProto.TYPE_PROTO: read_type}
-    for node in model.graph.node:
-        name = (node.domain, node.op_type, opsets[node.domain])
-        if (kernel := find_kernel(*name)) is None:
-            pytest.skip(f"no kernel for {node.op_type}")
-        facts = {"opset": name[2], "output_count": len(node.output), "named_outputs": tuple(map(bool, node.output))}
-        compute = partial(kernel.function, **kernel.signature.bind(node.attribute, readers, **facts, spare=()))
-        prepare = widened if kernel.widen else lambda value: value
-        operands = [
-            types.SimpleNamespace(constant=prepare(constants.get(read)), type=UNTYPED) if read else None
-            for read in node.input
-        ]
-        for special in find_specializations(*name) if optimized else ():
-            if faster := special.function(*operands, **special.signature.bind(node.attribute, readers, **facts)):
-                compute = partial(faster, spare=()) if "spare" in kernel.signature.keywords else faster
-                break
-        inputs = [values[read] for read in node.input]
-        with np.errstate(all="ignore"):
-            outputs = compute(*map(prepare, inputs))
-            outputs = outputs if isinstance(outputs, tuple) else (outputs,)
-            outputs = [np.asarray(each) if isinstance(each, np.generic) else each for each in outputs]
-            outputs = narrowed(outputs, inputs, kernel.widen) if kernel.widen else outputs
-        values.update(pair for pair in zip(node.output, outputs, strict=False) if pair[0])
-    return [values[info.name] for info in model.graph.output]
+    return ReferenceEvaluator(ours(model), optimized=optimized).run(None, feeds or {})
 
 
 def node_model(op_type, inputs, *, outputs=1, opset=None, domain="", constants=(), **attributes):

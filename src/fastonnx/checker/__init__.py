@@ -21,6 +21,7 @@ from fastonnx.checker._problems import Problem
 # isort: split
 # For fastonnx's own packages, and no promise to users.
 from fastonnx.checker._operators import CLOSED_DOMAINS as CLOSED_DOMAINS
+from fastonnx.checker._operators import EXPERIMENTAL_OPERATORS as EXPERIMENTAL_OPERATORS
 from fastonnx.checker._operators import schema_problems as schema_problems
 from fastonnx.checker._problems import counted as counted
 from fastonnx.checker._problems import error as error

@@ -23,7 +23,7 @@ from fastonnx.defs import (
 # The domains in which every operator has a schema.
 CLOSED_DOMAINS = (ONNX_DOMAIN, ONNX_ML_DOMAIN, "ai.onnx.training")
 # Dropped from the standard in ONNX 1.5. Old models still have them, and ONNX Runtime runs several.
-_EXPERIMENTAL = frozenset(
+EXPERIMENTAL_OPERATORS = frozenset(
     "ATen Affine ConstantFill Crop DynamicSlice GRUUnit GivenTensorFill ImageScaler ParametricSoftplus Scale "  # noqa: SIM905
     "ScaledTanh".split()
 )
@@ -50,7 +50,7 @@ def operator_problems(run: Run, node: NodeProto, opsets: Mapping[str, int]) -> I
         yield error("opset-import-missing", message, fix or "Add it to opset_import")
     elif (schema := find_schema(op_type, opset, domain)) is not None:
         yield from schema_problems(node, schema, opset)
-    elif domain == ONNX_DOMAIN and op_type in _EXPERIMENTAL:
+    elif domain == ONNX_DOMAIN and op_type in EXPERIMENTAL_OPERATORS:
         yield warning("operator-experimental", f"{op_type} was experimental, and is no longer in the standard")
     elif key in run.functions and domain not in CLOSED_DOMAINS:
         yield from _call_problems(run, node, key)

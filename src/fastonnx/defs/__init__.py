@@ -29,6 +29,7 @@ from fastonnx.defs._binding import attribute_argument as attribute_argument
 from fastonnx.defs._by_version import ByVersion as ByVersion
 from fastonnx.defs._choices import choices_of as choices_of
 from fastonnx.defs._choices import unknown_word as unknown_word
+from fastonnx.defs._expanding import bound_body as bound_body
 from fastonnx.defs._parameters import plain_value as plain_value
 from fastonnx.defs._registry import find_schema as find_schema
 from fastonnx.defs._registry import generation as generation

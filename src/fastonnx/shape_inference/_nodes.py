@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from fastonnx._graph import canonical_domain
 from fastonnx._proto import (
@@ -45,6 +45,12 @@ class NodeInferencer:
         """The results for a graph of just this node. A contradiction is among their `faults`."""
         self._operators = self._engine.operators(opsets)
         return self._results(self._run(node, types))
+
+    def subgraph_outputs(self, graph: GraphProto, inputs: Sequence[Type], captured: Mapping[str, Type]) -> Outputs:
+        """The types of the outputs of one trip through a subgraph. Raises Contradiction if it takes other inputs."""
+        scope = InferredBody(graph, self._operators, (captured,))
+        self._engine.enter_subgraph(scope, inputs)
+        return self._engine.run(scope).outputs
 
     def given(self, declared: Type) -> Type:
         """The type of a new input, with a symbol for each unknown size."""

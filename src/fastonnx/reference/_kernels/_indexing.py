@@ -17,6 +17,12 @@ def along(axis: int, index: Any) -> tuple[Any, ...]:
     return (*[ALL] * axis, index, ...) if axis >= 0 else (..., index, *[ALL] * (-axis - 1))
 
 
+def indexed(x: Array, *index: Any) -> Array:
+    """`x[index]`, but always an array."""
+    full: Any = (*index, ...)
+    return x[full]  # type: ignore[no-any-return]
+
+
 def zero_of(dtype: np.dtype[Any]) -> Array:
     return np.array("", object) if dtype.hasobject else np.zeros((), dtype)
 

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fastonnx._element_types import element_type_of
 from fastonnx._symbolic import Contradiction, expect_at_least, expect_choice, normalize_axis
 from fastonnx.reference._kernels._buffers import result_buffer
-from fastonnx.reference._kernels._indexing import along, expect_in_range, zero_of
+from fastonnx.reference._kernels._indexing import along, expect_in_range, indexed, zero_of
 from fastonnx.reference._kernels._registry import Array, kernel
 from fastonnx.reference._kernels._widening import widened
 
@@ -46,7 +45,7 @@ def gather_nd(data: Array, indices: Array, *, batch_dims: int = 0) -> Array:
     index = _tuple_index(data, indices, batch_dims)
     batches, tuples = prod(data.shape[:batch_dims]), prod(indices.shape[:-1])
     batch_of_tuple = np.arange(batches).repeat(tuples // max(batches, 1)).reshape(indices.shape[:-1])
-    return data.reshape(batches, *data.shape[batch_dims:])[(batch_of_tuple, *index, ...)]
+    return indexed(data.reshape(batches, *data.shape[batch_dims:]), batch_of_tuple, *index)
 
 
 @kernel("Scatter", "ScatterElements")
@@ -80,12 +79,12 @@ def _scatter(result: Array, index: tuple[Array, ...], updates: Array, shape: tup
     if reduction != "mean":
         _REDUCTIONS[reduction].at(result, index, updates)
         return result
-    totals, counts = widened(result), np.ones(result.shape, np.int64)
-    np.add.at(totals, index, widened(updates))
+    is_integer = result.dtype.kind in "iu"
+    exact = object if is_integer else np.float64  # The sum must not overflow where the mean does not.
+    totals, counts = result.astype(exact), np.ones(result.shape, exact)
+    np.add.at(totals, index, updates.astype(exact))
     np.add.at(counts, index, 1)
-    is_integer = element_type_of(result.dtype).kind in ("int", "uint")
-    means = np.sign(totals) * (abs(totals) // counts.astype(totals.dtype)) if is_integer else totals / counts
-    return means.astype(result.dtype)  # type: ignore[no-any-return]
+    return (totals // counts if is_integer else totals / counts).astype(result.dtype)  # type: ignore[no-any-return]
 
 
 @kernel("TensorScatter")
@@ -148,7 +147,7 @@ def one_hot(indices: Array, depth: Array, values: Array, *, axis: int = -1) -> A
     at = normalize_axis(axis, indices.ndim + 1)
     chosen = np.expand_dims(indices.astype(np.int64), at)
     hot = np.where(chosen < 0, chosen + classes, chosen) == np.arange(classes).reshape(-1, *[1] * (indices.ndim - at))
-    return values.reshape(2).take(hot.view(np.uint8))
+    return indexed(values.reshape(2), hot.view(np.uint8))
 
 
 @kernel("Trilu")

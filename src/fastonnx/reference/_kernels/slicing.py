@@ -11,7 +11,7 @@ import numpy as np
 from fastonnx._limits import MAX_ARRAY_RANK
 from fastonnx._symbolic import Contradiction, expect_choice, kept_indices, normalize_axes, normalize_axis, split_lengths
 from fastonnx.reference._kernels._buffers import SMALLEST_REUSED, empty
-from fastonnx.reference._kernels._indexing import ALL, along, expect_in_range, zero_of
+from fastonnx.reference._kernels._indexing import ALL, along, expect_in_range, indexed, zero_of
 from fastonnx.reference._kernels._registry import Array, Compute, Operand, kernel, specialization
 
 
@@ -80,7 +80,7 @@ def _slice(data: Array, starts: Sequence[int], ends: Sequence[int], axes: Sequen
     index = [ALL] * data.ndim
     for axis, start, end, step in zip(normalize_axes(axes, data.ndim), starts, ends, steps, strict=True):
         index[axis] = kept_indices(data.shape[axis], start, end, step)
-    return data[(*index, ...)]
+    return indexed(data, *index)
 
 
 @kernel("Gather")
@@ -90,7 +90,8 @@ def gather(data: Array, indices: Array, *, axis: int = 0) -> Array:
         if indices.ndim == 0:
             return data[along(at, indices.item())]
         # `take` is faster, but first copies data that is not contiguous, and skips the check if the result is empty.
-        return data.take(indices, at) if data.flags.c_contiguous and data.size else data[along(at, indices)]
+        can_take = data.flags.c_contiguous and data.size
+        return np.take(data, indices, at) if can_take else data[along(at, indices)]
     except IndexError:
         expect_in_range(indices, data.shape[at], at)
         raise
@@ -127,21 +128,21 @@ def _pad_with(x: Array, amounts: Sequence[tuple[int, int]], value: Any) -> Array
         source.append(slice(max(-before, 0), max(-before, 0) + count))
         target.append(slice(max(before, 0), max(before, 0) + count))
         result[along(axis, slice(target[-1].start))] = result[along(axis, slice(target[-1].stop, None))] = value
-    result[(*target, ...)] = x[(*source, ...)]
+    indexed(result, *target)[...] = indexed(x, *source)
     return result
 
 
 def _padded_positions(size: int, before: int, after: int, mode: str) -> Array:
     """Where in an axis each element of the padded one comes from. Cropping comes first."""
     first, count = max(-before, 0), size + min(before, 0) + min(after, 0)
-    positions = np.arange(-max(before, 0), count + max(after, 0))
+    positions: Array = np.arange(-max(before, 0), count + max(after, 0))
     if count < 0 or (count == 0 and positions.size):
         raise Contradiction("pad-crop", f"an axis of {{0}} has no element left to repeat in the mode {mode}")
     if mode == "wrap":
         return first + positions % count
     if mode == "edge" or count <= 1:
         return first + positions.clip(0, count - 1)
-    return first + (count - 1) - abs(positions % (2 * count - 2) - (count - 1))  # type: ignore[no-any-return]
+    return first + (count - 1) - abs(positions % (2 * count - 2) - (count - 1))
 
 
 @kernel("CenterCropPad")

@@ -40,11 +40,13 @@ def range_(start: Array, limit: Array, delta: Array) -> Array:
     if step == 0:
         raise Contradiction("range-step", "the step {2} is 0")
     if start.dtype.kind != "f":
-        return (first + step * np.arange(max(-((first - last) // step), 0))).astype(start.dtype, copy=False)
-    steps = (limit - start).item() / step
-    if not isfinite(steps):
+        count = -((first - last) // step)
+    elif isfinite(steps := (limit - start).item() / step):
+        count = ceil(steps)
+    else:
         raise Contradiction("range-step", f"there is no number of steps of {step} from {first} to {last}")
-    return (first + step * np.arange(max(ceil(steps), 0))).astype(start.dtype, copy=False)  # type: ignore[no-any-return]
+    values: Array = first + step * np.arange(max(count, 0), dtype=np.int64)
+    return values.astype(start.dtype, copy=False)
 
 
 @kernel("EyeLike")

@@ -16,6 +16,7 @@ from fastonnx._graph import (
 from fastonnx._limits import MAX_CALL_DEPTH, MAX_NESTED_CALL_NODES
 from fastonnx._proto import FunctionProto, SparseTensorProto, TensorProto
 from fastonnx._symbolic import UNTYPED, Contradiction, Dim, Type, substitute, type_proto, without_shapes
+from fastonnx.defs import bound_body
 from fastonnx.shape_inference._engine.context import run_inference_function
 from fastonnx.shape_inference._engine.operations import Method, Operation
 from fastonnx.shape_inference._engine.scope import InferredBody
@@ -74,14 +75,7 @@ def _schema_body(operation: Operation, inputs: Inputs) -> FunctionProto | None:
     schema = operation.definition.schema
     assert schema is not None
     types = [type_proto(known or UNTYPED) for known in inputs]
-    body = schema._fixed_body(operation.definition.opset) or schema._context_body(
-        operation.definition.opset, operation.node, types
-    )
-    if body is None:
-        return None
-    defaults = [attribute.default_value for attribute in schema.attributes.values()]
-    body.attribute_proto.extend(default for default in defaults if default.name)
-    return bound_function(body, operation.node)
+    return bound_body(schema, operation.definition.opset, operation.node, types)
 
 
 def _with_new_symbols(state: RunState, call: FinishedCall) -> Outputs:

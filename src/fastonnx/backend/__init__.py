@@ -1,0 +1,3 @@
+"""The interface that ONNX's test suite expects of a runtime."""
+
+__all__: list[str] = []

@@ -1,0 +1,1 @@
+"""What exists only because onnx's API has it."""

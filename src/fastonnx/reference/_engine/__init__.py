@@ -1,0 +1,1 @@
+"""Turns graphs into plans, and runs them."""
