@@ -2,23 +2,58 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import models
 from harness import job, library
 
+LAYER = """layer (float[batch,8] x) => (float[batch,8] y) {
+    normal = LayerNormalization<epsilon = 1e-5>(x, scale)
+    up = MatMul(normal, weight)
+    scaled = Div(up, root)
+    erf = Erf(scaled)
+    shifted = Add(erf, one)
+    gated = Mul(up, shifted)
+    active = Mul(gated, half)
+    down = MatMul(active, weight)
+    weighted = Mul(down, scale)
+    y = Add(x, weighted)
+}"""
+
+
+def gelu_file(nodes: int) -> Path:
+    """Layers of ten nodes, each with a spelled-out Gelu."""
+
+    def write(path: Path) -> None:
+        import numpy as np
+
+        onnx = library("fastonnx")
+        model, layer = models.build_graph(onnx, nodes), onnx.parser.parse_graph(LAYER)
+        del model.graph.node[:]
+        for name, number in {"root": math.sqrt(2), "one": 1, "half": 0.5}.items():
+            model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(number), name))
+        for n in range(nodes // 10):
+            names = {node.output[0]: f"/layers.{n}/{node.output[0]}_output_0" for node in layer.node}
+            names |= {"scale": f"layers.{n}.scale", "weight": f"layers.{n}.weight", "y": f"/layers.{n}/Add_output_0"}
+            names["x"] = f"/layers.{n - 1}/Add_output_0" if n else "input"
+            for node in layer.node:
+                inputs, [output] = [names.get(name, name) for name in node.input], node.output
+                made = model.graph.node.add(input=inputs, output=[names[output]], name=f"/layers.{n}/{output}")
+                made.MergeFrom(onnx.NodeProto(op_type=node.op_type, attribute=node.attribute))
+        onnx.save(model, path)
+
+    return models.cached(f"gelu-{nodes}.onnx", write)
+
 
 def round_trip(nodes: int, edited: bool, name: str) -> Callable[[], Any]:
     """From a parsed message to objects and back to a message."""
     if name == "fastonnx":
-        fastonnx = library(name, "graph")
-        read, write, model = (
-            fastonnx.graph.Model,
-            fastonnx.graph.Model.to_proto,
-            fastonnx.load(models.graph_file(nodes)),
-        )
+        model_class = library(name, "graph").graph.Model
+        read, write, model = model_class, model_class.to_proto, library(name).load(models.graph_file(nodes))
     else:
         ir = library(name)
         read, write, model = ir.from_proto, ir.to_proto, library("onnx").load(models.graph_file(nodes))
@@ -32,22 +67,22 @@ def round_trip(nodes: int, edited: bool, name: str) -> Callable[[], Any]:
     return run
 
 
-def pattern(op: Any, x: Any, y: Any, scale: Any) -> Any:
-    return op.Add(x, op.Tanh(op.Mul(y, scale)))
+def erf_gelu(op: Any, x: Any) -> Any:
+    return x * (op.Erf(x / math.sqrt(2)) + 1) * 0.5
 
 
-def replacement(op: Any, x: Any, y: Any, scale: Any) -> Any:
-    return op.Sub(x, op.Tanh(op.Mul(op.Neg(y), scale)))
+def gelu(op: Any, x: Any) -> Any:
+    return op.Gelu(x)
 
 
 def rewrite(nodes: int, name: str) -> Callable[[], Any]:
-    """From message to message, with one match in each ten nodes."""
+    """From message to message."""
     if name == "fastonnx":
-        fastonnx = library(name, "rewrite")
-        model, rule = fastonnx.load(models.graph_file(nodes)), fastonnx.rewrite.Rule(pattern, replacement)
+        fastonnx = library(name, "rewrite", "numpy_helper")
+        model, rule = fastonnx.load(gelu_file(nodes)), fastonnx.rewrite.Rule(erf_gelu, gelu)
         return lambda: {"matches": fastonnx.rewrite.apply(model, [rule])}
     ir, rewriter = library("onnx_ir"), library(name, "rewriter").rewriter
-    model, rules = library("onnx").load(models.graph_file(nodes)), [rewriter.RewriteRule(pattern, replacement)]
+    model, rules = library("onnx").load(gelu_file(nodes)), [rewriter.RewriteRule(erf_gelu, gelu)]
 
     def run() -> Any:
         opened = ir.from_proto(model)
@@ -59,7 +94,7 @@ def rewrite(nodes: int, name: str) -> Callable[[], Any]:
 
 
 for size in (10_000, 100_000):
-    needs = (partial(models.graph_file, size),)
+    needs = (partial(models.graph_file, size), partial(gelu_file, size))
     for title, edited in (("open and write back", False), ("open, rename an input, write back", True)):
         job(f"{title}: {size:,} nodes", target="5x", peers=("onnx_ir",), needs=needs)(partial(round_trip, size, edited))
     title = f"rewrite {size // 10:,} matches: {size:,} nodes"

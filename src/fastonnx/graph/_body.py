@@ -10,12 +10,14 @@ from fastonnx._graph import Body, GraphError, NameSource, copy_of, deeper, descr
 from fastonnx._proto import FunctionProto, GraphProto, SparseTensorProto, TensorProto, TypeProto
 from fastonnx._proto import ValueInfoProto as Info
 from fastonnx._symbolic import UNTYPED, Type
+from fastonnx.graph import _links as links
 from fastonnx.graph._attributes import attribute_value
 from fastonnx.graph._constants import Data, ElementLike, element_of, tensor_of
-from fastonnx.graph._node import Node, nodes_between
+from fastonnx.graph._links import INPUT
+from fastonnx.graph._node import Node
 from fastonnx.graph._operator import Operators
 from fastonnx.graph._text import decoded
-from fastonnx.graph._value import INPUT, Value, with_type
+from fastonnx.graph._value import Value, with_type
 
 if TYPE_CHECKING:
     from fastonnx.graph._model import Model
@@ -23,23 +25,24 @@ if TYPE_CHECKING:
 _LARGEST_SHARED = 1024  # Bytes in a constant that is looked for among those that were added before it.
 
 
-class Graph:
+class Graph(links.GraphLinks):
     """The main graph, a subgraph or a function of a `Model`. Iterating gives its nodes, and survives edits."""
 
     def __init__(self, model: Model, message: Body, operators: Operators, outer: Graph | None) -> None:
         self.model = model
         self.outer = outer
         """The graph around it, whose values it may read."""
-        self.root: Graph = self if outer is None else outer.root
+        self.root = self if outer is None else outer.root
         """The main graph or the function that it is in."""
         self._depth: int = 0 if outer is None else deeper(outer._depth)
         self._message, self._operators = message, operators
-        self._holder: Node | None = None
+        self._holder = None
         self._changed = self._has_new_edges = False
-        self._end = Node(self, None, None, "", b"")  # type: ignore[arg-type]
+        self._value_class, self._node_class = Value, Node
+        self._end = links.new_node(self, None, None, "", b"")  # type: ignore[arg-type]
         self._end._next = self._end._previous = self._end
         self._length = 0
-        self._values: dict[str, Value] = {}
+        self._values = {}
         # A function's interface has no descriptions.
         self._inputs: list[tuple[Value, Info | None]] = []
         self._outputs: list[Value] = []
@@ -60,10 +63,10 @@ class Graph:
 
     def __iter__(self) -> Iterator[Node]:
         """A node that is erased before its turn is skipped, and one that is added further on is visited."""
-        return nodes_between(self._end)
+        return links.nodes_after(self._end, False)
 
     def __reversed__(self) -> Iterator[Node]:
-        return nodes_between(self._end, backwards=True)
+        return links.nodes_after(self._end, True)
 
     def __len__(self) -> int:
         return self._length
@@ -114,7 +117,7 @@ class Graph:
         """Changes the import of the model or function. No node is converted."""
         if self._operators.opsets.get(domain) != version:
             self._operators.opsets[domain] = version
-            self.root._note_change()
+            links.note_change(self.root)
             self.model._resolve_operators()
 
     def require_opset(self, domain: str, version: int = 1) -> None:
@@ -133,10 +136,9 @@ class Graph:
         yield self
         for graph in [graph for graphs in self._default_graphs.values() for graph in graphs]:
             yield from graph.walk()
-        for node in self:
-            if node._graphs:
-                for graph in node.subgraphs:
-                    yield from graph.walk()
+        for node in links.holders_in(self):
+            for graph in node.subgraphs if node._graph is not None else ():
+                yield from graph.walk()
 
     def all_nodes(self) -> Iterator[Node]:
         """The nodes of `walk`."""
@@ -182,7 +184,7 @@ class Graph:
     def add_input(self, name: str, known: Type | TypeProto = UNTYPED, *, position: int | None = None) -> Value:
         """Raises GraphError if the name is taken. `position` counts as in `inputs`, and is the end by default."""
         self._claim(name)
-        value = self._values[name] = Value(self, name, None, None)
+        value = self._values[name] = links.new_value(self, name, None, None)
         value._role = INPUT
         inputs = self.inputs[position:] if position is not None else ()
         place = [each for each, _ in self._inputs].index(inputs[0]) if inputs else len(self._inputs)
@@ -198,10 +200,10 @@ class Graph:
             raise GraphError(f"the input {quote(value._name)} is still used")
         self._inputs = [entry for entry in self._inputs if entry[0] is not value]
         value._role &= ~INPUT
-        self._note_change()
+        links.note_change(self)
         self.model._types.redeclared(value)
         if value._stored is None:
-            self._forget(value)
+            links.forget(self, value)
 
     def add_output(self, value: Value, *, position: int | None = None) -> None:
         """It is declared with its inferred type."""
@@ -241,7 +243,7 @@ class Graph:
             field = "value" if isinstance(tensor, TensorProto) else "sparse_value"
             self.require_opset("", self.opset() or 1)
             return self.add_node("Constant", [], {field: tensor}, outputs=[hint], before=next(iter(self), None)).output
-        value = self._define(hint, None)
+        value = links.define(self, hint, None)
         self._store(value, tensor)
         return value
 
@@ -278,9 +280,9 @@ class Graph:
             raise GraphError(f"the initializer {quote(value._name)} is still used")
         del self._initializers[value]
         value._stored = None
-        self._note_change()
+        links.note_change(self)
         if not value.is_input:
-            self._forget(value)
+            links.forget(self, value)
 
     # Nodes
 
@@ -304,10 +306,10 @@ class Graph:
         for value in values:
             self._check_visible(value)
         operator = self._operators[domain, op_type, overload]
-        node = Node(self, operator, operator._blank, name, b"")
+        node = links.new_node(self, operator, operator._blank, name, b"")
         if attributes:
             node._store_attributes(attributes)
-        self._insert(node, values, [op_type.lower()] * outputs if isinstance(outputs, int) else outputs, follower)
+        links.insert(self, node, values, [op_type.lower()] * outputs if isinstance(outputs, int) else outputs, follower)
         return node
 
     def new_subgraph(self, name: str) -> Graph:
@@ -331,40 +333,16 @@ class Graph:
             raise GraphError(f"{self} already has a value named {quote(name)}")
         self.root._names.reserve((name,))
 
-    def _define(self, hint: str, producer: Node | None) -> Value:
-        name = self.root._names.fresh(hint)
-        value = self._values[name] = Value(self, name, producer, None)
-        return value
-
     def _store(self, value: Value, tensor: TensorProto | SparseTensorProto) -> None:
         value._stored = copy_of(tensor)
         self._initializers[value] = None
-        self._note_change()
+        links.note_change(self)
         self.model._types.stored(value)
-
-    def _forget(self, value: Value) -> None:
-        if self._values.get(value._name) is value:
-            del self._values[value._name]
-        value._graph = None
-
-    def _insert(
-        self, node: Node, inputs: tuple[Value | None, ...], hints: Iterable[str | None], follower: Node
-    ) -> None:
-        node._read(inputs)
-        node._outputs = tuple([None if hint is None else self._define(hint, node) for hint in hints])
-        self._link(node, follower)
-        node._note_edit()
 
     def _position(self, before: Node | None) -> Node:
         if before is not None and before.graph is not self:
             raise GraphError(f"{before} is not in {self}")
         return self._end if before is None else before
-
-    def _link(self, node: Node, follower: Node) -> None:
-        node._previous, node._next = follower._previous, follower
-        node._previous._next = follower._previous = node
-        self._length += 1
-        self._note_new_edges()
 
     def _check_visible(self, value: Value | None) -> None:
         if value is not None and not isinstance(value, Value):
@@ -385,11 +363,11 @@ class Graph:
     def _dissolve(self) -> None:
         """A subgraph that is gone reads nothing."""
         for node in reversed(self):
-            node._erase()
+            links.erase(node)
         for value in self._outputs:
             self._stop_returning(value)
         for value in self.values:
-            self._forget(value)
+            links.forget(self, value)
         self._outputs, self._message = [], _DISSOLVED
 
     def _stop_returning(self, value: Value) -> None:
@@ -413,23 +391,8 @@ class Graph:
         self._output_infos = [with_type(info, known) if each is value else info for each, info in pairs]
         return True
 
-    def _note_change(self) -> None:
-        if not self._changed:
-            self._changed = True
-            if self._holder is not None:
-                self._holder._changed = True
-            if self.outer is not None:
-                self.outer._note_change()
-
-    def _note_new_edges(self) -> None:
-        """From now on a node may stand before one that it needs."""
-        self._has_new_edges = True
-        self._note_change()
-        if self.outer is not None:
-            self.outer._note_new_edges()
-
     def _note_interface_change(self) -> None:
-        self._note_new_edges()
+        links.note_new_edges(self)
         if self.is_function:
             self.model._types.forget()
         elif self._holder is not None:

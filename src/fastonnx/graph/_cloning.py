@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from fastonnx._graph import GraphError, quote, resolve_attributes
 from fastonnx._proto import AttributeProto, GraphProto, NodeProto, find_messages
+from fastonnx.graph import _links as links
 from fastonnx.graph._body import Graph
 from fastonnx.graph._node import Node
 from fastonnx.graph._operator import canonical_key
@@ -51,7 +52,7 @@ def clone_nodes(
     for node in list(nodes):
         inputs = tuple(map(counterpart, node._inputs))
         name = node._name and prefix + node._name
-        copy = Node(target, target._operators[node._operator.key], node._message, name, node._attribute_key)
+        copy = links.new_node(target, target._operators[node._operator.key], node._message, name, node._attribute_key)
         if node._graphs or (attributes is not None and _has_references(node)):
             message = node.to_proto()
             if attributes is not None:
@@ -59,7 +60,7 @@ def clone_nodes(
             captured = {value._name: counterpart(value) for graph in node.subgraphs for value in graph.captures}
             copy._adopt(message, Reader(target, captured).graphs_in(message.attribute, target))
         hints = [None if value is None else prefix + value._name for value in node._outputs]
-        target._insert(copy, inputs, hints, follower)
+        links.insert(target, copy, inputs, hints, follower)
         values.update([(old, new) for old, new in zip(node._outputs, copy._outputs, strict=True) if old])
         copies.append(copy)
     return copies
@@ -77,11 +78,11 @@ def add_message(
     names = map(decoded, message.input)
     inputs = tuple([values[name] if name in values else target.value(name) if name else None for name in names])
     operator = target._operators[canonical_key(message.domain, message.op_type, message.overload)]
-    node = Node(target, operator, message, decoded(message.name), b"")
+    node = links.new_node(target, operator, message, decoded(message.name), b"")
     has_graphs = find_messages(message, GraphProto)
     node._adopt(message, Reader(target, values).graphs_in(message.attribute, target) if has_graphs else {})
     hints = [decoded(name) or None for name in message.output]
-    target._insert(node, inputs, hints, follower)
+    links.insert(target, node, inputs, hints, follower)
     values.update([(hint, value) for hint, value in zip(hints, node._outputs, strict=True) if hint])
     return node
 

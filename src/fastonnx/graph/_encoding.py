@@ -19,10 +19,11 @@ from fastonnx._graph import (
 from fastonnx._proto import FunctionProto, GraphProto, ModelProto, NodeProto, SparseTensorProto, TensorProto
 from fastonnx._proto import ValueInfoProto as Info
 from fastonnx.graph._body import Graph
+from fastonnx.graph._links import INPUT
 from fastonnx.graph._node import Node
 from fastonnx.graph._ordering import written_order
 from fastonnx.graph._text import decoded, set_text, set_texts
-from fastonnx.graph._value import INPUT, Value
+from fastonnx.graph._value import Value
 
 _Named = TypeVar("_Named", Info, TensorProto)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
+from fastonnx.graph import _links as links
 from fastonnx.graph._model import Model
 from fastonnx.graph._node import Node
 from fastonnx.graph._passages import passages
@@ -34,7 +35,7 @@ class Flow:
 
         def following(value: Value) -> Iterator[Value | None]:
             yield from self._targets.get(value, ())
-            for node, slot in value._uses:
+            for node, slot in links.uses_of(value):
                 if node not in seen and passes(node, slot):
                     seen.add(node)
                     yield from node._outputs

@@ -21,12 +21,13 @@ from fastonnx._graph import (
 from fastonnx._proto import IR_VERSION, AttributeProto, FunctionProto, GraphProto, ModelProto
 from fastonnx.graph._body import Graph
 from fastonnx.graph._encoding import encode_graph, encode_node, write_opsets
+from fastonnx.graph._links import TRAINED
 from fastonnx.graph._node import Node
 from fastonnx.graph._operator import Operators, canonical_key
 from fastonnx.graph._reading import Reader
 from fastonnx.graph._text import decoded, set_text
 from fastonnx.graph._typing import Types, correct_declarations
-from fastonnx.graph._value import TRAINED, Value
+from fastonnx.graph._value import Value
 
 if TYPE_CHECKING:
     from fastonnx.graph._writer import NodeWriter

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,7 @@ from fastonnx._graph import GraphError, copy_of, describe_node, quote
 from fastonnx._proto import AttributeProto, GraphProto, NodeProto, Projection, SparseTensorProto, TensorProto
 from fastonnx._values import PLAIN_CONSTANTS, plain_tensor
 from fastonnx.defs import Traits
+from fastonnx.graph import _links as links
 from fastonnx.graph._attributes import attribute_value, make_attribute
 from fastonnx.graph._operator import Operator
 from fastonnx.graph._text import decoded, set_text, set_texts
@@ -19,31 +20,12 @@ if TYPE_CHECKING:
     from fastonnx.graph._body import Graph
 
 _ATTRIBUTES = Projection(NodeProto, "attribute")
-_NO_GRAPHS: Mapping[str, tuple[Graph, ...]] = MappingProxyType({})
 
 
-class Node:
+class Node(links.NodeLinks):
     """It is made by reading a model, by `Graph.add_node` or by a `NodeWriter`. Nodes are equal only to themselves."""
 
-    __slots__ = (
-        *("_attribute_key", "_changed", "_graph", "_graphs", "_inputs", "_message", "_name", "_next", "_operator"),
-        *("_outputs", "_previous"),
-    )
-
-    _next: Node
-    _previous: Node
-    _inputs: tuple[Value | None, ...]
-    _outputs: tuple[Value | None, ...]
-
-    def __init__(self, graph: Graph, operator: Operator, message: NodeProto, name: str, attribute_key: object) -> None:
-        self._graph: Graph | None = graph
-        self._operator = operator
-        # It is never changed, only replaced, so nodes may share one. Its names count unless the node is `_changed`.
-        self._message = message
-        self._changed = False
-        self._name = name
-        self._attribute_key = attribute_key
-        self._graphs = _NO_GRAPHS
+    __slots__ = ()
 
     def __repr__(self) -> str:
         return f"<{self}>"
@@ -64,13 +46,18 @@ class Node:
         return self._graph is None
 
     @property
+    def is_needed(self) -> bool:
+        """Whether any of its outputs is used."""
+        return links.is_needed(self)
+
+    @property
     def name(self) -> str:
         return self._name
 
     @name.setter
     def name(self, name: str) -> None:
         self._name = name
-        self._note_change()
+        links.note_node_change(self)
 
     @property
     def next(self) -> Node | None:
@@ -110,7 +97,7 @@ class Node:
                 set_text(message, field, text)
             elif getattr(message, field):
                 message.ClearField(field)
-        self._note_edit()
+        links.note_edit(self, False)
 
     # Values
 
@@ -154,17 +141,17 @@ class Node:
         self.graph._check_visible(value)
         if slot >= len(self._inputs):
             self._inputs += (None,) * (slot + 1 - len(self._inputs))
-        self._redirect(range(len(self._inputs))[slot], value)
-        self._note_edit()
+        links.redirect(self, range(len(self._inputs))[slot], value)
+        links.note_edit(self, False)
 
     def set_inputs(self, values: Iterable[Value | None]) -> None:
         inputs, graph = tuple(values), self.graph
         for value in inputs:
             graph._check_visible(value)
-        self._release_inputs()
-        self._read(inputs)
-        graph._note_new_edges()
-        self._note_edit()
+        links.release_inputs(self)
+        links.read(self, inputs)
+        links.note_new_edges(graph)
+        links.note_edit(self, False)
 
     def set_outputs(self, values: Iterable[Value | str | None]) -> None:
         """Each is one of its own outputs, a hint for the name of a new one, or None to omit one.
@@ -178,9 +165,9 @@ class Node:
         dropped = set(filter(None, self._outputs)).difference(kept)
         self._check_unused(dropped)
         for value in dropped:
-            graph._forget(value)
-        self._outputs = tuple([graph._define(each, self) if isinstance(each, str) else each for each in wanted])
-        self._note_edit()
+            links.forget(graph, value)
+        self._outputs = tuple([links.define(graph, each, self) if isinstance(each, str) else each for each in wanted])
+        links.note_edit(self, False)
 
     # Attributes
 
@@ -215,7 +202,7 @@ class Node:
         A graph is one that `Graph.new_subgraph` made, or a `GraphProto`, whose free names are looked up here.
         """
         self._store_attributes(values)
-        self._note_edit()
+        links.note_edit(self, False)
 
     @property
     def subgraphs(self) -> list[Graph]:
@@ -249,76 +236,20 @@ class Node:
         graph = self.graph
         follower = graph._position(before)
         if follower is not self:
-            self._unlink()
-            graph._link(self, follower)
+            links.unlink(self)
+            links.link(graph, self, follower)
 
     def erase(self) -> None:
         """Removes it. Raises GraphError if an output is still used."""
         self._check_unused(filter(None, self._outputs))
-        self._erase()
+        links.erase(self)
 
-    # The rest of the package keeps the use-lists true through these.
-
-    def _erase(self) -> None:
-        graph = self.graph
-        self._unlink()
-        self._release_inputs()
-        for subgraph in self.subgraphs if self._graphs else ():
-            subgraph._dissolve()
-        for value in self._outputs:
-            if value is not None:
-                graph._forget(value)
-        graph._note_change()
-        self._graph = None
-
-    def _unlink(self) -> None:
-        """Its own `_next` stays, so that a loop that stands on it can go on."""
-        self._previous._next, self._next._previous = self._next, self._previous
-        self.graph._length -= 1
-
-    def _read(self, inputs: tuple[Value | None, ...]) -> None:
-        self._inputs = inputs
-        for slot, value in enumerate(inputs):
-            if value is not None:
-                value._uses[self, slot] = None
-
-    def _release_inputs(self) -> None:
-        watcher = self.graph.model._watcher
-        for slot, value in enumerate(self._inputs):
-            if value is not None:
-                del value._uses[self, slot]
-                if watcher is not None:
-                    watcher.lost_use(value)
-
-    def _redirect(self, slot: int, value: Value | None) -> None:
-        old, graph = self._inputs[slot], self.graph
-        self._inputs = (*self._inputs[:slot], value, *self._inputs[slot + 1 :])
-        if old is not None:
-            del old._uses[self, slot]
-        if value is not None:
-            value._uses[self, slot] = None
-        self._changed = True
-        graph._note_new_edges()
-        if old is not None and graph.model._watcher is not None:
-            graph.model._watcher.lost_use(old)
-
-    def _note_change(self) -> None:
-        self._changed = True
-        self.graph._note_change()
-
-    def _note_edit(self, *, keeps_types: bool = False) -> None:
-        """A change that others must hear of."""
-        self._note_change()
-        model = self.graph.model
-        if not keeps_types:
-            model._types.edited(self)
-        if model._watcher is not None:
-            model._watcher.edited(self)
+    # The rest of the package
 
     def _check_unused(self, values: Iterable[Value]) -> None:
         for value in values:
             if value.is_used:
-                user = f"{value.readers[0]} reads" if value._uses else "the graph returns"
+                user = f"{value.readers[0]} reads" if value.readers else "the graph returns"
                 raise GraphError(f"{self} is still needed: {user} its output {quote(value._name)}")
 
     def _store_attributes(self, values: Mapping[str, Any]) -> None:
@@ -348,7 +279,7 @@ class Node:
     def _adopt(self, message: NodeProto, held: Mapping[str, tuple[Graph, ...]]) -> None:
         """Takes a new message, and the graphs of its attributes."""
         former = self.subgraphs
-        self._message, self._graphs = message, held or _NO_GRAPHS
+        self._message, self._graphs = message, held or links.NO_GRAPHS
         key = None if held else _ATTRIBUTES(message)[0]
         self._attribute_key = object() if key is None else key
         for subgraph in self.subgraphs:
@@ -369,25 +300,12 @@ class Node:
 
     def _wired(self, message: NodeProto) -> NodeProto:
         """The message, given this node's names."""
-        set_texts(message, "input", _names(self._inputs))
-        set_texts(message, "output", _names(self._outputs))
+        set_texts(message, "input", links.names_of(self._inputs))
+        set_texts(message, "output", links.names_of(self._outputs))
         if self._name or message.name:
             set_text(message, "name", self._name)
         return message
 
 
-def _names(values: Iterable[Value | None]) -> list[str]:
-    return ["" if value is None else value._name for value in values]
-
-
 def _one_or_all(stored: Any, graphs: tuple[Graph, ...]) -> Any:
     return graphs if isinstance(stored, tuple) else graphs[0]
-
-
-def nodes_between(end: Node, *, backwards: bool = False) -> Iterator[Node]:
-    """Round a graph's ring of nodes. Each step is taken after the caller's edits."""
-    node = end._previous if backwards else end._next
-    while node is not end:
-        if node._graph is not None:
-            yield node
-        node = node._previous if backwards else node._next

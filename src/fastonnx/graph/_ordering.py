@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterable
 
 from fastonnx._graph import dependency_order, listed
+from fastonnx.graph import _links as links
 from fastonnx.graph._body import Graph
 from fastonnx.graph._node import Node
 from fastonnx.graph._value import Value
@@ -38,33 +39,23 @@ def sorted_nodes(graph: Graph) -> list[Node]:
 
     Raises CycleError.
     """
-    nodes = list(graph)
-    return nodes if _is_sorted(graph) else dependency_order(nodes, producers, _explain)
+    nodes = links.nodes_of(graph)
+    return nodes if links.is_sorted(graph) else dependency_order(nodes, producers, _explain)
 
 
 def sort(graph: Graph) -> None:
     """Puts the graph's own nodes in the order of `sorted_nodes`. Raises CycleError, and then changes nothing."""
-    if not _is_sorted(graph):
-        for node in dependency_order(list(graph), producers, _explain):
+    if not links.is_sorted(graph):
+        for node in dependency_order(links.nodes_of(graph), producers, _explain):
             node.move(before=None)
 
 
 def written_order(graph: Graph) -> list[Node]:
     """The order of the nodes in the graph's message: as they stand, unless an edit may have unsorted them."""
-    if graph._has_new_edges and not _is_sorted(graph):
-        return dependency_order(list(graph), producers, _explain)
+    if graph._has_new_edges and not links.is_sorted(graph):
+        return dependency_order(links.nodes_of(graph), producers, _explain)
     graph._has_new_edges = False
-    return list(graph)
-
-
-def _is_sorted(graph: Graph) -> bool:
-    seen: set[Node | None] = {None}
-    for node in graph:
-        for value in node.reads if node._graphs else node._inputs:
-            if value is not None and value._producer not in seen and value._graph is graph:
-                return False
-        seen.add(node)
-    return True
+    return links.nodes_of(graph)
 
 
 def _explain(cycle: list[Node]) -> str:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from fastonnx._graph import FIRST_IR_WITH_DEFAULTS, attribute_graphs, declared_names, initializer_names, input_names
 from fastonnx._graph import output_names as read_output_names
 from fastonnx._proto import AttributeProto, FunctionProto, GraphProto, NodeProto, Projection, find_messages
+from fastonnx.graph import _links as links
 from fastonnx.graph._body import Graph
-from fastonnx.graph._node import Node
+from fastonnx.graph._links import INPUT, UNDEFINED
 from fastonnx.graph._text import decoded
-from fastonnx.graph._value import INPUT, UNDEFINED, Value
+from fastonnx.graph._value import Value
 
 _NODE = Projection(NodeProto, "input", "output", "name", "attribute", "domain", "op_type", "overload")
 
@@ -58,7 +60,7 @@ class Reader:
         message, values = graph._message, graph._values
         infos = message.input if isinstance(message, GraphProto) else [None] * len(message.input)
         for name, info in zip(map(decoded, input_names(message)), infos, strict=True):
-            value = Value(graph, name, None, name)
+            value = links.new_value(graph, name, None, name)
             value._role = INPUT
             values[name] = value
             graph._inputs.append((value, info))
@@ -69,45 +71,28 @@ class Reader:
         for name, tensor in zip(map(decoded, initializer_names(message)), stored, strict=True):
             value = values.get(name)  # type: ignore[assignment]
             if value is None or value._stored is not None:
-                value = values[name] = Value(graph, name, None, name)
+                value = values[name] = links.new_value(graph, name, None, name)
             elif only_listed:
                 value._role = 0
             value._stored = tensor
             graph._initializers[value] = None
 
     def _read_nodes(self, graph: Graph) -> None:
-        message, values, operators = graph._message, graph._values, graph._operators
+        message = graph._message
         rows = _NODE.rows(message, "node")
-        nodes = []
-        redefinitions = set()
-        last = graph._end
-        for row, original in zip(rows, message.node, strict=True):
-            name, attributes = row[2], row[3]
-            name = name if type(name) is str else decoded(name)
-            node = Node(graph, operators[row[4:]], original, name, object() if attributes is None else attributes)
-            node._previous, last._next = last, node
-            last = node
-            outputs: list[Value | None] = []
-            for name in row[1]:
-                name = name if type(name) is str else decoded(name)
-                value = Value(graph, name, node, name) if name else None
-                if value is not None and values.setdefault(name, value) is not value:
-                    redefinitions.add(node)
-                outputs.append(value)
-            node._outputs = tuple(outputs)
-            nodes.append(node)
-        last._next, graph._end._previous = graph._end, last
-        graph._length = len(nodes)
-
-        has_subgraphs = bool(find_messages(message, GraphProto))
+        redefining = set(links.append_read_nodes(graph, rows, message.node))
+        nodes, find = links.nodes_of(graph), partial(self._find, graph)
+        if not redefining and not find_messages(message, GraphProto):
+            return links.read_inputs(graph, nodes, rows, find)
         for node, row in zip(nodes, rows, strict=True):
-            node._read(tuple([(name and values.get(name)) or self._find(graph, decoded(name)) for name in row[0]]))
-            if has_subgraphs and row[3] != b"" and (held := self.graphs_in(node._message.attribute, graph)):
+            links.read_inputs(graph, [node], [row], find)
+            has_graphs = row[3] != b"" and find_messages(node._message, GraphProto)
+            if has_graphs and (held := self.graphs_in(node._message.attribute, graph)):
                 node._graphs, node._attribute_key = held, object()
                 for subgraph in node.subgraphs:
                     subgraph._holder = node
-            if redefinitions and node in redefinitions:
-                values.update({value._name: value for value in node._outputs if value})
+            if node in redefining:
+                graph._values.update({value._name: value for value in node._outputs if value})
 
     def _find(self, graph: Graph, name: str, *, required: bool = False) -> Any:
         """None for an omitted value, unless one is `required`."""
@@ -123,7 +108,7 @@ class Reader:
         if not name and not required:
             return None
         root = graph.root
-        value = root._values.setdefault(name, Value(root, name, None, name))
+        value = root._values.setdefault(name, links.new_value(root, name, None, name))
         if value._producer is None and value._stored is None and not value._role:
             value._role = UNDEFINED
         return value

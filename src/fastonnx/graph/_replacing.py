@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 
 from fastonnx._graph import GraphError, quote
+from fastonnx.graph import _links as links
 from fastonnx.graph._body import Graph
 from fastonnx.graph._node import Node
 from fastonnx.graph._value import Value
@@ -25,7 +26,7 @@ def replace_uses(old: Value, new: Value, *, skip: Collection[Node] = (), equal: 
     """
     if old is new:
         return
-    uses = [(node, slot) for node, slot in old._uses if node is not new._producer and node not in skip]
+    uses = [(node, slot) for node, slot in links.uses_of(old) if node is not new._producer and node not in skip]
     home = old.graph
     if not home.sees(new):
         for graph in sorted([*old._returned, *(node.graph for node, _ in uses)], key=lambda each: each._depth):
@@ -35,8 +36,8 @@ def replace_uses(old: Value, new: Value, *, skip: Collection[Node] = (), equal: 
     if equal:
         home.model._types.equate(old, new)
     for node, slot in uses:
-        node._redirect(slot, new)
-        node._note_edit(keeps_types=equal)
+        links.redirect(node, slot, new)
+        links.note_edit(node, equal)
     if old._returned:
         for graph in dict.fromkeys(old._returned):
             _replace_output(graph, old, new, equal)
@@ -83,7 +84,7 @@ def _replace_output(graph: Graph, old: Value, new: Value, equal: bool) -> None:
             graph._stop_returning(old)
     if old._graph is graph and not old.is_input:
         _swap_names(old, new)
-    graph._note_new_edges()
+    links.note_new_edges(graph)
     if not equal:
         graph._note_interface_change()
 
@@ -97,7 +98,7 @@ def _swap_names(first: Value, second: Value) -> None:
         annotated[second._was] = second
     names = second._name, first._name
     for value, name in zip((first, second), names, strict=True):
-        value._take_name(name)
+        links.take_name(value.graph, value, name)
 
 
 def erase_unused(values: Iterable[Value | None]) -> list[Node]:
@@ -106,14 +107,14 @@ def erase_unused(values: Iterable[Value | None]) -> list[Node]:
     pending = list(values)
     while pending:
         value = pending.pop()
-        if value is None or value._graph is None or value.is_used:
+        if value is None or value._graph is None or links.is_used(value):
             continue
         node = value._producer
         if node is None:
             _drop_source(value)
-        elif not any(output is not None and output.is_used for output in node._outputs):
+        elif not links.is_needed(node):
             pending += node.reads if node._graphs else node._inputs
-            node._erase()
+            links.erase(node)
             erased.append(node)
     return erased
 
@@ -131,7 +132,7 @@ def remove_dead(graph: Graph, keep: Iterable[Value] = ()) -> int:
         if len(live) < len(current):
             dead = [node for node in reversed(current) if node not in live]
             for node in dead:
-                node._erase()
+                links.erase(node)
             count += len(dead)
         for value in current.initializers:
             if not value.is_used and value not in kept:

@@ -8,7 +8,9 @@ from fastonnx._element_types import ELEMENT_TYPES
 from fastonnx._graph import GraphError, quote
 from fastonnx._proto import SparseTensorProto, TensorProto, TypeProto, ValueInfoProto
 from fastonnx._symbolic import UNTYPED, Dim, Tensor, Type, read_type, write_type
+from fastonnx.graph import _links as links
 from fastonnx.graph._arithmetic import Arithmetic
+from fastonnx.graph._links import INPUT, TRAINED, UNDEFINED
 
 if TYPE_CHECKING:
     import numpy as np
@@ -25,25 +27,13 @@ class Use(NamedTuple):
     slot: int
 
 
-class Value(Arithmetic):
+class Value(links.ValueLinks, Arithmetic):
     """An input, an initializer, a node's output, or a name that is read and never defined.
 
     Values are equal only to themselves. Inside `with NodeWriter(...)`, arithmetic and `<` on them add nodes.
     """
 
-    __slots__ = ("_graph", "_info", "_name", "_producer", "_returned", "_role", "_stored", "_type", "_uses", "_was")
-
-    def __init__(self, graph: Graph, name: str, producer: Node | None, was: str | None) -> None:
-        self._graph: Graph | None = graph
-        self._name = name
-        self._was = was  # Its name in the message that was read. None if it is new.
-        self._producer = producer
-        self._uses: dict[tuple[Node, int], None] = {}
-        self._returned: tuple[Graph, ...] = ()  # Once for each output of a graph that it is.
-        self._role = 0
-        self._stored: TensorProto | SparseTensorProto | None = None  # The initializer.
-        self._info: ValueInfoProto | None = None  # Its `value_info`.
-        self._type: Type | None = None
+    __slots__ = ()
 
     def __repr__(self) -> str:
         return f"<Value {quote(self._name)}>"
@@ -58,16 +48,7 @@ class Value(Arithmetic):
         if name != self._name:
             self.graph._claim(name)
             del self.graph._values[self._name]
-            self._take_name(name)
-
-    def _take_name(self, name: str) -> None:
-        graph = self.graph
-        self._name = name
-        graph._values[name] = self
-        for each in (graph, *self._returned):
-            each._note_change()
-        for node in self.readers if self._producer is None else (self._producer, *self.readers):
-            node._note_change()
+            links.take_name(self.graph, self, name)
 
     @property
     def graph(self) -> Graph:
@@ -87,19 +68,17 @@ class Value(Arithmetic):
     @property
     def uses(self) -> list[Use]:
         """Every input of a node that it is, in its own graph and in the subgraphs that capture it."""
-        return list(map(Use._make, self._uses))
+        return list(map(Use._make, links.uses_of(self)))
 
     @property
     def readers(self) -> list[Node]:
         """The nodes of `uses`, once each."""
-        return list(dict.fromkeys([node for node, _ in self._uses]))
+        return links.readers_of(self)
 
     @property
     def only_reader(self) -> Node | None:
         """The node that reads it, if nothing else does and no graph returns it."""
-        readers = iter(self._uses)
-        node = next(readers)[0] if self._uses and not self._returned and not self._role & TRAINED else None
-        return node if all(other is node for other, _ in readers) else None
+        return links.only_reader_of(self)
 
     @property
     def is_input(self) -> bool:
@@ -123,7 +102,7 @@ class Value(Arithmetic):
     @property
     def is_used(self) -> bool:
         """Whether a node reads it, a graph returns it or training updates it."""
-        return bool(self._uses or self._returned or self._role & TRAINED)
+        return links.is_used(self)
 
     @property
     def type(self) -> Type:
@@ -177,7 +156,7 @@ class Value(Arithmetic):
             self._info = None
         elif not graph._redeclare(self, known) or self._info is not None:
             self._info = with_type(self._info, known)
-        graph._note_change()
+        links.note_change(graph)
         graph.model._types.redeclared(self)
 
     def declare_elem_type(self, elem_type: int) -> None:
@@ -218,12 +197,6 @@ class Value(Arithmetic):
         if writer is None:
             raise TypeError("arithmetic on a Value adds a node, so it belongs inside `with NodeWriter(graph):`")
         return writer.call(op_type, *operands)
-
-
-# The bits of `Value._role`.
-INPUT = 1
-TRAINED = 2
-UNDEFINED = 4
 
 
 def with_type(info: ValueInfoProto | None, known: Type | TypeProto) -> ValueInfoProto:

@@ -35,6 +35,8 @@ class Driver:
         if odd := [type(each).__name__ for each in self._rules if not isinstance(each, Rule)]:
             raise TypeError(f"each rule must be a Rule, not {odd[0]}")
         self._height = max((rule.height for rule in self._rules), default=0)
+        inner = [rule.inner_ops for rule in self._rules]
+        self._inner_ops = None if None in inner else {op for ops in inner for op in ops or ()}
         self._candidates: dict[Operator, list[Rule]] = {}
         self._pending: dict[Node, None] = {}  # A stack: what an edit touched comes next.
         self._lineages: dict[Node, _Lineage] = {}
@@ -48,11 +50,13 @@ class Driver:
     def run(self, roots: Sequence[Graph]) -> None:
         nodes = [node for root in roots for node in root.all_nodes()]
         self._known, self._roots = set(nodes), set(roots)
-        self._pending = dict.fromkeys(filter(self._rules_for, reversed(nodes)))
+        by_operator = {node.operator: node for node in nodes}
+        wanted = {operator for operator, node in by_operator.items() if self._rules_for(node)}
+        self._pending = {node: None for node in reversed(nodes) if node.operator in wanted}
         with roots[0].model.watched_by(self):
             while self._pending:
                 node, _ = self._pending.popitem()
-                if not node.is_erased and any(value is not None and value.is_used for value in node.outputs):
+                if not node.is_erased and node.is_needed:
                     self._visit(node)
 
     def edited(self, node: Node) -> None:
@@ -110,6 +114,9 @@ class Driver:
         reached = dict.fromkeys(changed)
         level = list(reached)
         for _ in range(self._height - 1):
+            level = [node for node in level if self._inner_ops is None or node.op in self._inner_ops]
+            if not level:
+                break
             readers = [reader for node in level for value in node.outputs if value for reader in value.readers]
             level = [node for node in dict.fromkeys(readers) if node not in reached]
             reached.update(dict.fromkeys(level))
@@ -171,7 +178,7 @@ def pairs_to_replace(root: Node, result: Replacement) -> list[tuple[Value, Value
 
 def _undo(writer: NodeWriter) -> None:
     for node in reversed(writer.written):
-        if not node.is_erased and not any(value and value.is_used for value in node.outputs):
+        if not node.is_erased and not node.is_needed:
             node.erase()
     erase_unused(writer.constants)
 

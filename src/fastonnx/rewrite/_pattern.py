@@ -86,17 +86,11 @@ class Pattern:
         self.root: Call = results[0].call
         self.returned = [each.index for each in results]
         """Which outputs of the root are replaced."""
-        used = _variables_in(self.root)
+        self.calls = [self.root]
+        for call in self.calls:
+            inner = dict.fromkeys(each.call for each in call.inputs if isinstance(each, Output))
+            self.calls += [each for each in inner if each not in self.calls]
+        terms = [term for call in self.calls for term in (*call.inputs, *call.keywords.values(), call.others)]
+        used = {term for term in terms if isinstance(term, Variable)}
         if unused := [each.name for each in self.variables if each not in used]:
             raise TypeError(f"the pattern of {name} does not use {', '.join(unused)}")
-
-
-def _variables_in(root: Call) -> set[Variable]:
-    found, calls = set(), [root]
-    for call in calls:
-        for term in (*call.inputs, *call.keywords.values(), call.others):
-            if isinstance(term, Variable):
-                found.add(term)
-            elif isinstance(term, Output) and term.call not in calls:
-                calls.append(term.call)
-    return found

@@ -40,6 +40,8 @@ class Rule:
     """The first line of the replacement's docstring, or else of the pattern's."""
     ops: frozenset[str] | None
     """The operators of the nodes that it may replace; None for any."""
+    inner_ops: frozenset[str] | None
+    """Those of the other nodes that it looks at; None for any."""
     height: int
     """How many nodes upstream it looks, the replaced one included."""
 
@@ -56,6 +58,7 @@ class Rule:
         self.description, self.opsets = _summary(replacement) or _summary(pattern), opsets
         self._pattern = Pattern(pattern, str(self))
         self.ops, self.height = frozenset([self._pattern.root.op]), self._pattern.root.height
+        self.inner_ops = frozenset(call.op for call in self._pattern.calls[1:])
         self._replacement = self._taking_a_match(replacement, "replacement", skipped=1)
         self._condition = condition and self._taking_a_match(condition, "condition", skipped=0)
 
@@ -124,7 +127,7 @@ class NodeRule(Rule):
         self.name = name or _own_name(function) or _place_of(function)
         self.description, self.opsets = _summary(function), opsets
         self.ops, self.height = None if ops is None else frozenset([ops] if isinstance(ops, str) else ops), 2
-        self._function = function
+        self._function, self.inner_ops = function, None
 
     def _try(self, node: Node, attempt: Attempt) -> Callable[[], str] | None:
         return None if attempt(lambda op: self._function(op, node)) else lambda: "the rule declined"

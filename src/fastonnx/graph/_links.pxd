@@ -1,0 +1,75 @@
+cimport cython
+
+cdef class NodeLinks
+cdef class GraphLinks
+
+cdef class ValueLinks:
+    cdef public GraphLinks _graph
+    cdef public NodeLinks _producer, _reader
+    cdef public object _name, _was, _stored, _info, _type
+    cdef public dict _more_uses
+    cdef public tuple _returned
+    cdef public int _slot, _role
+
+cdef class NodeLinks:
+    cdef public GraphLinks _graph
+    cdef public NodeLinks _next, _previous
+    cdef public object _operator, _message, _name, _attribute_key, _graphs
+    cdef public tuple _inputs, _outputs
+    cdef public bint _changed
+
+cdef class GraphLinks:
+    cdef public GraphLinks outer, root
+    cdef public NodeLinks _holder, _end
+    cdef public object model, _value_class, _node_class, _operators
+    cdef public dict _values
+    cdef public Py_ssize_t _length
+    cdef public bint _changed, _has_new_edges
+
+@cython.locals(value=ValueLinks)
+cpdef ValueLinks new_value(GraphLinks graph, name, NodeLinks producer, was)
+@cython.locals(node=NodeLinks)
+cpdef NodeLinks new_node(GraphLinks graph, operator, message, name, attribute_key)
+cpdef ValueLinks define(GraphLinks graph, hint, NodeLinks producer)
+@cython.locals(position=Py_ssize_t, row=tuple, node=NodeLinks, outputs=list, value=ValueLinks)
+cpdef list append_read_nodes(GraphLinks graph, list rows, messages)
+@cython.locals(position=Py_ssize_t, inputs=list)
+cpdef read_inputs(GraphLinks graph, list nodes, list rows, find)
+cdef _text(stored)
+
+@cython.locals(uses=list)
+cpdef list uses_of(ValueLinks value)
+cpdef list readers_of(ValueLinks value)
+cpdef only_reader_of(ValueLinks value)
+cpdef bint is_used(ValueLinks value) except -1
+cpdef bint is_needed(NodeLinks node) except -1
+@cython.locals(slot=int)
+cpdef read(NodeLinks node, tuple inputs)
+@cython.locals(slot=int)
+cpdef release_inputs(NodeLinks node)
+cpdef redirect(NodeLinks node, int slot, ValueLinks value)
+cdef _add_use(ValueLinks value, NodeLinks node, int slot)
+cdef _remove_use(ValueLinks value, NodeLinks node, int slot)
+
+@cython.locals(node=NodeLinks)
+cpdef list nodes_of(GraphLinks graph)
+@cython.locals(node=NodeLinks)
+cpdef list holders_in(GraphLinks graph)
+@cython.locals(node=NodeLinks, value=ValueLinks, seen=set)
+cpdef bint is_sorted(GraphLinks graph) except -1
+cpdef insert(GraphLinks graph, NodeLinks node, tuple inputs, hints, NodeLinks follower)
+cpdef link(GraphLinks graph, NodeLinks node, NodeLinks follower)
+cdef _place(GraphLinks graph, NodeLinks node, NodeLinks follower)
+cpdef unlink(NodeLinks node)
+cpdef erase(NodeLinks node)
+
+cpdef forget(GraphLinks graph, ValueLinks value)
+cpdef take_name(GraphLinks graph, ValueLinks value, name)
+@cython.locals(value=ValueLinks)
+cpdef list names_of(tuple values)
+
+cpdef note_change(GraphLinks graph)
+cpdef note_new_edges(GraphLinks graph)
+cpdef note_node_change(NodeLinks node)
+cpdef note_edit(NodeLinks node, bint keeps_types)
+cdef GraphLinks _graph_of(NodeLinks node)

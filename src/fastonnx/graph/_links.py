@@ -1,0 +1,373 @@
+"""The links between values, nodes and graphs, and the steps that keep them true. Nothing here checks an argument.
+
+`Value`, `Node` and `Graph` add their methods to these classes, which hold what the compiled steps touch.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from fastonnx.graph._text import decoded
+
+if TYPE_CHECKING:
+    from fastonnx._proto import NodeProto, SparseTensorProto, TensorProto, ValueInfoProto
+    from fastonnx._symbolic import Type
+    from fastonnx.graph._body import Graph
+    from fastonnx.graph._model import Model
+    from fastonnx.graph._node import Node
+    from fastonnx.graph._operator import Operator, Operators
+    from fastonnx.graph._value import Value
+
+# The bits of a value's `_role`.
+INPUT = 1
+TRAINED = 2
+UNDEFINED = 4
+
+NO_GRAPHS: Mapping[str, tuple[Graph, ...]] = MappingProxyType({})
+
+
+class ValueLinks:
+    __slots__ = (
+        *("_graph", "_info", "_more_uses", "_name", "_producer", "_reader", "_returned", "_role", "_slot", "_stored"),
+        *("_type", "_was"),
+    )
+
+    _graph: Graph | None  # None once it is erased.
+    _name: str
+    _was: str | None  # Its name in the message that was read. None if it is new.
+    _producer: Node | None
+    # Most values have one use, which needs no table.
+    _reader: Node | None
+    _slot: int
+    _more_uses: dict[tuple[Node, int], None] | None
+    _returned: tuple[Graph, ...]  # Once for each output of a graph that it is.
+    _role: int
+    _stored: TensorProto | SparseTensorProto | None  # The initializer.
+    _info: ValueInfoProto | None  # Its `value_info`.
+    _type: Type | None
+
+
+class NodeLinks:
+    __slots__ = (
+        *("_attribute_key", "_changed", "_graph", "_graphs", "_inputs", "_message", "_name", "_next", "_operator"),
+        *("_outputs", "_previous"),
+    )
+
+    _graph: Graph | None  # None once it is erased.
+    _operator: Operator
+    # It is never changed, only replaced, so nodes may share one. Its names count unless the node is `_changed`.
+    _message: NodeProto
+    _changed: bool
+    _name: str
+    _attribute_key: object
+    _graphs: Mapping[str, tuple[Graph, ...]]
+    _inputs: tuple[Value | None, ...]
+    _outputs: tuple[Value | None, ...]
+    _next: Node
+    _previous: Node
+
+
+class GraphLinks:
+    model: Model
+    outer: Graph | None
+    root: Graph
+    _value_class: type[Value]
+    _node_class: type[Node]
+    _holder: Node | None
+    _changed: bool
+    _has_new_edges: bool  # Whether a node may stand before one that it needs.
+    _end: Node  # The nodes form a ring through this one, which stands for none.
+    _length: int
+    _values: dict[str, Value]
+    _operators: Operators
+
+
+# Making
+
+
+def new_value(graph: Graph, name: str, producer: Node | None, was: str | None) -> Value:
+    value = ValueLinks.__new__(graph._value_class)
+    value._graph, value._name, value._was, value._producer = graph, name, was, producer
+    value._reader = value._more_uses = value._stored = value._info = value._type = None
+    value._returned, value._role = (), 0
+    return value
+
+
+def new_node(graph: Graph, operator: Operator, message: NodeProto, name: str, attribute_key: object) -> Node:
+    node = NodeLinks.__new__(graph._node_class)
+    node._graph, node._operator, node._message, node._name = graph, operator, message, name
+    node._attribute_key, node._graphs, node._changed = attribute_key, NO_GRAPHS, False
+    return node
+
+
+def define(graph: Graph, hint: str, producer: Node | None) -> Value:
+    name = graph.root._names.fresh(hint)
+    value = graph._values[name] = new_value(graph, name, producer, None)
+    return value
+
+
+def append_read_nodes(graph: Graph, rows: list[tuple[Any, ...]], messages: Iterable[NodeProto]) -> list[Node]:
+    """Makes the nodes and their outputs, from their inputs, outputs, name, attributes and operator's key.
+
+    Returns those that define a name again.
+    """
+    redefining = []
+    for position, message in enumerate(messages):
+        row = rows[position]
+        key = object() if row[3] is None else row[3]
+        node = new_node(graph, graph._operators[row[4:]], message, _text(row[2]), key)
+        outputs: list[Value | None] = []
+        for stored in row[1]:
+            name = _text(stored)
+            value = new_value(graph, name, node, name) if name else None
+            if value is not None and graph._values.setdefault(name, value) is not value:
+                redefining.append(node)
+            outputs.append(value)
+        node._outputs = tuple(outputs)
+        _place(graph, node, graph._end)
+    return redefining
+
+
+def read_inputs(graph: Graph, nodes: list[Node], rows: list[tuple[Any, ...]], find: Any) -> None:
+    """`find(name)` gives the values that the graph's own table lacks."""
+    for position, node in enumerate(nodes):
+        inputs = []
+        for name in rows[position][0]:
+            value = graph._values.get(name) if name else None
+            inputs.append(find(_text(name)) if value is None else value)
+        read(node, tuple(inputs))
+
+
+def _text(stored: Any) -> str:
+    return stored if type(stored) is str else decoded(stored)
+
+
+# Uses
+
+
+def uses_of(value: Value) -> list[tuple[Node, int]]:
+    uses = [] if value._reader is None else [(value._reader, value._slot)]
+    if value._more_uses:
+        uses.extend(value._more_uses)
+    return uses
+
+
+def readers_of(value: Value) -> list[Node]:
+    if not value._more_uses:
+        return [] if value._reader is None else [value._reader]
+    return list({use[0]: None for use in uses_of(value)})
+
+
+def only_reader_of(value: Value) -> Node | None:
+    node = value._reader
+    for use in value._more_uses or ():
+        if node is not None and use[0] is not node:
+            return None
+        node = use[0]
+    return None if value._returned or value._role & TRAINED else node
+
+
+def is_used(value: Value) -> bool:
+    return value._reader is not None or bool(value._more_uses) or bool(value._returned) or value._role & TRAINED != 0
+
+
+def is_needed(node: Node) -> bool:
+    """Whether anything uses an output."""
+    for value in node._outputs:  # noqa: SIM110 - a generator would be a closure in C
+        if value is not None and is_used(value):
+            return True
+    return False
+
+
+def read(node: Node, inputs: tuple[Value | None, ...]) -> None:
+    node._inputs = inputs
+    for slot, value in enumerate(inputs):
+        if value is not None:
+            _add_use(value, node, slot)
+
+
+def release_inputs(node: Node) -> None:
+    for slot, value in enumerate(node._inputs):
+        if value is not None:
+            _remove_use(value, node, slot)
+
+
+def redirect(node: Node, slot: int, value: Value | None) -> None:
+    inputs = list(node._inputs)
+    old = inputs[slot]
+    inputs[slot] = value
+    node._inputs = tuple(inputs)
+    if old is not None:
+        _remove_use(old, node, slot)
+    if value is not None:
+        _add_use(value, node, slot)
+    note_new_edges(_graph_of(node))
+
+
+def _add_use(value: Value, node: Node, slot: int) -> None:
+    if value._reader is None and not value._more_uses:
+        value._reader, value._slot = node, slot
+    elif value._more_uses is None:
+        value._more_uses = {(node, slot): None}
+    else:
+        value._more_uses[node, slot] = None
+
+
+def _remove_use(value: Value, node: Node, slot: int) -> None:
+    if value._more_uses is None or (value._reader is node and value._slot == slot):
+        value._reader = None
+    else:
+        del value._more_uses[node, slot]
+    watcher = _graph_of(node).model._watcher
+    if watcher is not None:
+        watcher.lost_use(value)
+
+
+# Order
+
+
+def nodes_of(graph: Graph) -> list[Node]:
+    nodes = []
+    node = graph._end._next
+    while node is not graph._end:
+        nodes.append(node)
+        node = node._next
+    return nodes
+
+
+def nodes_after(end: Node, backwards: bool) -> Iterator[Node]:
+    """Round a ring of nodes. Each step is taken after the caller's edits."""
+    node = end._previous if backwards else end._next
+    while node is not end:
+        if node._graph is not None:
+            yield node
+        node = node._previous if backwards else node._next
+
+
+def holders_in(graph: Graph) -> list[Node]:
+    """The nodes that have subgraphs."""
+    holders = []
+    for node in nodes_of(graph):
+        if node._graphs is not NO_GRAPHS:
+            holders.append(node)
+    return holders
+
+
+def is_sorted(graph: Graph) -> bool:
+    seen: set[Node] = set()
+    for node in nodes_of(graph):
+        for value in node._inputs if node._graphs is NO_GRAPHS else tuple(node.reads):
+            if value is not None and value._graph is graph and value._producer is not None:  # noqa: SIM102
+                if value._producer not in seen:
+                    return False
+        seen.add(node)
+    return True
+
+
+def insert(
+    graph: Graph, node: Node, inputs: tuple[Value | None, ...], hints: Iterable[str | None], follower: Node
+) -> None:
+    read(node, inputs)
+    node._outputs = tuple([None if hint is None else define(graph, hint, node) for hint in hints])
+    link(graph, node, follower)
+    note_edit(node, False)
+
+
+def link(graph: Graph, node: Node, follower: Node) -> None:
+    _place(graph, node, follower)
+    note_new_edges(graph)
+
+
+def _place(graph: Graph, node: Node, follower: Node) -> None:
+    node._previous, node._next = follower._previous, follower
+    node._previous._next = follower._previous = node
+    graph._length += 1
+
+
+def unlink(node: Node) -> None:
+    """Its own `_next` stays, so that a loop that stands on it can go on."""
+    node._previous._next, node._next._previous = node._next, node._previous
+    graph = _graph_of(node)
+    graph._length -= 1
+
+
+def erase(node: Node) -> None:
+    graph = _graph_of(node)
+    unlink(node)
+    release_inputs(node)
+    if node._graphs is not NO_GRAPHS:
+        for subgraph in node.subgraphs:
+            subgraph._dissolve()
+    for value in node._outputs:
+        if value is not None:
+            forget(graph, value)
+    note_change(graph)
+    node._graph = None
+
+
+# Names
+
+
+def forget(graph: Graph, value: Value) -> None:
+    if graph._values.get(value._name) is value:
+        del graph._values[value._name]
+    value._graph = None
+
+
+def take_name(graph: Graph, value: Value, name: str) -> None:
+    value._name = name
+    graph._values[name] = value
+    note_change(graph)
+    for returning in value._returned:
+        note_change(returning)
+    if value._producer is not None:
+        note_node_change(value._producer)
+    for node in readers_of(value):
+        note_node_change(node)
+
+
+def names_of(values: tuple[Value | None, ...]) -> list[str]:
+    names = []
+    for value in values:
+        names.append("" if value is None else value._name)
+    return names
+
+
+# Changes
+
+
+def note_change(graph: Graph) -> None:
+    if not graph._changed:
+        graph._changed = True
+        if graph._holder is not None:
+            graph._holder._changed = True
+        if graph.outer is not None:
+            note_change(graph.outer)
+
+
+def note_new_edges(graph: Graph) -> None:
+    graph._has_new_edges = True
+    note_change(graph)
+    if graph.outer is not None:
+        note_new_edges(graph.outer)
+
+
+def note_node_change(node: Node) -> None:
+    node._changed = True
+    note_change(_graph_of(node))
+
+
+def note_edit(node: Node, keeps_types: bool) -> None:
+    """A change that inference and a watcher must hear of."""
+    note_node_change(node)
+    model = _graph_of(node).model
+    if not keeps_types:
+        model._types.edited(node)
+    if model._watcher is not None:
+        model._watcher.edited(node)
+
+
+def _graph_of(node: Node) -> Graph:
+    return node.graph if node._graph is None else node._graph  # The property raises the error.
