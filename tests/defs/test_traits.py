@@ -37,3 +37,8 @@ def test_every_name_in_the_table_is_an_operator(domain):
     texts = [*_traits._TABLES[domain].values(), *(text for _, text in _traits._MOVED.get(domain, ()))]
     names = {word.partition("@")[0] for text in texts for word in text.split()}
     assert {name for name in names if not defs.has(name, domain)} <= {"SimplifiedLayerNormalization"}
+
+
+def test_what_attends_also_multiplies():
+    for domain, table in _traits._TABLES.items():
+        assert all(traits_of(domain, name, 1).multiplies for name in table.get("attends", "").split())

@@ -49,6 +49,11 @@ def _qualified(domain: str, name: str, overload: str) -> str:
 
 def printable(name: str | bytes) -> str:
     """The text with whatever a terminal would act on escaped."""
-    # A string field that holds invalid UTF-8 reads as bytes.
+    # Invalid UTF-8 is bytes in a message and surrogates in the graph layer. Both show as those bytes.
     text = name.decode(errors="backslashreplace") if isinstance(name, bytes) else name
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return text if text.isprintable() else "".join(c if c.isprintable() else _escaped(c) for c in text)
+
+
+def _escaped(character: str) -> str:
+    is_byte = "\udc80" <= character <= "\udcff"
+    return f"\\x{ord(character) & 0xFF:x}" if is_byte else ascii(character)[1:-1]

@@ -10,10 +10,12 @@ _WIDEST_ALIGNED_CELL = 60  # One long name must not push every other row off the
 
 def safe(text: object) -> str:
     """`text` with control characters, line breaks and direction overrides written as escapes."""
-    plain = text.decode(errors="backslashreplace") if isinstance(text, bytes) else str(text)
-    if plain.isprintable():
+    plain = text if isinstance(text, bytes) else str(text)
+    if isinstance(plain, str) and plain.isprintable():
         return plain
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in plain)
+    from fastonnx._graph import printable  # Too slow to import for `--version`.
+
+    return printable(plain)
 
 
 def show(line: object = "", style: str | None = None) -> None:

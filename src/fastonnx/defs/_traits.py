@@ -40,6 +40,12 @@ class Traits(NamedTuple):
     """It scales by statistics of its input, or by stored ones. Softmax does."""
     multiplies: bool = False
     """Its work is a matrix product or a convolution."""
+    attends: bool = False
+    """It multiplies queries with keys, and the scores with values."""
+    sweeps: bool = False
+    """It keeps its input's shape, and each element depends on others along an axis. It does not normalise."""
+    spreads: bool = False
+    """It gives its first input among copies or padding, so that the output can be far larger."""
     pools: bool = False
     """It sums up or samples neighbourhoods of an image."""
     recurrent: bool = False
@@ -86,6 +92,9 @@ _STANDARD = {
     "multiplies": """
         Attention CausalConvWithState Conv ConvInteger ConvTranspose DeformConv Einsum Gemm GroupedMatMul MatMul
         MatMulInteger QLinearConv QLinearMatMul""",
+    "attends": "Attention",
+    "sweeps": "CumProd CumSum Hardmax LogCumSumExp",
+    "spreads": "CenterCropPad Expand MaxUnpool Pad Tile",
     "pools": """
         AveragePool GlobalAveragePool GlobalLpPool GlobalMaxPool GridSample LpPool MaxPool MaxRoiPool Resize RoiAlign
         Upsample""",
@@ -121,13 +130,16 @@ _MICROSOFT = {
         Attention DynamicQuantizeMatMul FusedConv FusedGemm FusedMatMul GemmFastGelu GemmFloat8 GroupQueryAttention
         MatMulBnb4 MatMulInteger16 MatMulIntegerToFloat MatMulNBits MultiHeadAttention NhwcConv NhwcFusedConv QAttention
         QGemm QLinearConv TransposeMatMul""",
+    "attends": "Attention GroupQueryAttention MultiHeadAttention QAttention",
+    "spreads": "Pad",
+    "generates": "Range",
     "pools": "GridSample NhwcMaxPool QLinearAveragePool QLinearGlobalAveragePool",
     "recurrent": "DynamicQuantizeLSTM",
     "indexes": "EmbedLayerNormalization GatherBlockQuantized GridSample",
     "known": "RotaryEmbedding",
 }
-_TABLES = {"": _STANDARD, "ai.onnx.ml": _ML, "ai.onnx.preview": {"multiplies": "FlexAttention"}}
-_TABLES["com.microsoft"] = _MICROSOFT
+_PREVIEW = {"multiplies": "FlexAttention", "attends": "FlexAttention"}
+_TABLES = {"": _STANDARD, "ai.onnx.ml": _ML, "ai.onnx.preview": _PREVIEW, "com.microsoft": _MICROSOFT}
 
 # The operators that only move values, by the inputs that they move. From opset 16 a scatter may also reduce.
 _FIRST_ONLY = """
@@ -143,7 +155,7 @@ _MOVED = {
         (slice(0, 3, 2), "Pad@11 Scatter ScatterElements@-15 ScatterND@-15"),
     ),
     "ai.onnx.ml": ((slice(1), "ArrayFeatureExtractor"),),
-    "com.microsoft": ((slice(1), "ExpandDims"),),
+    "com.microsoft": ((slice(1), "ExpandDims GatherND Trilu"),),
 }
 
 NO_TRAITS = Traits()

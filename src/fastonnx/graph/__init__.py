@@ -14,9 +14,11 @@ from fastonnx.graph._constants import element_of as element_of
 from fastonnx.graph._constants import tensor_of as tensor_of
 from fastonnx.graph._flow import Flow
 from fastonnx.graph._model import Model, Watcher, edit
+from fastonnx.graph._model import collector_paused as collector_paused
 from fastonnx.graph._node import Node
 from fastonnx.graph._operator import Operator
 from fastonnx.graph._ordering import ancestors, producers, sort, sorted_nodes
+from fastonnx.graph._ordering import written_order as written_order
 from fastonnx.graph._passages import Passage, carried_count, is_random, passages
 from fastonnx.graph._replacing import erase_unused, remove_dead, replace_node, replace_uses
 from fastonnx.graph._text import as_stored as as_stored

@@ -73,7 +73,7 @@ class Model:
         self._listed_functions = [self._empty_function(function) for function in message.functions]
         self._training: dict[tuple[int, str], Graph] = {}
         self._bound: dict[tuple[int, str], Value] = {}  # What the training bindings name.
-        with _collector_paused():
+        with collector_paused():
             for graph in (self.graph, *self._listed_functions):
                 Reader().fill(graph)
             self._read_training()
@@ -149,7 +149,7 @@ class Model:
         An edited graph is sorted if it needs to be. Raises CycleError if it cannot be.
         """
         result = copy_of(self._message)
-        with _collector_paused():
+        with collector_paused():
             if self.graph._changed:
                 result.graph.CopyFrom(encode_graph(self.graph))  # type: ignore[arg-type]
             functions = self._listed_functions
@@ -231,7 +231,7 @@ def edit(message: ModelProto) -> Iterator[Graph]:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """All that is made here stays alive, so the collector's passes over it would only double the time."""
     was_enabled = gc.isenabled()
     gc.disable()
