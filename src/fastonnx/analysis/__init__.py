@@ -1,13 +1,23 @@
 """What a model costs, what will fuse, what to quantise, and what its weights hold. See docs/analysis.md."""
 
+from fastonnx.analysis._executions import Buffer as Buffer
+from fastonnx.analysis._executions import Execution as Execution
+from fastonnx.analysis._executions import NodeCost
+from fastonnx.analysis._figures import Amount as Amount
 from fastonnx.analysis._figures import Figure
+from fastonnx.analysis._figures import as_tree as as_tree
+from fastonnx.analysis._figures import count_of as count_of
 from fastonnx.analysis._fusion import Region, fusion_regions
+from fastonnx.analysis._fusion import regions_of as regions_of
 from fastonnx.analysis._profile import Profile, Totals, profile
+from fastonnx.analysis._profile import UnknownDimensionError as UnknownDimensionError
+from fastonnx.analysis._profile import check_names as check_names
+from fastonnx.analysis._profile import checked_sizes as checked_sizes
 from fastonnx.analysis._quantization import Decision, PlannedWeight, QuantizationPlan, WeightUse, quantization_plan
 from fastonnx.analysis._report import html_report
 from fastonnx.analysis._statistics import TensorStats, WeightStats, weight_stats
-from fastonnx.analysis._steps import NodeCost
 from fastonnx.analysis._summary import Summary, ValueSummary, WeightTotal, summarize
+from fastonnx.analysis._tracing import Trace as Trace
 from fastonnx.analysis._weights import Weight
 
 __all__ = [

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from math import log2
 from typing import NamedTuple
 
-from fastonnx import op_types
 from fastonnx._symbolic import Dim, Tensor
 from fastonnx.analysis._figures import Amount, Uncountable, count_of
-from fastonnx.analysis._nodes import KNOWN_DOMAINS
 from fastonnx.analysis._operands import Operands, bytes_read, bytes_written
+from fastonnx.analysis._operators import KNOWN_DOMAINS, work_of
 from fastonnx.analysis._products import PRODUCT_RULES, SOFTMAX_STEPS
+from fastonnx.graph import Operator
 
 
 class Cost(NamedTuple):
@@ -23,6 +23,12 @@ class Cost(NamedTuple):
     bytes_written: Amount | None = 0
     problem: str | None = None
 
+    def times(self, runs: Amount) -> Cost:
+        if runs in (0, 1):
+            return self if runs else Cost()
+        macs, flops, read, written = (None if figure is None else figure * runs for figure in self[:4])
+        return Cost(macs, flops, read, written, self.problem)
+
 
 def _each(steps: int, names: str) -> dict[str, int]:
     return dict.fromkeys(names.split(), steps)
@@ -31,6 +37,7 @@ def _each(steps: int, names: str) -> dict[str, int]:
 _STEPS_AN_ELEMENT = {
     **_each(0, "BitCast Cast CastLike Pack Unpack NonZero Optional OptionalGetElement OptionalHasElement"),
     **_each(0, "CastMap CategoryMapper DictVectorizer FeatureVectorizer Imputer LabelEncoder OneHotEncoder ZipMap"),
+    **_each(0, "Bernoulli Col2Im Dropout Multinomial"),
     **_each(0, "RegexFullMatch StringConcat StringNormalizer StringSplit"),
     **_each(2, "BatchNormalization BiasGelu GeGLU SwiGLU Scaler"),
     **_each(2, "DequantizeLinear DequantizePacked GatherBlockQuantized QuantizeLinear"),
@@ -42,7 +49,6 @@ _STEPS_AN_ELEMENT = {
     **_each(8, "SkipGroupNorm SkipLayerNormalization"),
     **_each(9, "EmbedLayerNormalization QEmbedLayerNormalization"),
 }
-_MOVING = {"copy", "generator", "modifier", "sequence", "selection", "shape"}
 _TAPS = {"nearest": 0, "linear": 2, "bilinear": 2, "cubic": 4, "bicubic": 4}
 
 # These multiply no matrices, and their other work depends on their data.
@@ -51,7 +57,7 @@ _DATA_DEPENDENT = frozenset(
 ) | {"TreeEnsemble", "TreeEnsembleClassifier", "TreeEnsembleRegressor"}
 
 
-def node_cost(domain: str, node: Operands) -> Cost:
+def node_cost(operator: Operator, node: Operands) -> Cost:
     """The cost of a node that is no Constant, call or control flow."""
     problems = []
 
@@ -62,14 +68,14 @@ def node_cost(domain: str, node: Operands) -> Cost:
             problems.append(str(error))
             return None
 
-    known = domain in KNOWN_DOMAINS
-    product = known and (PRODUCT_RULES.get(f"{domain}.{node.op_type}") or PRODUCT_RULES.get(node.op_type))
+    known = operator.domain in KNOWN_DOMAINS
+    product = known and (PRODUCT_RULES.get(f"{operator.domain}.{node.op_type}") or PRODUCT_RULES.get(node.op_type))
     macs: Amount | None = None
     flops: Amount | None = None
     if product:
         macs = attempt(lambda node: product(node).macs)
         flops = None if macs is None else 2 * macs + product(node).other_flops
-    elif known and (rule := _flops_rule(node.op_type)):
+    elif known and (rule := _flops_rule(operator)):
         macs, flops = 0, attempt(rule)
     else:
         problems.append("there is no counting rule for its operator")
@@ -77,8 +83,8 @@ def node_cost(domain: str, node: Operands) -> Cost:
     return Cost(macs, flops, read, written, problems[0] if problems else None)
 
 
-def _flops_rule(op_type: str) -> Callable[[Operands], Amount] | None:
-    categories = op_types.categories(op_type)
+def _flops_rule(operator: Operator) -> Callable[[Operands], Amount] | None:
+    op_type, work = operator.op_type, work_of(operator)
     if op_type in _SPECIAL_RULES:
         return _SPECIAL_RULES[op_type]
     if op_type in _STEPS_AN_ELEMENT:
@@ -86,13 +92,13 @@ def _flops_rule(op_type: str) -> Callable[[Operands], Amount] | None:
         return lambda node: steps and node.result_size * steps
     if op_type in _DATA_DEPENDENT:
         return _data_dependent
-    if "pointwise_or_elementwise" in categories:
-        return lambda node: node.result_size
-    if "fusible_reduction" in categories or (op_type.endswith("Pool") and "Global" in op_type and categories):
-        return lambda node: node.size(0)
-    if categories & _MOVING:
+    if work.moves or work.spreads or work.generates or work.sequences or work.reads_type_only:
         return lambda node: 0
-    return _pooling if "pooling_or_window" in categories else None
+    if work.elementwise or work.sweeps:
+        return lambda node: node.result_size
+    if work.reduces or (work.pools and "Global" in op_type):
+        return lambda node: node.size(0)
+    return _pooling if work.pools else None
 
 
 def _data_dependent(node: Operands) -> Amount:
@@ -100,8 +106,8 @@ def _data_dependent(node: Operands) -> Amount:
 
 
 def _pooling(node: Operands) -> Amount:
-    window = node.listed("kernel_shape")
-    if not all(isinstance(size, int) and size > 0 for size in window):
+    window = node.listed("kernel_shape", int)
+    if min(window) <= 0:
         raise Uncountable("its attribute kernel_shape is missing or invalid")
     return count_of(*node.result_shape, *window)
 

@@ -6,23 +6,21 @@ So the last node's results are all that leave a region, which can therefore neit
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
-from fastonnx import op_types
 from fastonnx._proto import ModelProto
-from fastonnx._symbolic import Tensor
+from fastonnx._symbolic import Tensor, Type
+from fastonnx.analysis._executions import Buffer, Execution, NodeCost
 from fastonnx.analysis._figures import Amount, total
-from fastonnx.analysis._nodes import KNOWN_DOMAINS, as_text
-from fastonnx.analysis._profile import profile
-from fastonnx.analysis._steps import NodeCost, Step, Value
+from fastonnx.analysis._operators import work_of
+from fastonnx.analysis._profile import traced
+from fastonnx.graph import Model, Operator, collector_paused
 
-# Unary by their shapes, but each element of the result needs a whole row.
-_ROW_WISE = ("CumProd", "CumSum", "Hardmax", "LogCumSumExp", "LogSoftmax", "QLinearSoftmax", "Softmax")
-_ALSO_POINTWISE = ("DequantizeLinear", "Identity", "QuantizeLinear", "Where")
+_ALSO_POINTWISE = ("BitCast", "CastLike", "DequantizeLinear", "QuantizeLinear", "Scaler")
+_NOT_ONE_PRODUCT = ("Einsum", "LinearClassifier")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,91 +39,115 @@ class Region:
 
 @dataclass(eq=False, slots=True)
 class _Growing:
-    positions: list[int] = field(default_factory=list)
-    roles: set[str] = field(default_factory=set)
-    before_normalization: set[int] = field(default_factory=set)
+    members: list[Execution]
+    """The last to run first."""
+    roles: set[str]
+    before_normalization: set[int]
 
 
-def fusion_regions(model: ModelProto, dims: Mapping[str, int] | None = None) -> list[Region]:
+def fusion_regions(model: ModelProto | Model, dims: Mapping[str, int] | None = None) -> list[Region]:
     """The regions of the graph, of its subgraphs and of its calls, in order. No node is in two.
 
     A region is a linear operator with the normalisation and the pointwise nodes that follow it, or pointwise nodes,
     which may hold a normalisation or end in a reduction. `dims` is as for `profile`.
     """
-    return regions_of(profile(model, dims)._trace.steps)
+    with collector_paused():
+        return regions_of(traced(model, dims)[0].executions)
 
 
-def regions_of(steps: Sequence[Step]) -> list[Region]:
-    member_of: dict[int, _Growing] = {}
-    for position in reversed(range(len(steps))):
-        step = steps[position]
-        role = _role(step.node.domain, step.node.op_type)
-        if role and any(value.is_activation for value in step.writes):
-            readers = [reader for value in step.writes for reader in value.readers]
-            region = _region_to_join(step, role, readers, steps, member_of) or _Growing()
-            if role == "normalization" or not region.before_normalization.isdisjoint(readers):
-                region.before_normalization.add(position)
-            region.positions.append(position)
-            region.roles.add(role)
-            member_of[position] = region
-    regions = [region for region in dict.fromkeys(reversed(member_of.values())) if len(region.positions) > 1]
-    return [_finished(region, steps) for region in regions]
+def regions_of(executions: Sequence[Execution]) -> list[Region]:
+    """The regions in a profile's `trace.executions`."""
+    return _Fuser(executions).regions()
 
 
-@lru_cache(maxsize=1024)
-def _role(domain: str, op_type: str) -> str | None:
-    if domain not in KNOWN_DOMAINS:
-        return None
-    if op_types.is_linear_op(op_type):
-        return "linear"
-    if op_types.is_normalization_op(op_type) or op_type in _ROW_WISE:
+class _Fuser:
+    def __init__(self, executions: Sequence[Execution]) -> None:
+        self._executions = executions
+        role_of = cache(_role)
+        self._roles = [role_of(execution.node.operator) for execution in executions]
+        self._region_at: list[_Growing | None] = [None] * len(executions)
+        self._is_broadcast, self._spared_bytes = cache(_is_broadcast), cache(_spared_bytes)
+
+    def regions(self) -> list[Region]:
+        for position in reversed(range(len(self._executions))):
+            if role := self._roles[position]:
+                self._place(position, role)
+        regions = dict.fromkeys(self._region_at)
+        return [self._finished(region) for region in regions if region and len(region.members) > 1]
+
+    def _place(self, position: int, role: str) -> None:
+        execution = self._executions[position]
+        readers: list[int] = []
+        is_activation = escapes = False
+        for buffer in execution.writes:
+            readers += buffer.readers
+            is_activation |= buffer.is_activation
+            escapes |= buffer.escapes
+        if not is_activation:
+            return
+        region = self._region_at[readers[0]] if readers and not escapes and role != "reduction" else None
+        if region is None or not self._can_join(execution, role, readers, region):
+            region = _Growing([], set(), set())
+        if role == "normalization" or not region.before_normalization.isdisjoint(readers):
+            region.before_normalization.add(position)
+        region.members.append(execution)
+        region.roles.add(role)
+        self._region_at[position] = region
+
+    def _can_join(self, execution: Execution, role: str, readers: list[int], region: _Growing) -> bool:
+        for reader in readers:
+            consumer, its_role = self._executions[reader], self._roles[reader]
+            if self._region_at[reader] is not region or consumer.visit is not execution.visit or its_role == "linear":
+                return False
+            if its_role != "reduction" and self._is_broadcast(execution.writes[0].type, consumer.writes[0].type):
+                return False
+        if role == "pointwise":
+            return True
+        skips_normalization = "normalization" in region.roles and region.before_normalization.isdisjoint(readers)
+        return region.roles.isdisjoint((role, "linear", "reduction")) and not skips_normalization
+
+    def _finished(self, region: _Growing) -> Region:
+        members = region.members[::-1]
+        # An inner buffer is neither written nor read any more, and an outer one is read only once.
+        spared: dict[Buffer, int] = {}
+        inputs = []
+        for execution in members:
+            for buffer in execution.reads:
+                if buffer not in spared:
+                    inputs.append(buffer.value.name)
+                spared[buffer] = spared.get(buffer, -1) + 1
+            for buffer in execution.writes if execution is not members[-1] else ():
+                if buffer.readers:
+                    spared[buffer] = 1
+        sizes = tuple([(buffer.nbytes, times) for buffer, times in spared.items() if times])
+        return Region(
+            "linear" if "linear" in region.roles else "reduction" if "reduction" in region.roles else "pointwise",
+            tuple([execution.cost for execution in members]),
+            tuple(inputs),
+            tuple([buffer.value.name for buffer in members[-1].writes]),
+            self._spared_bytes(sizes, members[0].cost.runs),
+        )
+
+
+def _role(operator: Operator) -> str | None:
+    work = work_of(operator)
+    if work.multiplies:
+        return None if work.attends or operator.name in _NOT_ONE_PRODUCT else "linear"
+    if work.normalizes or work.sweeps:
         return "normalization"
-    if op_types.is_fusible_reduction_op(op_type):
+    if work.reduces:
         return "reduction"
-    return "pointwise" if op_types.is_pointwise_or_elementwise_op(op_type) or op_type in _ALSO_POINTWISE else None
+    return "pointwise" if work.elementwise or operator.name.removeprefix("com.microsoft.") in _ALSO_POINTWISE else None
 
 
-def _region_to_join(
-    step: Step, role: str, readers: list[int], steps: Sequence[Step], member_of: dict[int, _Growing]
-) -> _Growing | None:
-    region = member_of.get(readers[0]) if readers else None
-    if region is None or role == "reduction" or any(value.escapes for value in step.writes):
-        return None
-    for reader in readers:
-        consumer = steps[reader]
-        if member_of.get(reader) is not region or consumer.graph is not step.graph:
-            return None
-        its_role = _role(consumer.node.domain, consumer.node.op_type)
-        if its_role == "linear" or (its_role != "reduction" and _is_broadcast(step.writes[0], consumer)):
-            return None
-    if role == "pointwise":
-        return region
-    if region.roles & {role, "linear", "reduction"}:
-        return None
-    skips_normalization = "normalization" in region.roles and region.before_normalization.isdisjoint(readers)
-    return None if skips_normalization else region
-
-
-def _is_broadcast(value: Value, consumer: Step) -> bool:
+def _is_broadcast(small: Type, large: Type) -> bool:
     """A value that is broadcast would be computed again for each copy."""
-    small, large = value.type, consumer.writes[0].type
     if not (isinstance(small, Tensor) and isinstance(large, Tensor)) or small.dims is None or large.dims is None:
         return False
     padded = (1,) * (len(large.dims) - len(small.dims)) + small.dims
     return any(mine == 1 != theirs for mine, theirs in zip(padded, large.dims, strict=False))
 
 
-def _finished(region: _Growing, steps: Sequence[Step]) -> Region:
-    members = [steps[position] for position in reversed(region.positions)]
-    inside = {value for step in members[:-1] for value in step.writes}
-    reads = Counter(value for step in members for value in step.reads)
-    # An inner value is neither written nor read any more, and an outer one is read only once.
-    spared = [(value.nbytes, count + 1 if value in inside else count - 1) for value, count in reads.items()]
-    sizes = [None if size is None else size * times for size, times in spared if times]
-    return Region(
-        kind="linear" if "linear" in region.roles else "reduction" if "reduction" in region.roles else "pointwise",
-        nodes=tuple(step.node for step in members),
-        inputs=tuple(as_text(value.name) for value in reads if value not in inside),
-        outputs=tuple(as_text(value.name) for value in members[-1].writes),
-        saved_bytes=None if None in sizes else total(sizes) * members[0].node.runs,
-    )
+def _spared_bytes(sizes: tuple[tuple[Amount | None, int], ...], runs: Amount) -> Amount | None:
+    spared = [None if size is None else size * times for size, times in sizes]
+    return None if None in spared else total(spared) * runs

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,7 +30,7 @@ class Operands:
     op_type: str
     inputs: tuple[Type | None, ...]
     outputs: tuple[Type | None, ...]
-    attributes: dict[str, Any]
+    attributes: Mapping[str, Any]
 
     def has(self, index: int) -> bool:
         return index < len(self.inputs) and self.inputs[index] is not None
@@ -62,12 +63,12 @@ class Operands:
             raise Uncountable(f"its attribute {name} is missing or invalid")
         return value
 
-    def listed(self, name: str) -> tuple[Any, ...]:
-        """A list attribute. Raises Uncountable."""
-        value = self.attributes.get(name)
-        if not isinstance(value, tuple) or not value:
-            raise Uncountable(f"its attribute {name} is missing or invalid")
-        return value
+    def listed(self, name: str, kind: type, default: tuple[()] | None = None) -> tuple[Any, ...]:
+        """A list attribute. Raises Uncountable if it has no default and is missing, or has members of another kind."""
+        value = self.attributes.get(name, default)
+        if isinstance(value, tuple) and (isinstance(value[0], kind) if value else default is not None):
+            return value
+        raise Uncountable(f"its attribute {name} is missing or invalid")
 
 
 def _shape(types: tuple[Type | None, ...], index: int, side: str) -> Shape:

@@ -2,49 +2,41 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable
 
-from fastonnx._graph import Body, walk_bodies
-from fastonnx._proto import ModelProto
-from fastonnx.analysis._steps import NodeCost, Value
-from fastonnx.analysis._weights import Weight, model_weights
+from fastonnx.analysis._executions import Buffer, NodeCost
+from fastonnx.graph import Graph, Node, Value, Weight, weights
 
 
 class Ownership:
     """A weight belongs to the first node that computes with it; failing that, to the first that reads it at all."""
 
-    def __init__(self, model: ModelProto) -> None:
-        self._weights = model_weights(model)
-        self._by_body: dict[int, list[Weight]] = defaultdict(list)
-        self._attributes: dict[tuple[int, int | None], list[Weight]] = defaultdict(list)
+    def __init__(self, graphs: Iterable[Graph]) -> None:
+        self._weights = [weight for graph in graphs for weight in weights(graph)]
+        self.stored: dict[Graph, dict[Value, Weight]] = {}
+        self.in_attributes: dict[Node | Graph, list[Weight]] = {}
+        """Those of a node, and the defaults of a function."""
         for weight in self._weights:
-            if weight.source == "attribute":
-                self._attributes[id(weight.body), weight.position].append(weight)
+            if weight.value is None:
+                self.in_attributes.setdefault(weight.node or weight.graph, []).append(weight)
             else:
-                self._by_body[id(weight.body)].append(weight)
+                self.stored.setdefault(weight.graph, {})[weight.value] = weight
         self._owners: dict[Weight, NodeCost] = {}
         self._first_readers: dict[Weight, NodeCost] = {}
         self._unpacked: dict[Weight, int] = {}
-        self._claimed_bodies: set[int] = set()
+        self._claimed_graphs: set[Graph] = set()
 
-    def stored_in(self, body: Body | None) -> list[Weight]:
-        return self._by_body.get(id(body), [])
+    def note_reader(self, node: NodeCost, buffers: Iterable[Buffer]) -> None:
+        for buffer in buffers:
+            for source in buffer.sources:
+                if isinstance(source, Weight):
+                    self._first_readers.setdefault(source, node)
 
-    def passed_to(self, body: Body | None, position: int | None) -> list[Weight]:
-        """The weights in the attributes of the node at that position; with None, the function's own defaults."""
-        return self._attributes.get((id(body), position), [])
-
-    def note_reader(self, node: NodeCost, value: Value) -> None:
-        for source in value.sources:
-            if isinstance(source, Weight):
-                self._first_readers.setdefault(source, node)
-
-    def unpack(self, value: Value, count: int) -> None:
+    def unpack(self, buffer: Buffer, count: int) -> None:
         """Says that a stored value's bytes hold `count` narrower parameters."""
-        self._unpacked.update({source: count for source in value.sources if isinstance(source, Weight)})
+        self._unpacked.update({source: count for source in buffer.sources if isinstance(source, Weight)})
 
-    def claim(self, node: NodeCost, sources: Iterable[Weight | Value]) -> None:
+    def claim(self, node: NodeCost, sources: Iterable[Weight | Buffer]) -> None:
         pending = list(sources)
         while pending:
             source = pending.pop()
@@ -54,11 +46,11 @@ class Ownership:
                 pending += source.sources
                 source.sources = ()
 
-    def claim_within(self, node: NodeCost, body: Body) -> None:
+    def claim_within(self, node: NodeCost, graph: Graph) -> None:
         """For a subgraph or a function whose nodes are not listed."""
-        if id(body) not in self._claimed_bodies:
-            self._claimed_bodies.add(id(body))
-            self.claim(node, [weight for inner in walk_bodies(body) for weight in self.stored_in(inner)])
+        if graph not in self._claimed_graphs:
+            self._claimed_graphs.add(graph)
+            self.claim(node, [weight for inner in graph.walk() for weight in self.stored.get(inner, {}).values()])
 
     def settle(self) -> tuple[int, int]:
         """Adds each weight to its node's figures. Returns the parameters and the bytes that no node has."""

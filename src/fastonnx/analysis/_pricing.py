@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from fastonnx import op_types
-from fastonnx._graph import Body
 from fastonnx._symbolic import UNTYPED, Contradiction, Dim, Formula, Tensor, Type, substitute, unmarked
 from fastonnx.analysis._costs import Cost, node_cost
 from fastonnx.analysis._figures import Amount, Uncountable
-from fastonnx.analysis._nodes import KNOWN_DOMAINS, as_text, attributes_of
 from fastonnx.analysis._operands import Operands, value_bytes
+from fastonnx.analysis._operators import work_of
+from fastonnx.graph import Node, Operator, Reference
 
-_RELAYING = {"conversion", "copy", "pointwise_or_elementwise"}
+_REPACKING = ("BitCast", "Pack", "Unpack")
 
 
 class Sized(NamedTuple):
@@ -32,6 +32,29 @@ class Price(NamedTuple):
     """Whether, given only weights, its result is still a weight."""
     unpacked: tuple[int, int] | None
     """If an input's bytes hold narrower values: which input, and how many values."""
+    sizes: tuple[Sized, ...]
+    """For each output."""
+    types: tuple[Type, ...]
+    """For each output that is not omitted."""
+
+
+@dataclass(eq=False, slots=True)
+class Call:
+    """All calls of one function with the same attributes."""
+
+    attributes: Mapping[str, Any]
+
+
+def attributes_in(call: Call | None, node: Node) -> Mapping[str, Any]:
+    """The node's, with the call's values for references."""
+    given = {} if call is None else call.attributes
+    bound = dict(node.operator.defaults)
+    for name, value in node.given_attributes.items():
+        if not isinstance(value, Reference):
+            bound[name] = value
+        elif value.name in given:
+            bound[name] = given[value.name]
+    return bound
 
 
 class Pricer:
@@ -39,6 +62,7 @@ class Pricer:
         self._dims = dims
         self._sized: dict[Type, Sized] = {}
         self._prices: dict[tuple[Any, ...], Price] = {}
+        self._calls: dict[tuple[Any, ...], Call] = {}
         self.symbols: dict[str, str] = {}
         """Every symbol so far, bound or not, with the name of the first value that had it."""
 
@@ -64,18 +88,40 @@ class Pricer:
             nbytes = None
         return Sized(bound, nbytes, isinstance(known, Tensor) and bool(known.value))
 
-    def price(self, body: Body, position: int, signature: tuple[Any, ...]) -> Price:
-        """`signature` is the domain, the operator, the serialised attributes or None, and the types in and out."""
-        price = self._prices.get(signature)
+    def price(self, node: Node, call: Call | None, types: Mapping[str, Type | None], runs: Amount) -> Price:
+        """For all of the node's runs. `types` are by name, without the given sizes, and None for an omitted value."""
+        operator, inputs = node.operator, node.inputs
+        signature: list[Any] = [operator, operator.name == "Constant" or node.attribute_key, call, len(inputs), runs]
+        for value in inputs + node.outputs:
+            signature.append(value and types[value.name])
+        price = self._prices.get(key := tuple(signature))
         if price is None:
-            domain, op_type, attributes, inputs, outputs = signature
-            node = Operands(as_text(op_type), inputs, outputs, attributes_of(body.node[position]))
-            categories = op_types.categories(op_type) if domain in KNOWN_DOMAINS else frozenset()
-            relays = bool(categories & _RELAYING) and not categories & {"modifier", "generator"}
-            price = Price(node_cost(domain, node), relays or (domain, op_type) == ("", "Identity"), _unpacked(node))
-            if attributes is not None:
-                self._prices[signature] = price
+            price = self._prices[key] = self._new_price(node, attributes_in(call, node), signature[5:], runs)
         return price
+
+    def call(self, node: Node, around: Call | None) -> Call:
+        key = (node.operator, node.attribute_key, around)
+        if key not in self._calls:
+            self._calls[key] = Call(attributes_in(around, node))
+        return self._calls[key]
+
+    def _new_price(self, node: Node, attributes: Mapping[str, Any], types: list[Type | None], runs: Amount) -> Price:
+        count, names = len(node.inputs), [value.name if value else "" for value in node.inputs + node.outputs]
+        sizes = [self.sized(known or UNTYPED, name) for known, name in zip(types, names, strict=True)]
+        bound = tuple([known and sized.type for known, sized in zip(types, sizes, strict=True)])
+        operands = Operands(node.op_type, bound[:count], bound[count:], attributes)
+        cost = Cost() if node.op == "Constant" else node_cost(node.operator, operands)
+        if cost.problem and any(sized.is_impossible for sized in sizes):
+            cost = cost._replace(problem="it cannot run at these sizes")
+        given = tuple([sized.type for sized, value in zip(sizes[count:], node.outputs, strict=True) if value])
+        return Price(cost.times(runs), _relays(node.operator), _unpacked(operands), tuple(sizes[count:]), given)
+
+
+def _relays(operator: Operator) -> bool:
+    work = work_of(operator)
+    converts = work.casts or work.quantizes or work.dequantizes or operator.name in _REPACKING
+    rearranges = work.moves and not (work.spreads or work.sequences)
+    return converts or rearranges or work.elementwise or work.sweeps or operator.name == "Constant"
 
 
 def _unpacked(node: Operands) -> tuple[int, int] | None:

@@ -89,7 +89,7 @@ def _transposed_convolution(node: Operands) -> Work:
 @_counts("LinearRegressor", "LinearClassifier")
 def _linear_model(node: Operands) -> Work:
     rows = count_of(*node.shape(0)[:-1])
-    return Work(rows * len(node.listed("coefficients")), rows * len(node.attributes.get("intercepts", ())))
+    return Work(rows * len(node.listed("coefficients", float)), rows * len(node.listed("intercepts", float, ())))
 
 
 @_counts("RNN", "GRU", "LSTM", "DynamicQuantizeLSTM")
@@ -164,7 +164,7 @@ def _attention(node: Operands) -> Work:
 @_counts("com.microsoft.Attention", "QAttention")
 def _projected_attention(node: Operands) -> Work:
     tokens, width = count_of(*node.shape(0)[:-1]), node.dim(1, 1)
-    query_width = node.listed("qkv_hidden_sizes")[0] if "qkv_hidden_sizes" in node.attributes else width // 3
+    query_width = node.listed("qkv_hidden_sizes", int)[0] if "qkv_hidden_sizes" in node.attributes else width // 3
     past = _past_length(node, 8 if node.op_type == "QAttention" else 4)
     keys = past if node.attributes.get("past_present_share_buffer") else past + node.dim(0, 1)
     macs, other = _attend(node, tokens * count_of(query_width), node.integer("num_heads"), keys)

@@ -7,12 +7,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from operator import index
 
-from fastonnx._graph import expect, quote, quote_all
+from fastonnx._graph import quote, quote_all
 from fastonnx._proto import ModelProto
+from fastonnx.analysis._executions import NodeCost
 from fastonnx.analysis._figures import Amount, total
 from fastonnx.analysis._memory import live_memory
-from fastonnx.analysis._steps import NodeCost
+from fastonnx.analysis._models import opened
 from fastonnx.analysis._tracing import Trace
+from fastonnx.graph import Model, collector_paused
 from fastonnx.shape_inference import DECLARED_CODES, Shapes, infer, input_symbols
 
 _UNREAD = "(no node)"
@@ -69,23 +71,29 @@ class Profile:
     """Where a figure is the most that a run can cost, because data decides."""
     dimensions: dict[str, str]
     """The symbols that are not bound, each with where it comes from."""
+    trace: Trace
+    """For a tool that draws the run: the graph's node behind each of `nodes`, and the buffers. It is not pickled."""
 
-    def __init__(self, trace: Trace, dims: Mapping[str, int]) -> None:
-        self._trace = trace
-        self.nodes = [step.node for step in trace.steps]
+    def __init__(self, trace: Trace, faults: list[str]) -> None:
+        self.trace = trace
+        self._unread = Totals(0, trace.unread_parameters, trace.unread_bytes, 0, 0, 0, 0, 0)
+        self.nodes = [execution.cost for execution in trace.executions]
         self.parameters = trace.unread_parameters + sum([node.parameters for node in self.nodes])
         self.weight_bytes = trace.unread_bytes + sum([node.weight_bytes for node in self.nodes])
         self.macs, self.flops, self.bytes_read, self.bytes_written = trace.totals
-        self.uncosted = [node for node in self.nodes if node.problem is not None]
-        self.faults = []
+        self.uncosted = trace.uncosted
+        self.faults = faults
         self.assumptions = list(trace.trips.assumptions)
-        self.dimensions = {name: origin for name, origin in trace.dimensions.items() if name not in dims}
+        self.dimensions = trace.unbound
         memory = live_memory(trace.activations, len(self.nodes))
         self.peak_activation_bytes = memory.peak
         if not memory.is_exact:
             self.assumptions.append("all terms of the peak's formula are live at once, which makes it an upper bound")
         for node, live in zip(self.nodes, memory.live, strict=True):
             node.live_bytes = live
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "trace"}
 
     def __repr__(self) -> str:
         return f"<Profile: {self.parameters:,} parameters, {self.macs} MACs, {len(self.uncosted):,} nodes uncosted>"
@@ -107,12 +115,12 @@ class Profile:
         for node in self.nodes:
             members[key(node)].append(node)
         groups = {name: Totals.of(nodes) for name, nodes in members.items()}
-        if self._trace.unread_parameters:
-            groups[_UNREAD] = Totals(0, self._trace.unread_parameters, self._trace.unread_bytes, 0, 0, 0, 0, 0)
+        if self._unread.parameters:
+            groups[_UNREAD] = self._unread
         return groups
 
 
-def profile(model: ModelProto, dims: Mapping[str, int] | None = None) -> Profile:
+def profile(model: ModelProto | Model, dims: Mapping[str, int] | None = None) -> Profile:
     """Count a model's parameters, arithmetic, memory traffic and peak memory, by the rules in docs/analysis.md.
 
     The figures are formulas over the model's dimensions, and numbers once `dims` gives those. No weights are read. A
@@ -121,43 +129,39 @@ def profile(model: ModelProto, dims: Mapping[str, int] | None = None) -> Profile
     Raises:
         ValueError: `dims` has a name that the model lacks, or a negative size.
     """
-    expect(model, "model", ModelProto)
-    sizes = checked_sizes(dims)
+    with collector_paused():
+        return Profile(*traced(model, dims))
+
+
+def traced(model: ModelProto | Model, dims: Mapping[str, int] | None) -> tuple[Trace, list[str]]:
+    """The run at these sizes, and the reasons why there can be none."""
+    model, sizes = opened(model), checked_sizes(dims)
+    message = model.to_proto()
     # Sizes go into the formulas afterwards, so that a symbol such as unk__3 means the same with and without them.
-    result = _profile(model, infer(model, constant_defaults=True), sizes)
-    check_names(sizes, result._trace.dimensions)
-    named = input_symbols(model)
+    shapes = infer(message, constant_defaults=True)
+    trace = Trace(model, message, shapes, sizes)
+    check_names(sizes, trace.dimensions)
+    named = input_symbols(message)
     if not (given := {name: sizes[name] for name in named if name in sizes}):
-        return result
+        return trace, _reasons_not_to_run(shapes)
 
     # A formula holds only for sizes that fit the model, and numbers show whether these do.
     try:
-        shapes = infer(model, given, constant_defaults=True)
+        shapes = infer(message, given, constant_defaults=True)
     except ValueError as error:  # A declared size is negative, or divides by zero.
-        result.faults.append(str(error))
-        return result
-    result.faults = _reasons_not_to_run(shapes)
-    if result.dimensions and not result.faults and sizes.keys() == result._trace.input_symbols == set(named):
+        return trace, [*_reasons_not_to_run(shapes), str(error)]
+    faults = _reasons_not_to_run(shapes)
+    if trace.unbound and not faults and sizes.keys() == trace.input_symbols == set(named):
         # A size that has no formula may still follow from numbers.
-        concrete = _profile(model, shapes, {})
-        if not concrete.dimensions and len(concrete.uncosted) <= len(result.uncosted):
-            return concrete
-    return result
+        concrete = Trace(model, message, shapes, {})
+        if not concrete.unbound and len(concrete.uncosted) <= len(trace.uncosted):
+            return concrete, faults
+    return trace, faults
 
 
 def _reasons_not_to_run(shapes: Shapes) -> list[str]:
     faults = (fault for fault in shapes.faults if fault.code not in DECLARED_CODES)
     return [f"{fault.where}: {fault.cause}" if fault.where else fault.cause for fault in faults]
-
-
-def _profile(model: ModelProto, shapes: Shapes, sizes: Mapping[str, int]) -> Profile:
-    result = Profile(Trace(model, shapes, sizes), sizes)
-    result.faults = _reasons_not_to_run(shapes)
-    causes = {fault.path: fault.cause for fault in shapes.faults} if result.uncosted else {}
-    for node in result.uncosted:
-        if node.path in causes:
-            node.problem = f"it cannot run: {causes[node.path]}"
-    return result
 
 
 def checked_sizes(dims: Mapping[str, int] | None) -> dict[str, int]:

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from fastonnx._element_types import ElementType
-from fastonnx._graph import expect, quote
+from fastonnx._graph import quote
 from fastonnx._proto import ModelProto
-from fastonnx.analysis._nodes import as_text
-from fastonnx.analysis._weights import Weight, model_weights
+from fastonnx.analysis._models import model_weights, opened
+from fastonnx.graph import Model, Weight
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -87,7 +87,7 @@ class WeightStats:
         return [tensor for tensor in self.tensors if tensor.elements >= _FEWEST_LISTED_ELEMENTS or tensor.remarks]
 
 
-def weight_stats(model: ModelProto, base_dir: BaseDir = None) -> WeightStats:
+def weight_stats(model: ModelProto | Model, base_dir: BaseDir = None) -> WeightStats:
     """Read every initializer and Constant, at any depth, in constant memory.
 
     External data is found in `base_dir`, by default the folder that the model came from. A tensor that cannot be read
@@ -95,7 +95,7 @@ def weight_stats(model: ModelProto, base_dir: BaseDir = None) -> WeightStats:
     """
     tensors = []
     alike: dict[object, list[tuple[Weight, TensorStats]]] = {}
-    for weight in model_weights(expect(model, "model", ModelProto)):
+    for weight in model_weights(opened(model)):
         stats = _measure(weight, base_dir)
         tensors.append(stats)
         if stats.error is None and weight.elements and weight.source != "sparse":
@@ -121,7 +121,7 @@ def _reader(weight: Weight, base_dir: BaseDir) -> TensorReader:
 
 
 def _measure(weight: Weight, base_dir: BaseDir) -> TensorStats:
-    header = (as_text(weight.name), weight.elem_type, weight.shape, weight.elements, weight.nbytes)
+    header = (weight.name, weight.elem_type, weight.shape, weight.elements, weight.nbytes)
     stats = TensorStats(*header)
     try:
         reader = _reader(weight, base_dir)

@@ -6,10 +6,11 @@ from collections import Counter
 from dataclasses import dataclass
 
 from fastonnx._element_types import type_name
-from fastonnx._graph import call_keys, expect, model_bodies, opset_versions
+from fastonnx._graph import opset_versions
 from fastonnx._proto import ModelProto, TypeProto, ValueInfoProto
-from fastonnx.analysis._nodes import as_text, operator_name
-from fastonnx.analysis._weights import model_weights
+from fastonnx.analysis._models import model_weights, opened
+from fastonnx.analysis._operators import qualified
+from fastonnx.graph import Model, decoded
 
 _DEFAULT_DOMAIN = "ai.onnx"
 
@@ -59,15 +60,14 @@ class Summary:
     """Initializers and constants by element type, the largest first."""
 
 
-def summarize(model: ModelProto) -> Summary:
+def summarize(model: ModelProto | Model) -> Summary:
     """The model's producer, opsets, interface, operator counts and weights. External data need not be present."""
-    graph = expect(model, "model", ModelProto).graph
-    weights = model_weights(model)
-    stored = {weight.name for weight in weights if weight.body is graph and weight.position is None}
+    model = opened(model)
+    message, weights = model.to_proto(), model_weights(model)
+    stored = {value.name for value in model.graph.initializers}
     operators: Counter[str] = Counter()
-    for body in model_bodies(model):
-        for (domain, op_type, _), count in Counter(call_keys(body)).items():
-            operators[operator_name(domain, op_type)] += count
+    for operator, count in Counter([node.operator for node in model.all_nodes()]).items():
+        operators[qualified(operator.domain, operator.op_type)] += count
     totals = {}
     for elem_type in {weight.elem_type for weight in weights}:
         alike = [weight for weight in weights if weight.elem_type == elem_type]
@@ -75,14 +75,14 @@ def summarize(model: ModelProto) -> Summary:
             len(alike), sum(weight.elements for weight in alike), sum(weight.nbytes for weight in alike)
         )
     return Summary(
-        producer_name=as_text(model.producer_name),
-        producer_version=as_text(model.producer_version),
+        producer_name=decoded(message.producer_name),
+        producer_version=decoded(message.producer_version),
         ir_version=model.ir_version,
-        opsets={as_text(domain) or _DEFAULT_DOMAIN: version for domain, version in opset_versions(model).items()},
-        inputs=[_value(info) for info in graph.input if info.name not in stored],
-        outputs=[_value(info) for info in graph.output],
+        opsets={decoded(domain) or _DEFAULT_DOMAIN: version for domain, version in opset_versions(message).items()},
+        inputs=[_value(info) for info in message.graph.input if decoded(info.name) not in stored],
+        outputs=[_value(info) for info in message.graph.output],
         nodes=operators.total(),
-        functions=len(model.functions),
+        functions=len(message.functions),
         operators=dict(sorted(operators.items(), key=lambda item: (-item[1], item[0]))),
         weights=dict(sorted(totals.items(), key=lambda item: (-item[1].bytes, item[0]))),
     )
@@ -90,12 +90,12 @@ def summarize(model: ModelProto) -> Summary:
 
 def _value(info: ValueInfoProto) -> ValueSummary:
     if not info.type.HasField("tensor_type"):
-        return ValueSummary(as_text(info.name), _type_text(info.type), None)
+        return ValueSummary(decoded(info.name), _type_text(info.type), None)
     tensor = info.type.tensor_type
     dims = tuple(
-        dim.dim_value if dim.HasField("dim_value") else as_text(dim.dim_param) or None for dim in tensor.shape.dim
+        dim.dim_value if dim.HasField("dim_value") else decoded(dim.dim_param) or None for dim in tensor.shape.dim
     )
-    return ValueSummary(as_text(info.name), type_name(tensor.elem_type), dims if tensor.HasField("shape") else None)
+    return ValueSummary(decoded(info.name), type_name(tensor.elem_type), dims if tensor.HasField("shape") else None)
 
 
 def _type_text(type: TypeProto) -> str:

@@ -15,6 +15,7 @@ from fastonnx.analysis._quantization import quantization_plan
 from fastonnx.analysis._report.data import page_data
 from fastonnx.analysis._statistics import WeightStats
 from fastonnx.analysis._summary import summarize
+from fastonnx.graph import Model
 
 # In order: each may use those before it.
 _SCRIPTS = ("page.js", "figures.js", "nodes.js", "treemap.js", "memory.js", "sections.js", "main.js")
@@ -40,7 +41,8 @@ def html_report(
 
     from fastonnx.checker import diagnose
 
-    costs, plan = profile(model), quantization_plan(model)
+    opened = Model(model)
+    costs, plan = profile(opened), quantization_plan(opened.message)
     sizes = checked_sizes(dims)
     check_names(sizes, costs.dimensions)
     script = "".join(map(_read, _SCRIPTS))
@@ -52,7 +54,7 @@ def html_report(
     return environment.from_string(_read("page.html")).render(
         title=title or model.graph.name or "ONNX model",
         version=VERSION,
-        summary=summarize(model),
+        summary=summarize(opened),
         problems=diagnose(model, full_check=True, check_external_data_files=check_external_data_files),
         costs=costs,
         plan=plan,

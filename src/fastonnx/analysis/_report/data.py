@@ -36,7 +36,7 @@ def page_data(
     figures: _Table[Amount | None] = _Table()
     types: _Table[Type] = _Table()
     modules: _Table[tuple[str, ...]] = _Table()
-    trace = costs._trace
+    trace = costs.trace
     rows = {node: row for row, node in enumerate(costs.nodes)}
     data: dict[str, Any] = {
         "dims": _dimensions(costs, sizes),
@@ -54,12 +54,12 @@ def page_data(
             for node in costs.nodes
         ],
         "values": [
-            [printable(value.name), types[value.type], figures[value.nbytes], value.born, value.dies]
+            [printable(value.value.name), types[value.type], figures[value.nbytes], value.born, value.dies]
             for value in trace.activations
         ],
         "regions": [
             [region.kind, [rows[node] for node in region.nodes], figures[region.saved_bytes]]
-            for region in regions_of(trace.steps)
+            for region in regions_of(trace.executions)
         ],
         "plan": _plan(costs, plan, figures),
         "savedByPlan": figures[plan.saved_bytes],
@@ -73,14 +73,14 @@ def page_data(
 
 
 def _dimensions(costs: Profile, sizes: Mapping[str, int]) -> list[dict[str, Any]]:
-    shapes = [value.type.dims for value in costs._trace.inputs if isinstance(value.type, Tensor)]
+    shapes = [value.type.dims for value in costs.trace.inputs if isinstance(value.type, Tensor)]
     batches = {str(shape[0]) for shape in shapes if shape and len(shape) > 1}
     images = {str(dim) for shape in shapes if shape and len(shape) == 4 and shape[1] in (1, 3) for dim in shape[2:]}
     return [
         {
             "name": printable(name),
             "origin": origin,
-            "isInput": name in costs._trace.input_symbols,
+            "isInput": name in costs.trace.input_symbols,
             "isGiven": name in sizes,
             "size": str(sizes.get(name, 1 if name in batches else 224 if name in images else 128)),
         }
@@ -97,8 +97,8 @@ def _type(known: Type, figures: _Table[Amount | None]) -> list[Any]:
 
 def _plan(costs: Profile, plan: QuantizationPlan, figures: _Table[Amount | None]) -> list[dict[str, Any]]:
     rows = defaultdict(list)
-    for row, step in enumerate(costs._trace.steps):
-        rows[id(step.body), step.node.path[-1]].append(row)
+    for row, execution in enumerate(costs.trace.executions):
+        rows[id(execution.node.graph.message), execution.cost.path[-1]].append(row)
     by_code: dict[str, list[Decision]] = defaultdict(list)
     for decision in plan.decisions:
         by_code[decision.code].append(decision)

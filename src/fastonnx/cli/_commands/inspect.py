@@ -46,20 +46,21 @@ def command(
     from dataclasses import asdict
 
     from fastonnx import analysis
-    from fastonnx.analysis._profile import UnknownDimensionError
     from fastonnx.cli import _inspection
     from fastonnx.cli._missing_data import warn_of_lost_sizes
+    from fastonnx.graph import Model
 
     sizes = parse_dims(dim)
     is_piped = takes_stdout(html, as_json)
     path = model_path(model, weights=weights)
     loaded = open_model(path, weights=False)
+    opened = Model(loaded)
     try:
-        costs = analysis.profile(loaded, sizes)
-    except UnknownDimensionError as error:
+        costs = analysis.profile(opened, sizes)
+    except analysis.UnknownDimensionError as error:
         raise typer.BadParameter(str(error), param_hint="--dim") from None
-    summary = analysis.summarize(loaded)
-    stats = analysis.weight_stats(loaded) if weights else None
+    summary = analysis.summarize(opened)
+    stats = analysis.weight_stats(opened) if weights else None
     if html is not None:
         _refuse_model_files(html, path, loaded)
         has_data = weights or not model.startswith(HUB)  # Files that were not fetched are not missing.

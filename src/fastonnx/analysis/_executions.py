@@ -1,17 +1,15 @@
-"""A model as one list of steps, with calls and subgraphs written out, and the values that flow between them."""
+"""A run as one list of executions, with calls and subgraphs written out, and the buffers that flow between them."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
 
 from fastonnx import op_types
-from fastonnx._graph import Body
 from fastonnx._symbolic import Type
 from fastonnx.analysis._figures import Amount
-from fastonnx.analysis._nodes import KNOWN_DOMAINS, operator_name
-from fastonnx.analysis._weights import Weight
+from fastonnx.analysis._operators import KNOWN_DOMAINS, qualified
+from fastonnx.graph import Node, Value, Weight
 
 # An operator can be in several categories; totals put it in the first of these.
 _CATEGORY_ORDER = (
@@ -49,7 +47,7 @@ class NodeCost:
     @property
     def operator(self) -> str:
         """`Conv`, or outside the default domain `com.microsoft.Attention`."""
-        return operator_name(self.domain, self.op_type)
+        return qualified(self.domain, self.op_type)
 
     @property
     def category(self) -> str:
@@ -65,31 +63,36 @@ def _category(op_type: str) -> str:
 
 
 @dataclass(eq=False, slots=True)
-class Value:
+class Buffer:
     """One tensor in memory, under whatever names the functions that it passes through give it."""
 
-    name: str
+    value: Value
+    """The one that it is made as."""
     type: Type
+    """At the given sizes."""
     nbytes: Amount | None
     born: int
-    """The first step during which it is in memory."""
+    """The position of the first execution during which it is in memory."""
     dies: int
-    """The last."""
+    """That of the last."""
+    readers: list[int]
+    """Those of the executions that read it."""
     is_activation: bool = False
     is_fixed: bool = False
     """Whether it is a weight, or a weight in another type or arrangement."""
     escapes: bool = False
     """Whether it is the output of a graph, or is read where its readers cannot be listed."""
-    sources: tuple[Weight | Value, ...] = ()
-    """For a fixed value, what it is made of, until a node that computes with it takes those weights as its own."""
-    readers: list[int] = field(default_factory=list)
+    sources: tuple[Weight | Buffer, ...] = ()
+    """What a fixed one is made of, until a node that computes with it takes those weights as its own."""
 
 
-class Step(NamedTuple):
-    node: NodeCost
-    reads: list[Value]
-    writes: list[Value]
-    graph: object
-    """Alike for the steps of one visit to a graph, with those of the functions that it calls."""
-    body: Body | None
-    """The model's own graph or function that holds the node."""
+@dataclass(eq=False, slots=True)
+class Execution:
+    """A node at one place in a run. A node of a function has one for each call."""
+
+    cost: NodeCost
+    node: Node
+    reads: list[Buffer]
+    writes: list[Buffer]
+    visit: object
+    """Alike for the executions of one visit to a graph, with those of the functions that it calls."""
