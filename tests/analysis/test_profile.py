@@ -8,6 +8,7 @@ import pytest
 import fastonnx
 from fastonnx import analysis, helper
 from fastonnx._limits import MAX_MEMORY_TERMS
+from fastonnx.graph import Model, NodeWriter, replace_uses
 from support.modeling import floats, model_of
 
 FUNCTION = '<domain: "local", opset_import: ["" : 21, "local" : 1]>'
@@ -336,3 +337,20 @@ def test_a_declared_shape_does_not_hide_a_node_that_cannot_run():
 
 def test_a_stale_declared_shape_is_no_fault():
     assert analysis.profile(model_of("g (float[b] x) => (float[1] y) { y = Relu(x) }"), {"b": 8}).faults == []
+
+
+def test_analyses_of_an_open_model_speak_of_its_nodes_and_follow_its_edits():
+    model = Model(model_of("g (float[n, 4] x) => (float[n, 4] y) { t = Relu(x) y = Neg(t) }"))
+    t = model.graph.value("t")
+    with NodeWriter(model.graph) as op:
+        replace_uses(t, op.Softmax(t))
+    costs = analysis.profile(model, {"n": 2})
+    assert [execution.node.op for execution in costs.trace.executions] == ["Relu", "Softmax", "Neg"]
+    assert costs.trace.executions[0].node is t.producer
+    assert costs.flops == 8 * 7
+
+
+def test_a_profile_of_a_long_graph_can_be_pickled():
+    chain = " ".join(f"v{n + 1} = Relu(v{n})" for n in range(2000))
+    costs = analysis.profile(model_of(f"g (float[n] v0) => (float[n] v2000) {{ {chain} }}"))
+    assert pickle.loads(pickle.dumps(costs)).by_op() == costs.by_op()

@@ -19,8 +19,8 @@ from fastonnx.analysis._operators import work_of
 from fastonnx.analysis._profile import traced
 from fastonnx.graph import Model, Operator, collector_paused
 
-_ALSO_POINTWISE = ("BitCast", "CastLike", "DequantizeLinear", "QuantizeLinear", "Scaler")
-_NOT_ONE_PRODUCT = ("Einsum", "LinearClassifier")
+_ALSO_POINTWISE = ("BitCast", "CastLike", "DequantizeLinear", "QuantizeLinear", "ai.onnx.ml.Scaler")
+_NOT_ONE_PRODUCT = ("Einsum", "ai.onnx.ml.LinearClassifier")
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,7 @@ from fastonnx.analysis._operands import Operands, value_bytes
 from fastonnx.analysis._operators import work_of
 from fastonnx.graph import Node, Operator, Reference
 
-_REPACKING = ("BitCast", "Pack", "Unpack")
+_ALSO_RELAYING = ("BitCast", "Constant", "Pack", "ScatterElements", "ScatterND", "Unpack", "ai.onnx.ml.Scaler")
 
 
 class Sized(NamedTuple):
@@ -119,9 +119,10 @@ class Pricer:
 
 def _relays(operator: Operator) -> bool:
     work = work_of(operator)
-    converts = work.casts or work.quantizes or work.dequantizes or operator.name in _REPACKING
+    converts = work.casts or work.quantizes or work.dequantizes
     rearranges = work.moves and not (work.spreads or work.sequences)
-    return converts or rearranges or work.elementwise or work.sweeps or operator.name == "Constant"
+    keeps_shape = work.elementwise or work.sweeps or work.normalizes
+    return converts or rearranges or keeps_shape or operator.name in _ALSO_RELAYING
 
 
 def _unpacked(node: Operands) -> tuple[int, int] | None:
