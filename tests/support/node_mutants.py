@@ -75,6 +75,7 @@ _CALLS = [
 _NUMBERS = (-(2**40), -9, -4, -3, -2, -1, -1, 0, 0, 0, 1, 1, 1, 2, 2, 3, 4, 5, 8, 2**40)
 _FLOATS = (-1.0, 0.0, 0.5, 1.0, 2.0, 1e30, float("inf"), float("nan"))
 _WORDS = (b"", b"none", b"\xff", b"VALID", b"SAME_UPPER", b"reverse", b"ij,jk", b"...i->...", b"i...,...->i")
+_SMALL_SHAPES = ((), (), (0,), (1,), (1,), (2,), (4,), (1, 2), (2, 0))
 _TYPES = [getattr(TensorProto, name) for name in ("FLOAT", "DOUBLE", "INT64", "INT32", "UINT8", "BOOL", "STRING")]
 
 
@@ -270,3 +271,41 @@ def apart(function, arguments, *, if_it_crashes):
             except BrokenProcessPool:
                 results.append(if_it_crashes)
     return results
+
+
+def arbitrary_model(schema, rng):
+    """A node that has the schema's attributes, and little else in common with it. The schema may be ONNX Runtime's."""
+    graph = onnx.GraphProto(name="arbitrary")
+    node = onnx.NodeProto(name="culprit", op_type=schema.name, domain=schema.domain)
+    node.output.extend(f"y{index}" for index in range(rng.randint(1, len(schema.outputs) + 1)))
+    rank, sizes = rng.randrange(6), rng.choice([(2,), (2,), (1, 2), (4, "n"), (0, 1, 2, 3, 6, "n", None)])
+    for index in range(rng.randint(max(schema.min_input - 1, 0), len(schema.inputs) + 1)):
+        name, form = f"x{index}", rng.random()
+        node.input.append(name if form > 0.08 else "")
+        if 0.08 < form < 0.2:  # Formulas as contents.
+            graph.input.append(helper.make_tensor_value_info(f"sized{index}", 1, rng.choices((0, 2, "n"), k=rank % 3)))
+            graph.node.append(helper.make_node(rng.choice(["Shape", "Size"]), [f"sized{index}"], [f"sizes{index}"]))
+            to = rng.choice([TensorProto.INT64, TensorProto.FLOAT])
+            graph.node.append(helper.make_node("Cast", [f"sizes{index}"], [name], to=to))
+        elif form < 0.45:
+            values = np.resize(rng.choices(rng.choice([_NUMBERS, _NUMBERS, _FLOATS]), k=8), rng.choice(_SMALL_SHAPES))
+            stored = values.astype(np.float32) if values.dtype.kind == "f" else values
+            graph.initializer.append(numpy_helper.from_array(stored, name))
+        else:
+            shape = rng.choices(sizes, k=rank if form < 0.7 else rng.randrange(5))
+            graph.input.append(helper.make_tensor_value_info(name, rng.choice(_TYPES), shape if form < 0.93 else None))
+    for name, formal in sorted(schema.attributes.items()):
+        kind = formal.type.name
+        choices = {"INT": _NUMBERS, "FLOAT": _FLOATS, "STRING": _WORDS}.get(kind.removesuffix("S"))
+        if rng.random() < (0.97 if formal.required else 0.25) and (choices or kind == "GRAPH"):
+            attribute = node.attribute.add(name=name, type=AttributeProto.AttributeType.Value(kind))
+            if kind == "GRAPH":
+                attribute.g.input.extend(graph.input[: rng.randrange(4)])
+                attribute.g.output.extend(graph.input[: rng.randrange(4)])
+            elif kind.endswith("S"):
+                getattr(attribute, kind.lower()).extend(rng.choices(choices[-10:], k=rng.randrange(5)))
+            else:
+                setattr(attribute, kind[0].lower(), rng.choice(choices))
+    graph.node.append(node)
+    opsets = {"": 21, schema.domain: schema.since_version}
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid(*opset) for opset in opsets.items()])

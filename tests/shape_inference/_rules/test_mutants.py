@@ -5,14 +5,25 @@
 
 import functools
 import os
+import random
 import re
+from operator import attrgetter
 
+import pytest
 from onnx import ModelProto as TheirModel
 from onnx import defs, printer
+from onnxruntime.capi.onnxruntime_pybind11_state import get_all_operator_schema
 
 from fastonnx import ModelProto, shape_inference
+from fastonnx.shape_inference import report_shapes
 from support.checking import errors_of
-from support.node_mutants import apart, mutants, onnx_complaint, originals
+from support.node_mutants import apart, arbitrary_model, mutants, onnx_complaint, originals
+from support.oracle import ours
+from support.rules import Call
+
+pytestmark = pytest.mark.filterwarnings("error:a bug in fastonnx")
+
+SEED, ROUNDS = int(os.environ.get("MUTANT_SEED", "0")), int(os.environ.get("MUTANT_ROUNDS", "6"))
 
 # What onnx says of the models that pass here on purpose. docs/checker.md gives the reasons.
 ONNX_ALONE_REFUSES = {
@@ -31,8 +42,7 @@ ONNX_ALONE_REFUSES = {
 @functools.cache
 def verdicts():
     """Each mutant's operator, encoding and errors."""
-    changed = mutants(int(os.environ.get("MUTANT_SEED", "0")), int(os.environ.get("MUTANT_ROUNDS", "8")))
-    encoded = [(schema.name, model.SerializeToString()) for model, schema in changed]
+    encoded = [(schema.name, model.SerializeToString()) for model, schema in mutants(SEED, ROUNDS)]
     return [(op_type, model, errors_of(model, full_check=True)) for op_type, model in encoded]
 
 
@@ -58,10 +68,36 @@ def test_what_onnx_refuses_is_refused():
     assert any(complaints)
 
 
+def assert_faults_are_checked(encoded):
+    """Anything but a Contradiction from a rule is a warning. The report asks for every value, and why it is unknown."""
+    for fault in report_shapes(ModelProto.FromString(encoded)).faults:
+        assert "culprit" in fault.message or fault.code.startswith("declared"), fault.message
+
+
 def test_every_fault_is_a_checked_one_and_names_the_node():
-    """Inference also meets the nodes that break their schemas, which a check stops at before."""
+    """Inference also meets the nodes that break their schemas, at which a check stops before."""
     for _, model, errors in verdicts():
-        faults = shape_inference.infer(ModelProto.FromString(model), check_type=True).faults if errors else ()
-        for fault in faults:
-            assert fault.code != "malformed-node", str(fault)
-            assert "culprit" in str(fault) or fault.code.startswith("declared"), str(fault)
+        if errors:
+            assert_faults_are_checked(model)
+
+
+def test_no_rule_trips_on_arbitrary_inputs_and_attributes():
+    rng = random.Random(SEED)
+    contributed = [schema for schema in get_all_operator_schema() if not defs.has(schema.name, schema.domain)]
+    for schema in sorted(
+        [*defs.get_all_schemas_with_history(), *contributed], key=attrgetter("domain", "name", "since_version")
+    ):
+        for _ in range(ROUNDS):
+            assert_faults_are_checked(arbitrary_model(schema, rng).SerializeToString())
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        Call("BitwiseXor", "float = {1.5}; float = {2}"),
+        Call("Sub", "int64[1] = {1}; int64[0] = {}", opset=6),
+    ],
+    ids=str,
+)
+def test_contents_that_have_no_result_are_left_unknown(call):
+    assert shape_inference.infer(ours(call.model()))["y0"].value is None

@@ -45,7 +45,7 @@ def take(tensor: Tensor, chosen: dict[int, Iterable[int]]) -> list[Element]:
 
 def broadcast_to(tensor: Tensor, shape: Sequence[int]) -> Elements:
     count = prod(shape)
-    if tensor.value is None:
+    if tensor.value is None or not count:
         return (UNKNOWN,) * count
     if len(tensor.value) in (1, count):
         return tensor.value * (count // len(tensor.value))

@@ -26,6 +26,7 @@ from fastonnx.shape_inference._rules._registry import value_rule
 
 _Function = Callable[..., Element]
 _LARGEST_EXPONENT = 64
+_NOT_FOR_FLOATS = frozenset(("And", "Or", "Xor", "Not", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "BitwiseNot"))
 
 
 def _mapped(function: _Function, elem_type: int | None, *inputs: Tensor) -> Elements | None:
@@ -77,6 +78,8 @@ def _masked(a: Any, b: Any) -> Element:
 def _register(op_type: str, function: _Function, *, boolean: bool = False) -> None:
     def contents(first: Tensor, *others: Tensor, broadcast: int = 0) -> Elements | None:
         if first.value is None or broadcast:  # The attribute of opsets before 7, which aligned axes differently.
+            return None
+        if op_type in _NOT_FOR_FLOATS and elements.is_float(first.elem_type):
             return None
         return _mapped(function, None if boolean else first.elem_type, first, *others)
 
