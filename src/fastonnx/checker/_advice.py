@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from fastonnx._graph import backward_slice, initializer_names, input_names, node_names, output_names
 from fastonnx._proto import GraphProto, ModelProto, SparseTensorProto, TypeProto, find_messages
 from fastonnx._releases import OP_SET_ID_VERSION_MAP
-from fastonnx.checker._problems import Place, Problem, repeats, warning
+from fastonnx.checker._problems import MessagePath, Problem, repeats, warning
 from fastonnx.checker._run import Run
 
 _PRUNE = "Remove it, as fastonnx.editing.remove_dead_nodes does"
@@ -17,7 +17,7 @@ _UNUSED_INPUT = warning("unused-input", "no output of the graph depends on it, y
 _SAME_NAME = warning("node-name-repeated", "an earlier node has the same name, which ONNX Runtime refuses")
 
 
-def advise_on_body(run: Run, place: Place, *, is_main: bool, liveness: bool) -> None:
+def advise_on_body(run: Run, place: MessagePath, *, is_main: bool, liveness: bool) -> None:
     body = place.message
     for position in repeats(node_names(body)):
         run.report(place.child("node", position), _SAME_NAME)

@@ -19,11 +19,11 @@ from fastonnx._proto import (
     TensorProto,
     ValueInfoProto,
 )
-from fastonnx.checker._bodies import Scope, Walk, check_sparse
+from fastonnx.checker._bodies import BodyCheck, Walk, check_sparse
 from fastonnx.checker._contexts import DEFAULT_CONTEXT, LEXICAL_SCOPE_CONTEXT, CheckerContext, LexicalScopeContext
 from fastonnx.checker._functions import check_function_at
 from fastonnx.checker._model import check_model_at
-from fastonnx.checker._problems import Place, Problem, error
+from fastonnx.checker._problems import MessagePath, Problem, error
 from fastonnx.checker._run import FirstError, Run
 from fastonnx.checker._tensors import check_tensor_at
 from fastonnx.checker._types import declaration_problems
@@ -63,7 +63,7 @@ def check_model(
         data_files=check_external_data_files,
         checksums=full_check,
     )
-    root = Place(_read(run, model))
+    root = MessagePath(_read(run, model))
     _perform(run, root, check_model_at)
     _raise_error(run, ValidationError, model)
     if full_check:
@@ -91,7 +91,7 @@ def diagnose(
         checksums=full_check,
     )
     try:
-        root = Place(_read(run, model))
+        root = MessagePath(_read(run, model))
     except UnreadableModelError as failure:
         return [error("model-unreadable", str(failure))]
     _perform(run, root, check_model_at)
@@ -103,7 +103,7 @@ def diagnose(
 def check_value_info(value_info: ValueInfoProto, ctx: CheckerContext = DEFAULT_CONTEXT) -> None:
     """Raise `ValidationError` unless the value could be an input or output of a main graph."""
 
-    def check(run: Run, place: Place) -> None:
+    def check(run: Run, place: MessagePath) -> None:
         run.report_all(place, declaration_problems(run, value_info, named=True, complete=True))
 
     _check_part(expect(value_info, "value_info", ValueInfoProto), ctx, check)
@@ -146,7 +146,7 @@ def check_graph(
 ) -> None:
     """Raise `ValidationError` unless the graph could be the main graph of a model with the context's opsets."""
     expect(graph, "graph", GraphProto)
-    _check_part(graph, ctx, lambda run, place: Scope(Walk(run, _opsets(ctx)), place).check_graph(is_main=True))
+    _check_part(graph, ctx, lambda run, place: BodyCheck(Walk(run, _opsets(ctx)), place).check_graph(is_main=True))
 
 
 def check_function(
@@ -164,11 +164,11 @@ def _opsets(context: CheckerContext) -> dict[str, int]:
     return {canonical_domain(domain): version for domain, version in context.opset_imports.items()}
 
 
-def _check_part(part: object, context: CheckerContext, check: Callable[[Run, Place], object]) -> None:
+def _check_part(part: object, context: CheckerContext, check: Callable[[Run, MessagePath], object]) -> None:
     run = Run()
     if expect(context, "ctx", CheckerContext).ir_version > 0:
         run.ir_version = context.ir_version
-    _perform(run, Place(part), check)
+    _perform(run, MessagePath(part), check)
     _raise_error(run, ValidationError, part)
 
 
@@ -187,13 +187,13 @@ def _read(run: Run, source: Source) -> ModelProto:
     return expect(source, "model", ModelProto)
 
 
-def _check_shapes(run: Run, model: Place) -> None:
+def _check_shapes(run: Run, model: MessagePath) -> None:
     from fastonnx.checker._shapes import check_shapes  # The rules are slow to import.
 
     check_shapes(run, model)
 
 
-def _perform(run: Run, root: Place, check: Callable[[Run, Place], object]) -> None:
+def _perform(run: Run, root: MessagePath, check: Callable[[Run, MessagePath], object]) -> None:
     try:
         check(run, root)
     except FirstError:

@@ -12,7 +12,7 @@ from fastonnx._limits import MAX_NESTING
 from fastonnx._proto import AttributeProto, NodeProto, TensorProto, field_length
 from fastonnx.checker._attributes import kind_name, value_fields, value_problems
 from fastonnx.checker._operators import operator_problems
-from fastonnx.checker._problems import Place, Problem, error, repeats
+from fastonnx.checker._problems import MessagePath, Problem, error, repeats
 from fastonnx.checker._run import Run
 from fastonnx.checker._scan import scan_initializers, scan_nodes
 from fastonnx.checker._spelling import Speller, did_you_mean
@@ -32,7 +32,7 @@ class Walk:
         run: Run,
         opsets: Mapping[str, int],
         parameters: Iterable[str] | None = None,
-        defaults: Iterable[Place] = (),
+        defaults: Iterable[MessagePath] = (),
     ) -> None:
         """`parameters` are the attributes of the function, or None if this is no function. Some have `defaults`."""
         self.run, self.opsets = run, opsets
@@ -40,45 +40,45 @@ class Walk:
         self._defaults = {default.message.name: default for default in defaults}
         self._kinds = tuple([(name, default.message.type) for name, default in self._defaults.items()])
         self._in_default = False
-        self.placed_defaults: dict[Place, set[Problem]] = {}
+        self.placed_defaults: dict[MessagePath, set[Problem]] = {}
         """The default graphs that the body uses, and what has been reported of each."""
         self.sound = self._sound_nodes()
-        self.visible: dict[str, Scope] = {}
+        self.visible: dict[str, BodyCheck] = {}
         """Each value in reach, and the scope that defines it. Those of the innermost scope come last."""
-        self.scopes: list[Scope] = []
+        self.scopes: list[BodyCheck] = []
 
     def _sound_nodes(self) -> set[tuple[Any, ...]]:
         """The nodes that are sound wherever the opsets are these, and references mean the same."""
         references = "none" if self._in_default else (self.parameters, self._kinds)
         return self.run.sound_nodes.setdefault((tuple(self.opsets.items()), references), set())
 
-    def check_default(self, place: Place) -> None:
+    def check_default(self, place: MessagePath) -> None:
         """Checks the default of a function's attribute as if it stood at the current node."""
         outer, self._in_default = self.sound, True
         self.sound = self._sound_nodes()
         self.check_attribute(place)
         self.sound, self._in_default = outer, False
 
-    def check_subgraph(self, place: Place) -> None:
+    def check_subgraph(self, place: MessagePath) -> None:
         if len(self.scopes) > _DEEPEST_SUBGRAPH:
             message = f"subgraphs are nested more than {_DEEPEST_SUBGRAPH} deep, which no runtime can parse"
             self.run.report(place, error("nesting-too-deep", message))
             return
-        scope = Scope(self, place)
+        scope = BodyCheck(self, place)
         scope.check_graph(is_main=False)
         scope.leave()
 
-    def check_node(self, place: Place) -> None:
+    def check_node(self, place: MessagePath) -> None:
         node, seen = place.message, set()
         for position, attribute in enumerate(node.attribute):
             if attribute.name in seen:
                 message = f"the attribute {quote(attribute.name)} is given twice"
                 self.run.report(place, error("node-schema-mismatch", message))
             seen.add(attribute.name)
-            self.check_attribute(Place(attribute, place, "attribute", position))
+            self.check_attribute(MessagePath(attribute, place, "attribute", position))
         self.run.report_all(place, operator_problems(self.run, node, self.opsets))
 
-    def check_attribute(self, place: Place) -> None:
+    def check_attribute(self, place: MessagePath) -> None:
         attribute: AttributeProto = place.message
         filled = value_fields(attribute)
         self.run.report_all(place, value_problems(attribute, filled))
@@ -91,7 +91,7 @@ class Walk:
                 for position in range(len(getattr(attribute, field))):
                     self._check_value(field, place.child(field, position))
 
-    def _check_value(self, field: str, place: Place) -> None:
+    def _check_value(self, field: str, place: MessagePath) -> None:
         if field in ("t", "tensors"):
             check_tensor_at(self.run, place)
         elif field in ("g", "graphs"):
@@ -99,7 +99,7 @@ class Walk:
         else:
             check_sparse(self.run, place)
 
-    def _check_reference(self, place: Place, name: str) -> None:
+    def _check_reference(self, place: MessagePath, name: str) -> None:
         if self._in_default:
             self.run.report(place, error("attribute-reference-invalid", "a default cannot hold a reference"))
         elif name in self._defaults:
@@ -112,7 +112,7 @@ class Walk:
             fix = did_you_mean(self._parameter_speller.nearest(name))
             self.run.report(place, error("attribute-reference-invalid", message, fix))
 
-    def _check_use_of_default(self, reference: Place, default: Place) -> None:
+    def _check_use_of_default(self, reference: MessagePath, default: MessagePath) -> None:
         run, wanted, given = self.run, reference.message.type, default.message.type
         if wanted and given and wanted != given:
             name = quote(default.message.name)
@@ -130,19 +130,19 @@ class Walk:
         return Speller(self.parameters or ())
 
 
-def check_sparse(run: Run, place: Place) -> None:
+def check_sparse(run: Run, place: MessagePath) -> None:
     from fastonnx.checker._sparse import check_sparse_at  # It needs numpy.
 
     check_sparse_at(run, place)
 
 
-class Scope:
+class BodyCheck:
     """One graph or function, from when it is made until `leave`."""
 
-    def __init__(self, walk: Walk, place: Place) -> None:
+    def __init__(self, walk: Walk, place: MessagePath) -> None:
         self._walk, self._run, self._place = walk, walk.run, place
         self._outer_values = len(walk.visible)
-        self._hidden: dict[str, Scope] = {}
+        self._hidden: dict[str, BodyCheck] = {}
         self._described: dict[int, str] = {}
         self._node = -1, place
         self._errors_before = self._run.errors
@@ -214,7 +214,7 @@ class Scope:
             check_sparse(run, place.child("sparse_initializer", position))
             names.append(sparse.values.name)
 
-        def at(position: int) -> Place:
+        def at(position: int) -> MessagePath:
             if position < dense:
                 return place.child("initializer", position)
             return place.child("sparse_initializer", position - dense)
@@ -236,17 +236,19 @@ class Scope:
         self.define(names)
 
     def _inspect_initializer(self, position: int, tensor: TensorProto) -> bool:
-        return check_tensor_at(self._run, Place(tensor, self._place, "initializer", position))
+        return check_tensor_at(self._run, MessagePath(tensor, self._place, "initializer", position))
 
     def inspect_node(self, position: int, node: NodeProto) -> bool:
         mark = self._run.mark()
-        self._node = position, Place(node, self._place, "node", position)
+        self._node = position, MessagePath(node, self._place, "node", position)
         self._walk.check_node(self._node[1])
         return self._run.mark() == mark
 
     def inspect_subgraph(self, position: int, node: NodeProto, index: int, attribute: AttributeProto) -> None:
-        self._node = position, Place(node, self._place, "node", position)
-        self._walk.check_subgraph(Place(attribute.g, Place(attribute, self._node[1], "attribute", index), "g"))
+        self._node = position, MessagePath(node, self._place, "node", position)
+        self._walk.check_subgraph(
+            MessagePath(attribute.g, MessagePath(attribute, self._node[1], "attribute", index), "g")
+        )
 
     def undefined_input(self, position: int, name: str) -> None:
         place = self._node_at(position)
@@ -270,13 +272,13 @@ class Scope:
         self._run.report(self._node_at(position), error("not-ssa", message, "Give each value a name of its own"))
         self.define([name])
 
-    def _unproduced_output(self, place: Place, name: str, subject: str) -> None:
+    def _unproduced_output(self, place: MessagePath, name: str, subject: str) -> None:
         is_outer = name in self._walk.visible
         fix = "Pass the outer value through an Identity node" if is_outer else self._respelled(name)
         message = f"{subject} is not an input, an initializer or the output of any node here"
         self._run.report(place, error("graph-output-not-produced", message, fix))
 
-    def _node_at(self, position: int) -> Place:
+    def _node_at(self, position: int) -> MessagePath:
         if self._node[0] != position:
             self._node = position, self._place.child("node", position)
         return self._node[1]

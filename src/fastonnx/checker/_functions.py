@@ -15,9 +15,9 @@ from fastonnx._graph import (
     walk_bodies,
 )
 from fastonnx._proto import FunctionProto, ModelProto
-from fastonnx.checker._bodies import Scope, Walk
+from fastonnx.checker._bodies import BodyCheck, Walk
 from fastonnx.checker._operators import attribute_parameters
-from fastonnx.checker._problems import Place, Problem, error, repeats, warning
+from fastonnx.checker._problems import MessagePath, Problem, error, repeats, warning
 from fastonnx.checker._run import Run
 from fastonnx.defs import find_schema, schema_version_map
 
@@ -36,7 +36,7 @@ def import_problems(owner: ModelProto | FunctionProto, in_force: Mapping[str, in
             yield warning("opset-version-unknown", f"{subject} is newer than {known[domain][1]}, the last one known")
 
 
-def check_functions(run: Run, model: Place, opsets: Mapping[str, int]) -> None:
+def check_functions(run: Run, model: MessagePath, opsets: Mapping[str, int]) -> None:
     functions = model.message.functions
     keys = [function_key(function) for function in functions]
     for position in repeats(keys):
@@ -56,7 +56,7 @@ def check_functions(run: Run, model: Place, opsets: Mapping[str, int]) -> None:
         run.report(model, error("nesting-too-deep", str(failure)))
 
 
-def check_function_at(run: Run, place: Place, model_opsets: Mapping[str, int]) -> None:
+def check_function_at(run: Run, place: MessagePath, model_opsets: Mapping[str, int]) -> None:
     function: FunctionProto = place.message
     opsets, parameters = opset_versions(function), attribute_parameters(function)
     run.report_all(place, _signature_problems(function, parameters))
@@ -65,11 +65,11 @@ def check_function_at(run: Run, place: Place, model_opsets: Mapping[str, int]) -
         run.report_all(place, _compatibility_problems(function, opsets, model_opsets))
     defaults = [place.child("attribute_proto", position) for position in range(len(function.attribute_proto))]
     walk = Walk(run, opsets, parameters, defaults)
-    Scope(walk, place).check_function()
+    BodyCheck(walk, place).check_function()
     # A graph that the body never uses has no place in it, and sees only the inputs.
     if unplaced := [default for default in defaults if default not in walk.placed_defaults]:
         at_start = Walk(run, opsets, parameters)
-        Scope(at_start, place).define(list(function.input))
+        BodyCheck(at_start, place).define(list(function.input))
         for default in unplaced:
             at_start.check_default(default)
 

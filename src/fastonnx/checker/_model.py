@@ -6,16 +6,16 @@ from collections.abc import Iterator
 
 from fastonnx._graph import FunctionTable, initializer_names, opset_versions, output_names, quote
 from fastonnx._proto import IR_VERSION, ModelProto
-from fastonnx.checker._bodies import Scope, Walk
+from fastonnx.checker._bodies import BodyCheck, Walk
 from fastonnx.checker._functions import check_functions, import_problems
-from fastonnx.checker._problems import Place, Problem, error, repeats, warning
+from fastonnx.checker._problems import MessagePath, Problem, error, repeats, warning
 from fastonnx.checker._run import Run
 from fastonnx.checker._strings import check_strings
 
 _IR_VERSION_WITH_OPSETS = 3
 
 
-def check_model_at(run: Run, place: Place) -> None:
+def check_model_at(run: Run, place: MessagePath) -> None:
     model: ModelProto = place.message
     run.whole_model = True
     run.report_all(place, _header_problems(model))
@@ -30,7 +30,7 @@ def check_model_at(run: Run, place: Place) -> None:
 
     walk = Walk(run, opsets)
     if model.HasField("graph"):
-        Scope(walk, place.child("graph")).check_graph(is_main=True)
+        BodyCheck(walk, place.child("graph")).check_graph(is_main=True)
     else:
         run.report(place, error("required-field-empty", "the model has no graph"))
     check_functions(run, place, opsets)
@@ -61,7 +61,7 @@ def _header_problems(model: ModelProto) -> Iterator[Problem]:
         yield error("opset-import-unexpected", message, "Set ir_version to 3 or higher")
 
 
-def _check_training(run: Run, place: Place, main: Walk) -> None:
+def _check_training(run: Run, place: MessagePath, main: Walk) -> None:
     """Inference ignores the training graphs, so whatever is wrong with them is a warning."""
     run.tolerant = True
     weights = set(initializer_names(place.message.graph)) if place.message.training_info else set()

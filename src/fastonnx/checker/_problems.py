@@ -61,23 +61,25 @@ def repeats(names: Sequence[Hashable]) -> list[int]:
     return [position for position, name in enumerate(names) if name and first.setdefault(name, position) != position]
 
 
-class Place:
+class MessagePath:
     """A message, and the way to it from the one being checked. It is put into words only when it has a problem."""
 
     __slots__ = ("_field", "_index", "_parent", "_words", "message")
 
-    def __init__(self, message: Any, parent: Place | None = None, field: str = "", index: int | None = None) -> None:
+    def __init__(
+        self, message: Any, parent: MessagePath | None = None, field: str = "", index: int | None = None
+    ) -> None:
         self.message = message
         self._parent, self._field, self._index = parent, field, index
         self._words: tuple[tuple[str, ...], str] | None = None
 
-    def child(self, field: str, index: int | None = None) -> Place:
+    def child(self, field: str, index: int | None = None) -> MessagePath:
         value = getattr(self.message, field)
-        return Place(value if index is None else value[index], self, field, index)
+        return MessagePath(value if index is None else value[index], self, field, index)
 
-    def called_from(self, call: Place) -> Place:
+    def called_from(self, call: MessagePath) -> MessagePath:
         """This function, with a path that leads through one of its calls."""
-        reached, (path, field) = Place(self.message), self._describe()
+        reached, (path, field) = MessagePath(self.message), self._describe()
         reached._words = (*call._describe()[0], *path), field
         return reached
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from fastonnx._graph import FunctionTable
 from fastonnx._proto import IR_VERSION, Blob
-from fastonnx.checker._problems import Place, Problem
+from fastonnx.checker._problems import MessagePath, Problem
 from fastonnx.checker._spelling import Speller
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Run:
         self.unmemoisable = 0
         """Counts what makes a verdict depend on more than a form: data files, 6-bit values, default graphs."""
 
-    def report(self, place: Place, problem: Problem) -> None:
+    def report(self, place: MessagePath, problem: Problem) -> None:
         if self.tolerant:
             problem = problem._replace(severity="warning")
         if problem.severity == "error":
@@ -69,7 +69,7 @@ class Run:
         if not self.collect:
             raise FirstError
 
-    def report_all(self, place: Place, problems: Iterable[Problem]) -> None:
+    def report_all(self, place: MessagePath, problems: Iterable[Problem]) -> None:
         for problem in problems:
             self.report(place, problem)
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from fastonnx._graph import call_key, describe_node, function_key
-from fastonnx.checker._problems import Place, error
+from fastonnx.checker._problems import MessagePath, error
 from fastonnx.checker._run import Run
 from fastonnx.shape_inference import Fault, infer
 
 
-def check_shapes(run: Run, model: Place) -> None:
+def check_shapes(run: Run, model: MessagePath) -> None:
     positions = {function_key(function): position for position, function in enumerate(model.message.functions)}
     for fault in infer(model.message, check_type=True, read_external_data=run.data_files).faults:
         place, is_exact = _follow(model, fault, positions)
@@ -18,7 +18,7 @@ def check_shapes(run: Run, model: Place) -> None:
         run.report(place, error(fault.code, message))
 
 
-def _follow(model: Place, fault: Fault, functions: dict[tuple[str, str, str], int]) -> tuple[Place, bool]:
+def _follow(model: MessagePath, fault: Fault, functions: dict[tuple[str, str, str], int]) -> tuple[MessagePath, bool]:
     """The fault's place, or else the node from which its path leaves the model, as into an operator's own body."""
     place = model.child("graph")
     for step in fault.path:

@@ -13,12 +13,12 @@ from fastonnx._proto import SparseTensorProto, TensorProto
 from fastonnx._storage import location_of
 from fastonnx._values import BLOCK_ELEMENTS, TensorReader
 from fastonnx.checker._external import is_in_container
-from fastonnx.checker._problems import Place, Problem, counted, error
+from fastonnx.checker._problems import MessagePath, Problem, counted, error
 from fastonnx.checker._run import Run
 from fastonnx.checker._tensors import LARGEST_COUNT, check_tensor_at, describe_shape, element_count
 
 
-def check_sparse_at(run: Run, place: Place) -> None:
+def check_sparse_at(run: Run, place: MessagePath) -> None:
     sparse, before = place.message, len(run.problems)
     if not sparse.HasField("values"):
         run.report(place, error("required-field-missing", "the sparse tensor has no values"))

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from fastonnx._graph import quote
 from fastonnx.checker._encoding import has_invalid_text
-from fastonnx.checker._problems import Place, error
+from fastonnx.checker._problems import MessagePath, error
 from fastonnx.checker._run import Run
 
 _MOST_SHOWN = 60
 
 
-def check_strings(run: Run, root: Place) -> None:
+def check_strings(run: Run, root: MessagePath) -> None:
     pending = [root]
     while pending:
         place = pending.pop()
@@ -20,7 +20,7 @@ def check_strings(run: Run, root: Place) -> None:
         for field, value in place.message.ListFields():
             items = enumerate(value) if field.is_repeated else [(None, value)]
             if field.message_type:
-                children += [Place(item, place, field.name, index) for index, item in items]
+                children += [MessagePath(item, place, field.name, index) for index, item in items]
             elif field.type == field.TYPE_STRING:
                 for text in [item for _, item in items if isinstance(item, bytes)]:
                     shown = quote(text[:_MOST_SHOWN]) + "..." * (len(text) > _MOST_SHOWN)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from fastonnx._element_types import ELEMENT_TYPES, STRING, ElementType
 from fastonnx._graph.describe import listed
 from fastonnx._proto import TensorProto, field_blob, field_length
-from fastonnx.checker._problems import Place, Problem, counted, error
+from fastonnx.checker._problems import MessagePath, Problem, counted, error
 from fastonnx.checker._run import Run
 from fastonnx.checker._scan import DATA_FIELDS
 from fastonnx.checker._types import element_type_problems
@@ -15,7 +15,7 @@ from fastonnx.checker._types import element_type_problems
 LARGEST_COUNT = 2**63 - 1
 
 
-def check_tensor_at(run: Run, place: Place) -> bool:
+def check_tensor_at(run: Run, place: MessagePath) -> bool:
     """Whether the tensor is sound, and so is any other with its shape, type and amount of data."""
     mark = run.mark()
     run.report_all(place, tensor_problems(run, place.message))

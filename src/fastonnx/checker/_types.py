@@ -7,7 +7,7 @@ from typing import Any
 
 from fastonnx._element_types import ELEMENT_TYPES
 from fastonnx._proto import Projection, TensorProto, TypeProto, ValueInfoProto
-from fastonnx.checker._problems import Place, Problem, error
+from fastonnx.checker._problems import MessagePath, Problem, error
 from fastonnx.checker._run import Run
 
 _DECLARATION = Projection(ValueInfoProto, "name", "type")
@@ -22,7 +22,7 @@ _REQUIRED_FIELDS = {
 _UNKNOWN_SIZES = "Give its rank at least: a dimension may be a name, or None for an unknown size"
 
 
-def check_declarations(run: Run, body: Place, field: str, *, complete: bool) -> list[str]:
+def check_declarations(run: Run, body: MessagePath, field: str, *, complete: bool) -> list[str]:
     """Check a body's inputs, outputs or value_info, and return their names. `complete` requires whole types."""
     rows = _DECLARATION.rows(body.message, field)
     if not rows:
