@@ -186,7 +186,9 @@ class OpRun(abc.ABC):
             keywords["attributes"] = linked_attributes
         if context is not None:
             keywords["context"] = context
-        results = self._run(*args, **keywords)
+        return self._check_and_fix_outputs(self._run(*args, **keywords))
+
+    def _check_and_fix_outputs(self, results: Any) -> tuple[Any, ...]:
         if not isinstance(results, tuple):
             raise TypeError(f"{type(self).__name__}._run must return a tuple, not {type(results).__name__}")
         return tuple([np.asarray(each) if np.isscalar(each) else each for each in results])

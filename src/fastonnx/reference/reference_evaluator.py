@@ -81,6 +81,14 @@ class ReferenceEvaluator:
         executor.check(graph)
         return _Prepared(graph, executor)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Plans are made again by whoever unpickles it."""
+        return {**vars(self), "_unbound": None, "_bound": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._unbound = self._prepare(self.proto_)
+
     def __str__(self) -> str:
         return f"{type(self).__name__}({', '.join(self.input_names)}) -> {', '.join(self.output_names)}"
 

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from fastonnx._graph import listed, printable, quote
-from fastonnx._symbolic import Contradiction
-from fastonnx.graph import Node, as_stored
+from fastonnx._proto import TensorProto
+from fastonnx._symbolic import Contradiction, Type, constant_type
+from fastonnx.graph import Node, Value, as_stored
 from fastonnx.reference._errors import EvaluationError, RuntimeImplementationError
 from fastonnx.reference._kernels._value_types import type_of
 
@@ -16,7 +17,7 @@ def explained(error: Exception, node: Node, inputs: Sequence[Any]) -> Exception:
     """The error to raise for what a kernel of ours raised. The node's shape rule says whether the model is at fault."""
     from fastonnx.shape_inference import with_input_names
 
-    pairs = [(value.name, type_of(given)) for value, given in zip(node.inputs, inputs, strict=False) if value]
+    pairs = [(value.name, _type(value, given)) for value, given in zip(node.inputs, inputs, strict=False) if value]
     shown = f"; inputs: {listed(pairs, lambda pair: f'{quote(pair[0])} {pair[1]}')}" if pairs else ""
     if isinstance(error, MemoryError):
         return EvaluationError(f"there is not enough memory for it ({error}){shown}", str(node))
@@ -28,6 +29,11 @@ def explained(error: Exception, node: Node, inputs: Sequence[Any]) -> Exception:
     if isinstance(error, NotImplementedError):
         return RuntimeImplementationError(f"{node}: {error}{shown}")
     return RuntimeError(f"a bug in fastonnx: its kernel raised {error!r} at {node}{shown}")
+
+
+def _type(value: Value, given: Any) -> Type:
+    """A step that reads a weight in parts is not given it."""
+    return constant_type(value.stored) if given is None and isinstance(value.stored, TensorProto) else type_of(given)
 
 
 def _contradiction(node: Node, types: dict[str, Any]) -> Contradiction | None:

@@ -16,6 +16,7 @@ from fastonnx.reference._engine.failures import explained
 from fastonnx.reference._engine.nesting import Call, ControlFlow, Expansion, HeldGraph
 from fastonnx.reference._engine.operators import Method, Operators, kernel_keywords, kernel_of, kernel_step
 from fastonnx.reference._engine.steps import Plan, Step
+from fastonnx.reference._engine.streaming import banded_matrix, banded_step
 from fastonnx.reference._engine.weights import Weights
 from fastonnx.reference._errors import EvaluationError, InputError
 from fastonnx.reference._kernels._registry import Array, Kernel
@@ -145,6 +146,8 @@ class _Draft:
     def _step(self, node: Node, method: Method, *, specialize: bool) -> Step:
         planner = self._planner
         if method is Method.KERNEL:
+            if banded := self._banded(node):
+                return banded
             kernel = kernel_of(node.operator)
             assert kernel is not None
             return self._control_flow(node, kernel) if node.subgraphs else self._kernel(node, kernel, specialize)
@@ -160,6 +163,13 @@ class _Draft:
         else:
             step = Step(node, Expansion(node, planner, converts=method is Method.CONVERSION), node.inputs, node.outputs)
         return step
+
+    def _banded(self, node: Node) -> Step | None:
+        matrix = banded_matrix(node) if self._planner.weights.streams else None
+        if matrix is None or matrix in self._variables or matrix in self._constants:
+            return None
+        reader = self._planner.weights.reader(matrix)
+        return reader and banded_step(node, matrix, reader)
 
     def _kernel(self, node: Node, kernel: Kernel, specialize: bool) -> Step:
         operands = [value and _Operand(self, value, bool(kernel.widen)) for value in node.inputs]

@@ -24,7 +24,8 @@ _LEAST_ALLOWANCE = 2**24
 
 
 class Weights:
-    """
+    """The stored tensors of one model, each read when a plan or a run needs it.
+
     Args:
         graphs: Those whose weights count toward the limit.
         in_memory: The arrays of a `ModelContainer`, by location.
@@ -32,14 +33,14 @@ class Weights:
 
     def __init__(self, graphs: Iterable[Graph] = (), in_memory: Mapping[str, Array] | None = None) -> None:
         total = sum([weight.nbytes for graph in graphs for weight in weights(graph)])
-        self._streams = total > MAX_KEPT_WEIGHT_BYTES
-        self.allowance = _LEAST_ALLOWANCE if self._streams else MAX_KEPT_WEIGHT_BYTES
+        self.streams = total > MAX_KEPT_WEIGHT_BYTES
+        self.allowance = _LEAST_ALLOWANCE if self.streams else MAX_KEPT_WEIGHT_BYTES
         """The bytes that a plan may keep of what it derives from constants."""
         self._in_memory = in_memory or {}
         self._kept: weakref.WeakValueDictionary[Value, Array] = weakref.WeakValueDictionary()  # For other plans.
 
     def is_streamed(self, value: Value) -> bool:
-        weight = weight_of(value) if self._streams else None
+        weight = weight_of(value) if self.streams else None
         return weight is not None and weight.nbytes >= _SMALLEST_STREAMED
 
     def kept(self, value: Value) -> Array:
@@ -58,6 +59,16 @@ class Weights:
             raise EvaluationError(f"the tensor {quote(value.name)} cannot be read: {error}") from error
         array.flags.writeable = False
         return array
+
+    def reader(self, value: Value) -> TensorReader | None:
+        """For reading parts of it. None if it is an array already, or is damaged, which `read` explains."""
+        stored = value.stored
+        if not isinstance(stored, TensorProto) or (self._in_memory and location_of(stored) in self._in_memory):
+            return None
+        try:
+            return TensorReader(stored)
+        except (ValueError, TypeError):
+            return None
 
     def _array(self, tensor: TensorProto) -> Array:
         if self._in_memory and (held := self._in_memory.get(location_of(tensor))) is not None:

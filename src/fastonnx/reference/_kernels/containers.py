@@ -86,5 +86,5 @@ def optional_has_element(value: Any = None) -> Array:
 @kernel("OptionalGetElement")
 def optional_get_element(value: Any) -> Any:
     if value is None:
-        raise Contradiction("optional-empty", "the optional {0} holds no value")
+        raise Contradiction("input-value", "the optional {0} is empty")
     return value
