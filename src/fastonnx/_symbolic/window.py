@@ -19,6 +19,20 @@ class Window(NamedTuple):
     before: int
     after: int
     same: bool  # Whether the padding is chosen so that every stride gives an output.
+    dilation: int
+    lower: bool  # Whether the odd element of such padding comes first.
+
+    def padding(self, size: int) -> tuple[int, int]:
+        """What is added before and after an axis."""
+        if not self.same:
+            return self.before, self.after
+        assert isinstance(self.extent, int)
+        return self.share(max((-(-size // self.stride) - 1) * self.stride + self.extent - size, 0))
+
+    def share(self, padding: int) -> tuple[int, int]:
+        """How much of a chosen padding goes before the axis, and how much after."""
+        before = padding - padding // 2 if self.lower else padding // 2
+        return before, padding - before
 
     def convolved(self, size: Dim) -> Dim:
         if self.same:
@@ -77,10 +91,10 @@ def windows(
         raise Contradiction("attribute-value", f"the kernel is {list(kernel)}, but each size must be at least 1")
     strides, dilations = per_axis("strides", strides, count, 1), per_axis("dilations", dilations, count, 1)
     pads = per_axis("pads", pads if auto_pad in ("NOTSET", "") else (), 2 * count, 0)
-    same = auto_pad.startswith("SAME")
+    same, lower = auto_pad.startswith("SAME"), auto_pad != "SAME_UPPER"
     return [
-        Window((size - 1) * dilations[axis] + 1, strides[axis], pads[axis], pads[axis + count], same)
-        for axis, size in enumerate(kernel)
+        Window((size - 1) * dilation + 1, strides[axis], pads[axis], pads[axis + count], same, dilation, lower)
+        for axis, (size, dilation) in enumerate(zip(kernel, dilations, strict=True))
     ]
 
 
