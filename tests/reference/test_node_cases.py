@@ -6,7 +6,11 @@ from support.evaluating import assert_close, evaluate
 from support.oracle import node_cases
 
 # The cases whose expected outputs we do not give, each with the reason.
-EXCEPTIONS = {}
+EXCEPTIONS = {
+    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": (
+        "It counts as padding what `ceil_mode` lets a window overhang. ONNX Runtime and PyTorch do not."
+    ),
+}
 
 
 @pytest.mark.parametrize("case", node_cases(), ids=repr)

@@ -32,7 +32,7 @@ def _depthwise(x: Array, w: Array, slides: Sequence[Slide], y: Array) -> None:
     y.fill(0)
     maps = y.reshape(*x.shape[:2], -1, *y.shape[2:])
     for tap, outputs, inputs in each_tap(slides):
-        maps[outputs] += x[:, :, None][inputs] * w[:, 0, *tap].reshape(x.shape[1], -1, *[1] * len(slides))
+        maps[outputs] += x[:, :, None][inputs] * w[:, 0][:, *tap].reshape(x.shape[1], -1, *[1] * len(slides))
 
 
 def _multiply_unfolded(x: Array, w: Array, group: int, slides: Sequence[Slide], y: Array) -> None:

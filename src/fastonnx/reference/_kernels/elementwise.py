@@ -91,7 +91,7 @@ def is_inf(x: Array, *, detect_negative: bool = True, detect_positive: bool = Tr
 
 def _check_divisor(b: Array) -> None:
     if not b.all():
-        raise Contradiction("division-by-zero", "the integer divisor {1} holds 0")
+        raise Contradiction("zero-divisor", "the integer divisor {1} holds 0")
 
 
 @kernel("Div")

@@ -134,7 +134,9 @@ def lp_normalization(x: Array, *, axis: int = -1, p: int = 2) -> Array:
 
 def _log_softmax(x: Array, axes: Axes) -> Array:
     shifted = x - x.max(axes, keepdims=True, initial=-np.inf)
-    return shifted - np.log(np.exp(shifted).sum(axes, keepdims=True))
+    # The peak's 1 is kept out of the sum, where it would round away the small terms of a confident choice.
+    peaks = np.where(shifted == 0, *np.array([1, 0], x.dtype))
+    return shifted - np.log1p((np.exp(shifted) - peaks).sum(axes, keepdims=True) + (peaks.sum(axes, keepdims=True) - 1))
 
 
 def _hardmax(x: Array, axes: Axes) -> Array:

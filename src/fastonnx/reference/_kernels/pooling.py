@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def _pooled(x: Array, slides: Sequence[Slide], combine: np.ufunc) -> Array:
 
 def _maxima_and_places(x: Array, slides: Sequence[Slide], column_major: bool) -> tuple[Array, Array]:
     """Of equal elements, the first in row-major order is chosen."""
-    places = np.arange(x.size, dtype=np.int64).reshape(x.shape)
+    places: Array = np.arange(x.size, dtype=np.int64).reshape(x.shape)
     if column_major:
         places = places.reshape(*x.shape[:2], *x.shape[:1:-1]).transpose(0, 1, *range(x.ndim - 1, 1, -1))
     for axis, slide in reversed(list(enumerate(slides, 2))):
@@ -148,7 +149,7 @@ def max_unpool(
     strides: tuple[int, ...] = (),
 ) -> Array:
     sizes = map(Window.transposed, windows(kernel_shape, strides, (), pads, "NOTSET"), x.shape[2:])
-    shape = (*x.shape[:2], *sizes) if output_shape is None else output_shape.tolist()
+    shape: Any = (*x.shape[:2], *sizes) if output_shape is None else output_shape.tolist()
     y = np.zeros(shape, x.dtype)
     if indices.size and not 0 <= indices.min() <= indices.max() < y.size:
         raise Contradiction("index-range", f"indices {{1}} must be below the output's {y.size} elements")

@@ -45,7 +45,9 @@ def _activations(
     for name in names:
         expect_choice("an activation", name.lower(), _ACTIVATIONS)
         function = _ACTIVATIONS[name.lower()]
-        wanted = [key for key in left if left[key] and function is not np.tanh and key in signature(function).parameters]
+        wanted = [
+            key for key in left if left[key] and function is not np.tanh and key in signature(function).parameters
+        ]
         functions.append(partial(function, **{key: left[key].pop(0) for key in wanted}) if wanted else function)
     return [functions[index * count : (index + 1) * count] for index in range(directions)]
 

@@ -30,6 +30,11 @@ def _half_pixel(at: Array, axis: _Axis) -> Array:
     return (at + 0.5) / axis.scale - 0.5
 
 
+def _symmetric(at: Array, axis: _Axis) -> Array:
+    kept = axis.length / (axis.size * axis.scale)  # Less than 1 if the length was rounded down.
+    return axis.size / 2 * (1 - kept) + (at + 0.5) / axis.scale - 0.5
+
+
 def _cropped(at: Array, axis: _Axis) -> Array:
     span = axis.size - 1
     if axis.length == 1:
@@ -40,7 +45,7 @@ def _cropped(at: Array, axis: _Axis) -> Array:
 # Where in the input each element of the output lies.
 _PLACES: dict[str, Callable[[Array, _Axis], Array]] = {
     "half_pixel": _half_pixel,
-    "half_pixel_symmetric": lambda at, axis: _half_pixel(at, axis) + (axis.size - axis.length / axis.scale) / 2,
+    "half_pixel_symmetric": _symmetric,
     "pytorch_half_pixel": lambda at, axis: _half_pixel(at, axis) if axis.length > 1 else at,
     "align_corners": lambda at, axis: at * (axis.size - 1) / max(axis.length - 1, 1),
     "asymmetric": lambda at, axis: at / axis.scale,
@@ -88,7 +93,8 @@ def _lengths_and_scales(
     old: Sequence[int], scales: Array | None, sizes: Array | None, policy: str
 ) -> tuple[list[int], list[float]]:
     expect_choice("keep_aspect_ratio_policy", policy, ("stretch", "not_larger", "not_smaller"))
-    factors, lengths = ([] if given is None else given.tolist() for given in (scales, sizes))
+    factors: list[float] = [] if scales is None else scales.tolist()
+    lengths: list[int] = [] if sizes is None else sizes.tolist()
     if len(factors or lengths) != len(old) or (factors and lengths):
         raise Contradiction("resize-inputs", f"it needs either scales or sizes, for each of {len(old)} axes")
     if factors:
