@@ -7,7 +7,7 @@ from support.evaluating import assert_like_onnxruntime, run_node
 from support.numbers import numbers
 
 PLACINGS = ["half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"]
-TARGETS = [(np.float32([1, 1, 2, 0.63]),), (np.float32([1, 1, 1 / 3, 1.5]),), (None, np.array([1, 2, 1, 13]))]
+TARGETS = [(np.float32([1, 1, 2, 0.63]),), (np.float32([1, 1, 0.37, 1.53]),), (None, np.array([1, 2, 1, 13]))]
 X = numbers((1, 2, 9, 7))
 
 
@@ -17,6 +17,11 @@ def test_the_nearest_element_is_onnxruntimes(placing):
         assert_like_onnxruntime(
             "Resize", X, None, *target, coordinate_transformation_mode=placing, nearest_mode=rounding
         )
+
+
+def test_a_scale_of_a_third_takes_every_third_element():
+    options = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+    assert run_node("Resize", np.arange(9), None, np.float32([1 / 3]), **options)[0].tolist() == [0, 3, 6]
 
 
 @pytest.mark.parametrize("placing", PLACINGS)

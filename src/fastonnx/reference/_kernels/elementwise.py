@@ -63,14 +63,7 @@ def _register_unary(op_type: str, function: np.ufunc) -> None:
 def _register_binary(op_type: str, function: np.ufunc) -> None:
     @kernel(op_type)
     def binary(a: Array, b: Array) -> Array:
-        if a.dtype != b.dtype:
-            raise _mixed(a, b)
         return function(a, b)
-
-
-def _mixed(a: Array, b: Array) -> Contradiction:
-    """numpy would promote one of them."""
-    return Contradiction("type-mismatch", f"its inputs are {a.dtype} and {b.dtype}, but must have one type")
 
 
 for _entry in (_EXACT | _UNARY).items():
@@ -96,8 +89,6 @@ def _check_divisor(b: Array) -> None:
 
 @kernel("Div")
 def div(a: Array, b: Array) -> Array:
-    if a.dtype != b.dtype:
-        raise _mixed(a, b)
     if a.dtype.kind not in "iu":
         return np.divide(a, b)
     if a.size:
@@ -172,6 +163,4 @@ def clip_by_attribute(x: Array, *, min: float = -_FLOAT_MAX, max: float = _FLOAT
 
 @kernel("Where")
 def where(condition: Array, x: Array, y: Array) -> Array:
-    if x.dtype != y.dtype:
-        raise _mixed(x, y)
     return np.where(condition, x, y)

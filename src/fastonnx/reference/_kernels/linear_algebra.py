@@ -19,8 +19,6 @@ def _for_blas(x: Array) -> Array:
 
 @kernel("MatMul", widen=True)
 def matmul(a: Array, b: Array) -> Array:
-    if a.dtype != b.dtype:
-        raise Contradiction("type-mismatch", f"its inputs are {a.dtype} and {b.dtype}, but must have one type")
     if a.ndim < 2 or b.ndim < 2 or a.nbytes + b.nbytes < SMALLEST_REUSED or not a.size:
         return np.matmul(a, b)
     if b.ndim == 2 < a.ndim:  # One large product is faster than one for each matrix of the stack.
