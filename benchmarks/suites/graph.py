@@ -76,21 +76,14 @@ def gelu(op: Any, x: Any) -> Any:
 
 
 def rewrite(nodes: int, name: str) -> Callable[[], Any]:
-    """From message to message."""
+    """From message to message, by each library's one call. Both remove the constants that are no longer read."""
     if name == "fastonnx":
         fastonnx = library(name, "rewrite", "numpy_helper")
         model, rule = fastonnx.load(gelu_file(nodes)), fastonnx.rewrite.Rule(erf_gelu, gelu)
-        return lambda: {"matches": fastonnx.rewrite.apply(model, [rule])}
-    ir, rewriter = library("onnx_ir"), library(name, "rewriter").rewriter
-    model, rules = library("onnx").load(gelu_file(nodes)), [rewriter.RewriteRule(erf_gelu, gelu)]
-
-    def run() -> Any:
-        opened = ir.from_proto(model)
-        count = rewriter.RewriteRuleSet(rules).apply_to_model(opened)
-        ir.to_proto(opened)
-        return {"matches": count}
-
-    return run
+        return lambda: {"nodes left": fastonnx.rewrite.apply(model, [rule]) and len(model.graph.node)}
+    rewriter = library(name, "rewriter").rewriter
+    model, rule = library("onnx").load(gelu_file(nodes)), rewriter.RewriteRule(erf_gelu, gelu)
+    return lambda: {"nodes left": len(rewriter.rewrite(model, [rule]).graph.node)}
 
 
 for size in (10_000, 100_000):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from fastonnx._graph import Body, GraphError, NameSource, copy_of, deeper, describe_function, quote
@@ -37,11 +38,13 @@ class Graph(links.GraphLinks):
         self._depth: int = 0 if outer is None else deeper(outer._depth)
         self._message, self._operators = message, operators
         self._holder = None
-        self._changed = self._has_new_edges = False
+        self._changed = self._has_new_edges = self._has_inner = False
+        if outer is not None:
+            outer._has_inner = True
         self._value_class, self._node_class = Value, Node
         self._end = links.new_node(self, None, None, "", b"")  # type: ignore[arg-type]
         self._end._next = self._end._previous = self._end
-        self._length = 0
+        self._length = self._passes = 0
         self._values = {}
         # A function's interface has no descriptions.
         self._inputs: list[tuple[Value, Info | None]] = []
@@ -122,6 +125,8 @@ class Graph(links.GraphLinks):
 
     def require_opset(self, domain: str, version: int = 1) -> None:
         """Imports the domain, here and in the model, unless it is. Raises GraphError if its version is lower."""
+        if self._operators.opsets.get(domain, 0) >= version and domain in self.model._operators.opsets:
+            return
         for graph in (self.model.graph, self):
             if domain not in graph._operators.opsets:
                 graph.set_opset(domain, graph.opset(domain) or version)
@@ -142,7 +147,7 @@ class Graph(links.GraphLinks):
 
     def all_nodes(self) -> Iterator[Node]:
         """The nodes of `walk`."""
-        return (node for graph in self.walk() for node in graph)
+        return chain.from_iterable(self.walk())
 
     def value(self, name: str) -> Value:
         """The value of that name, here or in a graph around it. Raises KeyError."""
@@ -304,7 +309,8 @@ class Graph(links.GraphLinks):
         """
         follower, values = self._position(before), tuple(inputs)
         for value in values:
-            self._check_visible(value)
+            if type(value) is not Value or value._graph is not self:
+                self._check_visible(value)
         operator = self._operators[domain, op_type, overload]
         node = links.new_node(self, operator, operator._blank, name, b"")
         if attributes:
@@ -324,7 +330,11 @@ class Graph(links.GraphLinks):
 
     @cached_property
     def _names(self) -> NameSource:
-        return NameSource(self.model._names_in(self))
+        names = NameSource()
+        for graph in self.model._graphs_under(self):
+            names.reserve(graph._values)
+            names.reserve([decoded(info.name) for info, is_own in graph._descriptions if not is_own])
+        return names
 
     def _claim(self, name: str) -> None:
         if not isinstance(name, str) or not name:

@@ -18,6 +18,7 @@ from fastonnx._graph import (
 )
 from fastonnx._proto import FunctionProto, GraphProto, ModelProto, NodeProto, SparseTensorProto, TensorProto
 from fastonnx._proto import ValueInfoProto as Info
+from fastonnx.graph import _links as links
 from fastonnx.graph._body import Graph
 from fastonnx.graph._links import INPUT
 from fastonnx.graph._node import Node
@@ -63,10 +64,11 @@ def _encoded(graph: Graph) -> Body:
     if not graph._changed:
         return message
     nodes = written_order(graph)
-    _replace(message, "node", [node._message for node in nodes])
-    for node, copy in zip(nodes, message.node, strict=True):
-        if node._changed:
-            _completed(node, copy)
+    messages, changed = links.messages_of(nodes)
+    _replace(message, "node", messages)
+    written = message.node
+    for position in changed:
+        _completed(nodes[position], written[position])
     if isinstance(message, FunctionProto):
         set_texts(message, "input", [value._name for value, _ in graph._inputs])
         set_texts(message, "output", [value._name for value in graph._outputs])

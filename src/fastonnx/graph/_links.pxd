@@ -17,14 +17,15 @@ cdef class NodeLinks:
     cdef public object _operator, _message, _name, _attribute_key, _graphs
     cdef public tuple _inputs, _outputs
     cdef public bint _changed
+    cdef Py_ssize_t _pass
 
 cdef class GraphLinks:
     cdef public GraphLinks outer, root
     cdef public NodeLinks _holder, _end
     cdef public object model, _value_class, _node_class, _operators
     cdef public dict _values
-    cdef public Py_ssize_t _length
-    cdef public bint _changed, _has_new_edges
+    cdef public Py_ssize_t _length, _passes
+    cdef public bint _changed, _has_new_edges, _has_inner
 
 @cython.locals(value=ValueLinks)
 cpdef ValueLinks new_value(GraphLinks graph, name, NodeLinks producer, was)
@@ -55,16 +56,20 @@ cdef _remove_use(ValueLinks value, NodeLinks node, int slot)
 cpdef list nodes_of(GraphLinks graph)
 @cython.locals(node=NodeLinks)
 cpdef list holders_in(GraphLinks graph)
-@cython.locals(node=NodeLinks, value=ValueLinks, seen=set)
+@cython.locals(node=NodeLinks, value=ValueLinks, producer=NodeLinks)
 cpdef bint is_sorted(GraphLinks graph) except -1
 cpdef insert(GraphLinks graph, NodeLinks node, tuple inputs, hints, NodeLinks follower)
 cpdef link(GraphLinks graph, NodeLinks node, NodeLinks follower)
 cdef _place(GraphLinks graph, NodeLinks node, NodeLinks follower)
 cpdef unlink(NodeLinks node)
 cpdef erase(NodeLinks node)
+@cython.locals(value=ValueLinks, node=NodeLinks)
+cpdef list erase_unused(list pending, drop_source)
 
 cpdef forget(GraphLinks graph, ValueLinks value)
 cpdef take_name(GraphLinks graph, ValueLinks value, name)
+@cython.locals(position=Py_ssize_t, node=NodeLinks)
+cpdef tuple messages_of(list nodes)
 @cython.locals(value=ValueLinks)
 cpdef list names_of(tuple values)
 

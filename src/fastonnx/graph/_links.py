@@ -52,7 +52,7 @@ class ValueLinks:
 class NodeLinks:
     __slots__ = (
         *("_attribute_key", "_changed", "_graph", "_graphs", "_inputs", "_message", "_name", "_next", "_operator"),
-        *("_outputs", "_previous"),
+        *("_outputs", "_pass", "_previous"),
     )
 
     _graph: Graph | None  # None once it is erased.
@@ -67,6 +67,7 @@ class NodeLinks:
     _outputs: tuple[Value | None, ...]
     _next: Node
     _previous: Node
+    _pass: int  # The last check of the order that came by it.
 
 
 class GraphLinks:
@@ -78,8 +79,10 @@ class GraphLinks:
     _holder: Node | None
     _changed: bool
     _has_new_edges: bool  # Whether a node may stand before one that it needs.
+    _has_inner: bool  # Whether a subgraph was ever made in it.
     _end: Node  # The nodes form a ring through this one, which stands for none.
     _length: int
+    _passes: int  # How often its order was checked.
     _values: dict[str, Value]
     _operators: Operators
 
@@ -98,7 +101,7 @@ def new_value(graph: Graph, name: str, producer: Node | None, was: str | None) -
 def new_node(graph: Graph, operator: Operator, message: NodeProto, name: str, attribute_key: object) -> Node:
     node = NodeLinks.__new__(graph._node_class)
     node._graph, node._operator, node._message, node._name = graph, operator, message, name
-    node._attribute_key, node._graphs, node._changed = attribute_key, NO_GRAPHS, False
+    node._attribute_key, node._graphs, node._changed, node._pass = attribute_key, NO_GRAPHS, False, 0
     return node
 
 
@@ -161,12 +164,14 @@ def readers_of(value: Value) -> list[Node]:
 
 
 def only_reader_of(value: Value) -> Node | None:
-    node = value._reader
-    for use in value._more_uses or ():
-        if node is not None and use[0] is not node:
-            return None
-        node = use[0]
-    return None if value._returned or value._role & TRAINED else node
+    if value._returned or value._role & TRAINED:
+        return None
+    if not value._more_uses:
+        return value._reader
+    # To start iterating costs as much as was removed from the front, but this takes constant time.
+    last = value._more_uses.popitem()[0]
+    value._more_uses[last] = None
+    return last[0] if len(value._more_uses) <= len(last[0]._inputs) and len(readers_of(value)) == 1 else None
 
 
 def is_used(value: Value) -> bool:
@@ -249,20 +254,24 @@ def nodes_after(end: Node, backwards: bool) -> Iterator[Node]:
 def holders_in(graph: Graph) -> list[Node]:
     """The nodes that have subgraphs."""
     holders = []
-    for node in nodes_of(graph):
+    node = graph._end._next if graph._has_inner else graph._end
+    while node is not graph._end:
         if node._graphs is not NO_GRAPHS:
             holders.append(node)
+        node = node._next
     return holders
 
 
 def is_sorted(graph: Graph) -> bool:
-    seen: set[Node] = set()
-    for node in nodes_of(graph):
+    graph._passes += 1
+    node = graph._end._next
+    while node is not graph._end:
         for value in node._inputs if node._graphs is NO_GRAPHS else tuple(node.reads):
-            if value is not None and value._graph is graph and value._producer is not None:  # noqa: SIM102
-                if value._producer not in seen:
-                    return False
-        seen.add(node)
+            producer = value._producer if value is not None and value._graph is graph else None
+            if producer is not None and producer._pass != graph._passes:
+                return False
+        node._pass = graph._passes
+        node = node._next
     return True
 
 
@@ -307,6 +316,23 @@ def erase(node: Node) -> None:
     node._graph = None
 
 
+def erase_unused(pending: list[Value | None], drop_source: Any) -> list[Node]:
+    """Uses up the list. `drop_source(value)` is called for each unused value that no node makes."""
+    erased = []
+    while pending:
+        value = pending.pop()
+        if value is None or value._graph is None or is_used(value):
+            continue
+        node = value._producer
+        if node is None:
+            drop_source(value)
+        elif not is_needed(node):
+            pending.extend(node._inputs if node._graphs is NO_GRAPHS else node.reads)
+            erase(node)
+            erased.append(node)
+    return erased
+
+
 # Names
 
 
@@ -326,6 +352,16 @@ def take_name(graph: Graph, value: Value, name: str) -> None:
         note_node_change(value._producer)
     for node in readers_of(value):
         note_node_change(node)
+
+
+def messages_of(nodes: list[Node]) -> tuple[list[NodeProto], list[int]]:
+    """The nodes' messages, and the positions of those that are out of date."""
+    messages, changed = [], []
+    for position, node in enumerate(nodes):
+        messages.append(node._message)
+        if node._changed:
+            changed.append(position)
+    return messages, changed
 
 
 def names_of(values: tuple[Value | None, ...]) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Protocol
 
@@ -107,7 +108,7 @@ class Model:
         return (graph for root in self.roots for graph in root.walk())
 
     def all_nodes(self) -> Iterator[Node]:
-        return (node for graph in self.graphs() for node in graph)
+        return chain.from_iterable(self.graphs())
 
     def add_function(self, function: FunctionProto) -> Graph:
         """Raises GraphError if the model has one with its domain, name and overload."""
@@ -201,11 +202,9 @@ class Model:
             root._operators.resolve_again()
         self._types.forget()
 
-    def _names_in(self, root: Graph) -> Iterator[str]:
+    def _graphs_under(self, root: Graph) -> Iterator[Graph]:
         for top in [root, *(graph for graph in self._training.values() if graph.outer is root)]:
-            for graph in top.walk():
-                yield from graph._values
-                yield from [decoded(info.name) for info, is_own in graph._descriptions if not is_own]
+            yield from top.walk()
 
     # Nodes and graphs reach the modules above them through these.
 

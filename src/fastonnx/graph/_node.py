@@ -19,6 +19,7 @@ from fastonnx.graph._value import Value
 if TYPE_CHECKING:
     from fastonnx.graph._body import Graph
 
+_DESCRIPTION = Projection(NodeProto, "doc_string", "metadata_props")
 _ATTRIBUTES = Projection(NodeProto, "attribute")
 
 
@@ -217,7 +218,7 @@ class Node(links.NodeLinks):
     def take_description(self, other: Node) -> None:
         """Gives it the name, the documentation and the metadata of a node that it stands for."""
         source = other._message
-        if source.doc_string or source.metadata_props:
+        if _DESCRIPTION(source) != ("", b""):
             self._message = message = copy_of(self._message)
             if source.doc_string:
                 set_text(message, "doc_string", decoded(source.doc_string))

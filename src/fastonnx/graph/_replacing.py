@@ -103,20 +103,7 @@ def _swap_names(first: Value, second: Value) -> None:
 
 def erase_unused(values: Iterable[Value | None]) -> list[Node]:
     """Erases what makes these values if nothing uses it, then what only that read, and so on. Returns the nodes."""
-    erased = []
-    pending = list(values)
-    while pending:
-        value = pending.pop()
-        if value is None or value._graph is None or links.is_used(value):
-            continue
-        node = value._producer
-        if node is None:
-            _drop_source(value)
-        elif not links.is_needed(node):
-            pending += node.reads if node._graphs else node._inputs
-            links.erase(node)
-            erased.append(node)
-    return erased
+    return links.erase_unused(list(values), _drop_source)
 
 
 def remove_dead(graph: Graph, keep: Iterable[Value] = ()) -> int:

@@ -62,9 +62,9 @@ class NodeWriter:
 
     def schema(self, op_type: str, domain: str = "") -> OpSchema | None:
         """The one that calls follow. Raises OpsetError if the operator exists in other opsets only."""
-        opset = self.graph.opset(domain)
-        schema = find_schema(op_type, opset, domain)
-        if schema is None and (domain, op_type, "") not in self.graph.model.functions:
+        operator = self.graph._operators[domain, op_type, ""]
+        schema, opset = operator.schema, operator.opset
+        if schema is None and operator.function is None:
             versions = operator_versions(op_type, domain)
             if versions and not opset:
                 self.graph.require_opset(domain, versions[-1])

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from fastonnx._graph import quote
 from fastonnx._proto import ModelProto, NodeProto
-from fastonnx.graph import Graph, Model, Node, NodeWriter, decoded
+from fastonnx.graph import Graph, Model, Node, NodeWriter, collector_paused, decoded
 from fastonnx.rewrite._driver import Driver, RewriteError, attempt, obstacle, pairs_to_replace
 from fastonnx.rewrite._rules import Replacement, Rule
 
@@ -26,16 +26,14 @@ def apply(
     Raises:
         RewriteError: the rules go round in a cycle, or a replacement needs another opset.
     """
-    opened = model if isinstance(model, Model | Graph) else Model(model, trust_declared=False)
-    driver = Driver([rules] if isinstance(rules, Rule) else rules)
-    try:
-        driver.run(opened.roots if isinstance(opened, Model) else [opened])
-    finally:
-        if counts is not None:
-            counts.update(driver.counts)
-    if driver.counts and isinstance(model, ModelProto) and isinstance(opened, Model):
-        model.CopyFrom(opened.to_proto())
-    return driver.counts.total()
+    driver = Driver([rules] if isinstance(rules, Rule) else rules, Counter() if counts is None else counts)
+    with collector_paused():
+        if isinstance(model, Model | Graph):
+            return driver.run(model.roots if isinstance(model, Model) else [model])
+        opened = Model(model, trust_declared=False)
+        if count := driver.run(opened.roots):
+            model.CopyFrom(opened.to_proto())
+        return count
 
 
 def explain(model: ModelProto | Model, rule: Rule, node: str | NodeProto | Node) -> str:

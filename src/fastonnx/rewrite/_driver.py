@@ -30,8 +30,8 @@ _ORIGINAL = _Lineage(0, "", None)
 
 
 class Driver:
-    def __init__(self, rules: Iterable[Rule]) -> None:
-        self._rules = list(rules)
+    def __init__(self, rules: Iterable[Rule], counts: Counter[str]) -> None:
+        self._rules, self._counts = list(rules), counts
         if odd := [type(each).__name__ for each in self._rules if not isinstance(each, Rule)]:
             raise TypeError(f"each rule must be a Rule, not {odd[0]}")
         self._height = max((rule.height for rule in self._rules), default=0)
@@ -45,9 +45,10 @@ class Driver:
         self._edited: list[Node] = []
         self._released: list[Value] = []
         self._roots: set[Graph] = set()
-        self.counts: Counter[str] = Counter()
 
-    def run(self, roots: Sequence[Graph]) -> None:
+    def run(self, roots: Sequence[Graph]) -> int:
+        """Returns the number of rewrites."""
+        before = self._counts.total()
         nodes = [node for root in roots for node in root.all_nodes()]
         self._known, self._roots = set(nodes), set(roots)
         by_operator = {node.operator: node for node in nodes}
@@ -58,6 +59,7 @@ class Driver:
                 node, _ = self._pending.popitem()
                 if not node.is_erased and node.is_needed:
                     self._visit(node)
+        return self._counts.total() - before
 
     def edited(self, node: Node) -> None:
         self._edited.append(node)
@@ -73,8 +75,10 @@ class Driver:
 
     def _visit(self, node: Node) -> None:
         for rule in self._rules_for(node):
+            if not rule._may_match(node):
+                continue
             if attempt(rule, node, self._replace) is None:
-                self.counts[rule.name] += 1
+                self._counts[rule.name] += 1
                 self._follow_edits(rule, node)
                 return
             self._edited.clear()
@@ -94,8 +98,10 @@ class Driver:
 
     def _follow_edits(self, rule: Rule, root: Node) -> None:
         lineages = self._lineages
-        former = [lineages.pop(node, _ORIGINAL) for node in {root, *self._erased}]
-        earlier = min(former, key=lambda lineage: lineage.depth)
+        earlier = lineages.pop(root, _ORIGINAL)
+        for node in self._erased:
+            other = lineages.pop(node, _ORIGINAL) if node is not root else earlier
+            earlier = other if other.depth < earlier.depth else earlier
         lineage = _Lineage(earlier.depth + 1, rule.name, earlier)
         if lineage.depth > MAX_REWRITE_DEPTH:
             raise RewriteError(f"{_recent_rules(lineage)} without end, at {root}")
@@ -103,23 +109,25 @@ class Driver:
         lineages.update({node: lineage for node in changed if node is root or node not in self._known})
         self._known.update(changed)
         for value in self._released:
-            if not value.is_erased:
-                changed += filter(None, (value.producer, value.only_reader))
+            if not value.is_erased and (reader := value.only_reader) is not None:
+                changed.append(reader)
+            if not value.is_erased and (producer := value.producer) is not None:
+                changed.append(producer)
         self._edited.clear()
         self._released.clear()
         self._push_with_readers(changed)
 
     def _push_with_readers(self, changed: list[Node]) -> None:
         """A pattern whose root is further down may reach up to them."""
-        reached = dict.fromkeys(changed)
-        level = list(reached)
-        for _ in range(self._height - 1):
-            level = [node for node in level if self._inner_ops is None or node.op in self._inner_ops]
-            if not level:
-                break
-            readers = [reader for node in level for value in node.outputs if value for reader in value.readers]
-            level = [node for node in dict.fromkeys(readers) if node not in reached]
-            reached.update(dict.fromkeys(level))
+        reached = dict.fromkeys(changed, 1)
+        queue, inner_ops = list(reached), self._inner_ops
+        for node in queue:
+            if reached[node] < self._height and (inner_ops is None or node.op in inner_ops):
+                for value in node.outputs:
+                    for reader in value.readers if value is not None else ():
+                        if reader not in reached:
+                            reached[reader] = reached[node] + 1
+                            queue.append(reader)
         for node in reversed(reached):
             if node not in self._pending and self._rules_for(node) and self._is_in_scope(node.graph):
                 self._pending[node] = None
@@ -164,7 +172,7 @@ def attempt(
 
 def pairs_to_replace(root: Node, result: Replacement) -> list[tuple[Value, Value]]:
     """Each output that is used and its new value, unless the replacement would only bring the root back."""
-    news = list(result) if isinstance(result, Sequence) else [result]
+    news = list(result) if isinstance(result, list | tuple) else [result]
     if odd := [type(each).__name__ for each in news if each is not None and not isinstance(each, Value)]:
         raise TypeError(f"a replacement must give a Value, not {odd[0]}: make a constant with op.constant()")
     pairs = [(old, new) for old, new in zip(root.outputs, news, strict=False) if old and isinstance(new, Value)]

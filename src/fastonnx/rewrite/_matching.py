@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from itertools import permutations
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from fastonnx._graph import quote
 from fastonnx.graph import Node, Reference, Value
-from fastonnx.rewrite._numbers import frozen, is_close, plain_contents
+from fastonnx.rewrite._numbers import is_close, plain_contents
 from fastonnx.rewrite._pattern import ANY, Call, Output, Pattern, Variable
 
 # What is left to fit: a term, the value, the node that reads the value, and the goals after it.
@@ -18,8 +17,7 @@ _MOST_PERMUTED = 4  # With more operands, only the order that is written is trie
 _UNBOUND = object()
 
 
-@dataclass(frozen=True)
-class Match:
+class Match(NamedTuple):
     """Where a pattern fits."""
 
     root: Node
@@ -136,12 +134,12 @@ class Matcher:
 
     def _fit_numbers(self, wanted: Any, value: Value, reader: Node) -> bool:
         """A number also fits a tensor of one element, if broadcasting that adds no axis."""
-        found, wanted, rank = plain_contents(value), frozen(wanted), 0
+        found, rank = plain_contents(value), 0
         if found is None:
             return self._fail("{} reads {}, which is no small constant, where {} is wanted", reader, value, wanted)
         while isinstance(found, tuple) and len(found) == 1 and not isinstance(wanted, tuple):
             found, rank = found[0], rank + 1
-        if not is_close(found, wanted, value.elem_type):
+        if found != wanted and not is_close(found, wanted, value.elem_type):
             return self._fail("{} reads {}, which is {}, where {} is wanted", reader, value, found, wanted)
         if rank and reader.traits.elementwise:
             others = [each.rank or 0 for each in reader.inputs if each is not None and each is not value]
@@ -178,5 +176,5 @@ class Matcher:
             if found is None and not wanted.optional:
                 return self._fail("{} has no {}", node, name)
             wanted = self._bound.setdefault(wanted, found)
-        fits = found is wanted or is_close(found, frozen(wanted))
+        fits = found is wanted or is_close(found, wanted)
         return fits or self._fail("{} has {}={}, where {} is wanted", node, name, found, wanted)

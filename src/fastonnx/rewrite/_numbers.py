@@ -2,23 +2,43 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, lru_cache
 from math import prod
 from typing import Any
 
 from fastonnx._element_types import ELEMENT_TYPES, FLOAT, ElementType
 from fastonnx._limits import MAX_VALUE_ELEMENTS
+from fastonnx._proto import Projection, TensorProto
 from fastonnx.graph import Value
 
 # An exporter rounds a constant once, and may have computed it in float32 with one more rounding.
 _ROUNDINGS = 2
 
+_STORED = Projection(TensorProto, "data_type", "dims", "raw_data", "data_location")
+
 
 def plain_contents(value: Value) -> Any:
     """A small constant as a number or as nested tuples. None for any other value."""
     tensor = value.tensor
-    array = value.constant if tensor is not None and prod(tensor.dims) <= MAX_VALUE_ELEMENTS else None
-    return None if array is None else frozen(array.tolist())
+    if tensor is None:
+        return None
+    elem_type, dims, raw, is_external = _STORED(tensor)
+    if prod(dims) > MAX_VALUE_ELEMENTS:
+        return None
+    if raw and not is_external:
+        try:
+            return _decoded(elem_type, dims, raw)
+        except ValueError:
+            pass  # The tensor itself gives the error, with its name.
+    return frozen(value.constant)
+
+
+@lru_cache(maxsize=256)
+def _decoded(elem_type: int, dims: tuple[int, ...], raw: bytes) -> Any:
+    """Models repeat a few constants in every layer."""
+    from fastonnx.numpy_helper import to_array
+
+    return frozen(to_array(TensorProto(data_type=elem_type, dims=dims, raw_data=raw)))
 
 
 def frozen(plain: Any) -> Any:

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from fastonnx.graph import Arithmetic
+from fastonnx.graph import Arithmetic, Node
+from fastonnx.rewrite._numbers import frozen
 
 
 class Term(Arithmetic):
@@ -68,6 +69,8 @@ def _call(
 ) -> Output | tuple[Output, ...]:
     if any(isinstance(each, Output) for each in keywords.values()):
         raise TypeError(f"{op_type}: in a pattern, give a computed input by position")
+    inputs = tuple([each if isinstance(each, Term) else frozen(each) for each in inputs])
+    keywords = {name: each if isinstance(each, Term) else frozen(each) for name, each in keywords.items()}
     call = Call(op_type if domain in ("", "ai.onnx") else f"{domain}.{op_type}", inputs, keywords, attributes)
     return Output(call, 0) if outputs is None else tuple(Output(call, index) for index in range(outputs))
 
@@ -86,6 +89,7 @@ class Pattern:
         self.root: Call = results[0].call
         self.returned = [each.index for each in results]
         """Which outputs of the root are replaced."""
+        self._feeding = {each.call.op for each in self.root.inputs if isinstance(each, Output)}
         self.calls = [self.root]
         for call in self.calls:
             inner = dict.fromkeys(each.call for each in call.inputs if isinstance(each, Output))
@@ -94,3 +98,11 @@ class Pattern:
         used = {term for term in terms if isinstance(term, Variable)}
         if unused := [each.name for each in self.variables if each not in used]:
             raise TypeError(f"the pattern of {name} does not use {', '.join(unused)}")
+
+    def may_fit(self, root: Node) -> bool:
+        """A quick look at the root's producers, which rules out most nodes."""
+        missing = self._feeding
+        for value in root.inputs if missing else ():
+            if value is not None and (producer := value.producer) is not None and producer.op in missing:
+                missing = missing - {producer.op}
+        return not missing

@@ -68,6 +68,9 @@ class Rule:
     def __repr__(self) -> str:
         return f"<Rule {quote(self.name)}>"
 
+    def _may_match(self, node: Node) -> bool:
+        return self._pattern.may_fit(node)
+
     def _try(self, node: Node, attempt: Attempt) -> Callable[[], str] | None:
         """None if it has replaced the node, and else what gives the reason."""
         refusals = []
@@ -87,7 +90,9 @@ class Rule:
     def _by_output(self, given: Replacement) -> Replacement:
         if given is None or isinstance(given, bool):
             return given
-        values, returned = list(given) if isinstance(given, Sequence) else [given], self._pattern.returned
+        values, returned = list(given) if isinstance(given, list | tuple) else [given], self._pattern.returned
+        if returned == [0] and len(values) == 1:
+            return values
         if len(values) != len(returned):
             raise TypeError(f"the pattern has {len(returned)} results, but the replacement gives {len(values)}")
         by_index = dict(zip(returned, values, strict=True))
@@ -128,6 +133,9 @@ class NodeRule(Rule):
         self.description, self.opsets = _summary(function), opsets
         self.ops, self.height = None if ops is None else frozenset([ops] if isinstance(ops, str) else ops), 2
         self._function, self.inner_ops = function, None
+
+    def _may_match(self, node: Node) -> bool:
+        return True
 
     def _try(self, node: Node, attempt: Attempt) -> Callable[[], str] | None:
         return None if attempt(lambda op: self._function(op, node)) else lambda: "the rule declined"
