@@ -48,6 +48,7 @@ _OTHER_MODULES = (
     "op_types",
     "reference",
     "rewrite",
+    "running",
     "serialization",
     "tools",
 )
@@ -65,7 +66,7 @@ _ONNX_FUNCTIONS = {
     "save_tensor": "_io",
     "write_external_data_tensors": "external_data_helper",
 }
-_OWN_FUNCTIONS = {"from_onnx": "_crossing", "install_as_onnx": "as_onnx", "to_onnx": "_crossing"}
+_OWN_FUNCTIONS = {"from_onnx": "_crossing", "install_as_onnx": "as_onnx", "run": "running", "to_onnx": "_crossing"}
 
 # What `from onnx import *` gives under the switch: our own names could hide those of an unchanged program.
 _ONNX_NAMES = ["ONNX_ML", *(name for name in _classes.__all__ if name[0] != "_"), *_ONNX_MODULES, *_ONNX_FUNCTIONS]

@@ -24,6 +24,7 @@ from fastonnx import parser as parser
 from fastonnx import printer as printer
 from fastonnx import reference as reference
 from fastonnx import rewrite as rewrite
+from fastonnx import running as running
 from fastonnx import serialization as serialization
 from fastonnx import shape_inference as shape_inference
 from fastonnx import tools as tools
@@ -52,6 +53,7 @@ from fastonnx.diff import diff as diff
 from fastonnx.external_data_helper import convert_model_to_external_data as convert_model_to_external_data
 from fastonnx.external_data_helper import load_external_data_for_model as load_external_data_for_model
 from fastonnx.external_data_helper import write_external_data_tensors as write_external_data_tensors
+from fastonnx.running import run as run
 
 __version__: str
 ONNX_ML: bool

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -58,6 +59,14 @@ def test_class_scores_and_latency_are_shown(run):
     assert "y 2 100.0% 0 0" in " ".join(out.split())
     assert " ms against " in out
     assert "without its optimisations" in out
+
+
+def test_one_model_is_compared_in_two_runtimes(tmp_path):
+    fastonnx.save(layers(2), path := tmp_path / "a.onnx")
+    result = run_command("compare", path, "--runtime", "onnxruntime", "--runtime", "fastonnx")
+    assert result.status == 0
+    assert re.search("ONNX Runtime .* against fastonnx", result.out)
+    assert "unless --runtime is given twice" in run_command("compare", path, "--runtime", "fastonnx").err
 
 
 def test_a_model_reaches_a_cosine_of_one_with_itself(run):

@@ -1,4 +1,3 @@
-import sys
 import tempfile
 
 import numpy as np
@@ -123,12 +122,6 @@ def test_a_model_that_cannot_be_loaded_is_named_and_the_runtime_stays_silent(tmp
         compare(unary("Relu"), reshaping)
     assert "::" not in str(raised.value)
     assert capfd.readouterr() == ("", "")
-
-
-def test_without_the_runtime_the_error_says_what_to_install(monkeypatch):
-    monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(ImportError, match=r"pip install 'fastonnx\[runtime\]'"):
-        compare(unary("Relu"), unary("Relu"))
 
 
 def test_empty_outputs_are_said_to_prove_nothing():

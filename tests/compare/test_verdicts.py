@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import fastonnx
-from fastonnx.compare import Baseline, Tolerance, _onnxruntime, compare, open_runner, tolerance_for
+from fastonnx.compare import Baseline, Tolerance, _onnxruntime, compare, tolerance_for
 from support.comparing import disturbed, layers, model, unary
 
 RANDOM = np.random.default_rng(0)
@@ -149,15 +149,6 @@ def test_a_changed_model_that_is_sound_only_without_the_optimisations_fails():
     result = compare(layers(2), disturbed(layers(2), w0=0.01), max_error=0.1)
     assert not result.passes()
     assert "--no-runtime-optimizations" in result.notes[0]
-
-
-def test_an_observer_sees_the_watched_values():
-    seen = {}
-    subject = model("(float[2] x) => (y)", "a = Neg(x) b = Exp(a) y = Neg(b)")
-    with open_runner(subject, watch=["a", "y"]) as runner:
-        outputs = runner.run({"x": np.float32([0, 1])}, lambda name, value: seen.update({name: value.tolist()}))
-    assert seen == {"a": [0, -1], "y": outputs["y"].tolist()}
-    assert list(outputs) == ["y"]
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs symlinks")

@@ -19,7 +19,7 @@ from fastonnx.compare._runner import ModelSource, Subject
 from fastonnx.compare._runtimes import Runtime
 from fastonnx.compare._samples import Inputs, Sample, Samples, collect
 from fastonnx.compare._seeding import checked_sizes, run_seeded, seeders
-from fastonnx.compare._spool import Spool
+from fastonnx.compare._shelf import Shelf
 from fastonnx.compare._tallying import Tally
 from fastonnx.compare._timing import Timer
 from fastonnx.compare._tracing import Trace
@@ -73,7 +73,7 @@ class Baseline:
         else:
             given = samples = collect(inputs, pairing.accept)
             total, notes = len(samples), list(samples.notes)
-        self._spool = spool = Spool()
+        self._shelf = shelf = Shelf()
         readers, self._results = [], []
         with self._runtime.open(a) as runner:
             self._timer = Timer(runner)
@@ -85,8 +85,8 @@ class Baseline:
                     choices = seeders(a, sample.feeds, pairing.demanded_shapes(), self._sizes, number)
                     feeds, results = run_seeded(runner, a, choices)
                     sample.feeds.update(feeds)
-                readers.append(partial(spool.read, spool.write(sample)))
-                self._results.append(spool.write(results))
+                readers.append(partial(shelf.read, shelf.write(sample)))
+                self._results.append(shelf.write(results))
                 if progress:
                     progress(number + 1, total)
             self._timer.finish(fitted(sample.feeds, a))
@@ -123,11 +123,12 @@ class Baseline:
         original = Subject.of(model, "the second model")
         b = with_seeds(original, a)
         pairing = Pairing(a, b, self._sizes)
-        if self._is_random or b is not original:
-            pairing.notes.append("random operators were given the same seeds in both models")
         tolerance = tolerance or tolerance_for(a, b)
         ours = self._runtime
         theirs = ours if runtime is None else Runtime.of(runtime, ours.optimize)
+        if self._is_random or b is not original:
+            alike = "random operators were given the same seeds in both models"
+            pairing.notes.append(alike if ours == theirs else "the two runtimes draw different random numbers")
         result, worst = self._compare(pairing, theirs, self._results, tolerance, progress)
         if explain and ours.optimize and result.failures():
             result = self._explained(result, pairing, replace(theirs, optimize=False))
@@ -148,6 +149,9 @@ class Baseline:
             return failed
         error = max((output.relative_error or 0.0) for output in failed.outputs)
         gap = f"a relative error of {error:.3g}" if error else "a mismatch"
+        if runtime.name != self._runtime.name:
+            note = "the runtimes agree with --no-runtime-optimizations, so the fault is in an optimisation"
+            return replace(failed, notes=(*failed.notes, note))
         if plain.passes(max_error=FLOAT32_ERROR):
             note = f"the runtime's own optimisations cause {gap}. The models agree, and the figures are without them"
             return replace(plain, notes=(*plain.notes, note), latencies=failed.latencies)
@@ -170,7 +174,7 @@ class Baseline:
             timer = Timer(runner)
             for number, (sample, position) in enumerate(zip(self.samples, expected, strict=True)):
                 feeds = pairing.second_feeds(sample.feeds)
-                ours, theirs = self._spool.read(position), timer.run(sample.label, feeds)
+                ours, theirs = self._shelf.read(position), timer.run(sample.label, feeds)
                 batches = {len(each) for each in feeds.values() if isinstance(each, np.ndarray) and each.ndim > 1}
                 for name, tally in tallies.items():
                     tally.add(number, sample.label * (len(expected) > 1), ours[name], theirs[pairs[name]], batches)
@@ -209,7 +213,7 @@ class Baseline:
 
     def _rerun(self, runtime: Runtime) -> list[int]:
         with runtime.open(self._subject) as runner:
-            return [self._spool.write(runner.run(fitted(each.feeds, self._subject))) for each in self.samples]
+            return [self._shelf.write(runner.run(fitted(each.feeds, self._subject))) for each in self.samples]
 
     @cached_property
     def _plain_results(self) -> list[int]:

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 
+from fastonnx._proto import ModelProto
 from fastonnx.compare._baseline import Baseline, Progress
 from fastonnx.compare._results import Comparison, Tolerance
 from fastonnx.compare._runner import ModelSource, Subject
+from fastonnx.compare._runtimes import Runtime
 from fastonnx.compare._samples import Inputs
 
 
@@ -17,6 +19,7 @@ def compare(
     max_error: float | None = None,
     min_cosine: float | None = None,
     locate: bool = False,
+    runtime: str | tuple[str, str] | None = None,
     runtime_optimizations: bool = True,
     progress: Progress | None = None,
 ) -> Comparison:
@@ -31,26 +34,34 @@ def compare(
         max_error: The relative error that a sample may have. By default, what the models' lowest precision explains.
         min_cosine: The cosine that each sample must reach. It also bounds the error, to what it implies.
         locate: Also compare the values inside the models, to find the nodes at which they drift apart.
+        runtime: `fastonnx` or `onnxruntime`, or one for each model. By default ONNX Runtime, where it is installed.
         runtime_optimizations: Whether the runtime may rewrite the graphs, as it does by default.
         progress: Called with the runs that are done, and their total.
 
     Raises:
         CompareError: The runtime cannot load or run a model, or the inputs do not fit.
-        ImportError: ONNX Runtime is not installed.
+        ImportError: ONNX Runtime is asked for, and is not installed.
         ValueError: `sizes` has a negative size or a name that no input has, or a bound is out of range.
         DecodeError, OSError: A file cannot be read.
     """
     tolerance = Tolerance.asked(max_error, min_cosine)
+    ours, theirs = (runtime, runtime) if runtime is None or isinstance(runtime, str) else runtime
+    Runtime.of(theirs)  # A wrong one fails before the first model runs.
     report = progress or (lambda done, total: None)
     candidate = Subject.of(second, "the second model")  # Once: it may be a pipe.
     baseline = Baseline(
-        first,
+        candidate if first is second and not isinstance(first, ModelProto) else first,
         inputs,
         sizes=sizes,
         suiting=candidate,
+        runtime=ours,
         runtime_optimizations=runtime_optimizations,
         progress=lambda done, total: report(done, 2 * total),
     )
     return baseline.judge(
-        candidate, tolerance, locate=locate, progress=lambda done, total: report(total + done, 2 * total)
+        candidate,
+        tolerance,
+        runtime=theirs,
+        locate=locate,
+        progress=lambda done, total: report(total + done, 2 * total),
     )

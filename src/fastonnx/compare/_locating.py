@@ -9,7 +9,7 @@ import numpy as np
 from fastonnx._element_types import BFLOAT16, FLOAT16
 from fastonnx.compare._measuring import holds_labels, measure
 from fastonnx.compare._results import Difference, Drift, DriftSearch
-from fastonnx.compare._tracing import Trace, Trip
+from fastonnx.compare._tracing import Trace, Trip, describe_place
 from fastonnx.graph import Node, Value, ancestors, producers
 
 # The relative error that rounding explains, by the narrowest type that either model computes in.
@@ -113,14 +113,13 @@ class _Search:
         """The drifts of the first trip that has any, in the subgraph or function that makes the value."""
         node = _producer(value)
         trips = zip(self._ours.inner[node], self._theirs.inner[_producer(self.matches[value])], strict=False)
-        for number, (ours, theirs) in enumerate(trips):
-            if node.op == "If" and ours.graph.name != theirs.graph.name:
-                break
+        for ours, theirs in trips:
+            if not ours.entry or not theirs.entry or ours.entry[1:] != theirs.entry[1:]:
+                break  # Another branch was taken.
             outputs = dict(zip(ours.graph.outputs, theirs.graph.outputs, strict=False))
             search = _Search(self._first, self._second, ours, theirs, outputs, self._noise)
             if found := search.drifts(ours.graph.outputs, drift.incoming_error):
-                is_loop = node.traits.control_flow and node.op != "If"
-                place = (node.name or value.name) + f", trip {number}" * is_loop
+                place = describe_place([ours.entry])
                 return [replace(each, inside=" > ".join(filter(None, [place, each.inside]))) for each in found]
         return []
 

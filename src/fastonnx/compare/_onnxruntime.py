@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from fastonnx._element_types import ELEMENT_TYPES, FLOAT
+from fastonnx._element_types import FLOAT
 from fastonnx._io import save_model
 from fastonnx._proto import ModelProto
 from fastonnx._symbolic import UNTYPED, Tensor
 from fastonnx.compare._results import CompareError
-from fastonnx.compare._runner import Observer, Runner, Subject, Values
+from fastonnx.compare._runner import Observer, Runner, Subject, Values, is_exotic
 from fastonnx.graph import Model, Value, as_stored, replace_uses
 
 _FATAL_ONLY = 4
@@ -27,7 +27,7 @@ def require_runtime() -> Any:
     try:
         import onnxruntime
     except ModuleNotFoundError as error:
-        raise ImportError("running a model needs ONNX Runtime: pip install 'fastonnx[runtime]'") from error
+        raise ImportError("ONNX Runtime is not installed: pip install 'fastonnx[runtime]'") from error
     return onnxruntime
 
 
@@ -93,11 +93,6 @@ class OnnxRuntimeRunner(Runner):
             raise CompareError(
                 f"{self.description} cannot {action} {self._label}: {' '.join(cause.split())}"
             ) from error
-
-
-def is_exotic(elem_type: int) -> bool:
-    """Whether ONNX Runtime cannot exchange the type with numpy."""
-    return elem_type in ELEMENT_TYPES and ELEMENT_TYPES[elem_type].needs_ml_dtypes
 
 
 def _with_plain_interface(subject: Subject, inner: list[str]) -> tuple[ModelProto, dict[str, str]]:

@@ -120,7 +120,7 @@ class Drift:
     inserted: bool = False
     """Only the second model has the node. `difference` is then of the next value that both have."""
     inside: str = ""
-    """The loops, branches and calls that the node is in, such as `decode, trip 3 > layer0`."""
+    """The loops, branches and calls that the node is in, such as `decode[3] > layer0` for trip 3 of a loop."""
 
 
 @dataclass(frozen=True)

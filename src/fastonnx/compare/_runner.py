@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, Self, TypeAlias
 
@@ -15,13 +15,13 @@ from fastonnx._limits import MAX_PROTOBUF_BYTES
 from fastonnx._proto import ModelProto
 from fastonnx._storage.origin import file_origin
 from fastonnx._symbolic import Type
-from fastonnx.graph import Model, Node
+from fastonnx.graph import Model
+from fastonnx.reference import NodeRun
 
 ModelSource: TypeAlias = "ModelProto | str | os.PathLike[str] | Subject"
 Values: TypeAlias = dict[str, Any]
 Observer: TypeAlias = Callable[[str, Any], None]
-NodeObserver: TypeAlias = Callable[[Node, Sequence[Any], Sequence[Any]], None]
-"""Called with each node that has run, its inputs and its outputs."""
+NodeObserver: TypeAlias = Callable[[NodeRun], object]
 
 
 class Subject:
@@ -80,7 +80,11 @@ class Runner(ABC):
         self.close()
 
 
+def is_exotic(elem_type: int) -> bool:
+    """Whether numpy lacks the type. ONNX Runtime cannot exchange those with Python."""
+    return elem_type in ELEMENT_TYPES and ELEMENT_TYPES[elem_type].needs_ml_dtypes
+
+
 def exchanged_dtype(elem_type: int) -> np.dtype[Any]:
     """The dtype in which a runner takes and gives tensors of this type."""
-    element = ELEMENT_TYPES[elem_type]
-    return FLOAT.dtype if element.needs_ml_dtypes else element.dtype
+    return FLOAT.dtype if is_exotic(elem_type) else ELEMENT_TYPES[elem_type].dtype

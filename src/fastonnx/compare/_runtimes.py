@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any
 
 from fastonnx._graph import quote_all
+from fastonnx.compare._evaluator import EvaluatorRunner
 from fastonnx.compare._onnxruntime import OnnxRuntimeRunner, require_runtime
 from fastonnx.compare._runner import ModelSource, NodeObserver, Runner, Subject
 from fastonnx.compare._stepping import run_in_parts
@@ -21,23 +23,32 @@ class Runtime:
     @classmethod
     def of(cls, name: str | None, optimize: bool = True) -> "Runtime":
         """Raises ValueError if the name is unknown, and ImportError if that runtime is not installed."""
-        if name not in (None, "onnxruntime"):
-            raise ValueError(f"the runtime must be onnxruntime, not {name!r}")
-        require_runtime()
-        return cls("onnxruntime", optimize)
+        if name is None:
+            name = "onnxruntime" if find_spec("onnxruntime") else "fastonnx"
+        if name not in ("fastonnx", "onnxruntime"):
+            raise ValueError(f"the runtime must be fastonnx or onnxruntime, not {name!r}")
+        if name == "onnxruntime":
+            require_runtime()
+        return cls(name, optimize)
 
     def open(self, subject: Subject, watch: Collection[str] = ()) -> Runner:
-        return OnnxRuntimeRunner(subject, watch, self.optimize)
+        return (EvaluatorRunner if self.name == "fastonnx" else OnnxRuntimeRunner)(subject, watch, self.optimize)
 
     def trace(self, subject: Subject, feeds: Mapping[str, Any], observer: NodeObserver) -> None:
         """Run once, and show each node that depends on the inputs, without holding all their values."""
-        run_in_parts(subject, feeds, observer, self.optimize)
+        if self.name == "fastonnx":
+            with EvaluatorRunner(subject, (), self.optimize) as runner:
+                runner.trace(feeds, observer)
+        else:
+            run_in_parts(subject, feeds, observer, self.optimize)
 
 
 def open_runner(
     model: ModelSource, runtime: str | None = None, *, watch: Collection[str] = (), runtime_optimizations: bool = True
 ) -> Runner:
     """Load a model. `watch` names the values that the nodes of its main graph make and an observer is to see.
+
+    `runtime` is `fastonnx` or `onnxruntime`. By default it is ONNX Runtime where that is installed.
 
     Raises:
         CompareError: The runtime cannot load the model.

@@ -12,7 +12,7 @@ from fastonnx._graph import quote, quote_all
 from fastonnx.compare._given import assign, fitted, read_arrays
 from fastonnx.compare._results import CompareError
 from fastonnx.compare._runner import ModelSource, Subject, Values
-from fastonnx.compare._spool import Spool
+from fastonnx.compare._shelf import Shelf
 
 
 class Reader(Protocol):
@@ -85,7 +85,7 @@ def read_samples(model: ModelSource, inputs: Inputs, *, finite: bool = False) ->
 
 def collect(inputs: Inputs, prepare: Callable[[Mapping[str, Any], list[str]], Values]) -> Samples:
     """`prepare(values, notes)` makes a sample's feeds, or raises CompareError."""
-    spool = Spool()
+    shelf = Shelf()
     notes: dict[str, None] = {}
 
     def prepared(label: str, values: Mapping[str, Any]) -> Sample:
@@ -109,7 +109,7 @@ def collect(inputs: Inputs, prepare: Callable[[Mapping[str, Any], list[str]], Va
         else:
             sample = prepared("" if source is inputs else f"sample {number}", source)
         is_file = isinstance(source, str) and os.path.isfile(source)
-        readers.append(partial(from_file, sample.label) if is_file else partial(spool.read, spool.write(sample)))
+        readers.append(partial(from_file, sample.label) if is_file else partial(shelf.read, shelf.write(sample)))
     if not readers:
         raise CompareError("the inputs hold no sample. A reader or a generator may have been read to its end already.")
     return Samples(readers, notes)

@@ -1,7 +1,7 @@
 """Running a model in ONNX Runtime a part at a time, to see the values inside it without holding them all."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,41 +11,39 @@ from fastonnx._graph.opsets import FIRST_IR_WITH_DEFAULTS
 from fastonnx._limits import MAX_LOCATE_STEP_BYTES
 from fastonnx._proto import ModelProto
 from fastonnx._symbolic import OptionalOf, Tensor
-from fastonnx.compare._onnxruntime import OnnxRuntimeRunner, is_exotic
-from fastonnx.compare._runner import NodeObserver, Subject
+from fastonnx.compare._onnxruntime import OnnxRuntimeRunner
+from fastonnx.compare._runner import NodeObserver, Subject, is_exotic
 from fastonnx.compare._sizing import with_input_shapes
 from fastonnx.graph import Model, Node, Value, ancestors, clone_nodes, sorted_nodes
+from fastonnx.reference import NodeRun
 from fastonnx.shape_inference import Shapes, infer
 
 _UNKNOWN_BYTES = MAX_LOCATE_STEP_BYTES // 32
 
 
-def varying_values(model: Model, fed: Collection[str]) -> set[Value]:
-    """The outputs of every graph, and what depends on the inputs. The rest comes from weights alone."""
-    found: set[Value] = set()
-    for graph in model.graphs():
-        found.update(value for value in graph.inputs if graph is not model.graph or value.name in fed)
-        for node in sorted_nodes(graph):
-            outputs = list(filter(None, node.outputs))
-            if not found.isdisjoint(node.reads) or any(value.is_output for value in outputs):
-                found.update(outputs)
-    return found
+def varies(node: Node, varying: set[Value]) -> bool:
+    """Whether it gives an output or reads a varying value. What other nodes make comes from weights alone."""
+    return not varying.isdisjoint(node.reads) or any(value is not None and value.is_output for value in node.outputs)
 
 
 def run_in_parts(subject: Subject, feeds: Mapping[str, Any], observer: NodeObserver, optimize: bool) -> None:
     """Each node that depends on the inputs runs once. What comes from weights alone is made again when needed."""
-    graph, varying = subject.graph, varying_values(subject.model, feeds)
-    needed = set(ancestors(graph.outputs))
-    nodes = [node for node in sorted_nodes(graph) if node in needed and not varying.isdisjoint(node.outputs)]
-    waiting = Counter(value for node in nodes for value in node.reads)
+    graph = subject.graph
     held = {graph.value(name): array for name, array in feeds.items()}
+    needed, varying, nodes = set(ancestors(graph.outputs)), set(held), []
+    for node in sorted_nodes(graph):
+        if node in needed and varies(node, varying):
+            nodes.append(node)
+            varying.update(filter(None, node.outputs))
+    waiting = Counter(value for node in nodes for value in node.reads)
     sizes = {name: array.shape for name, array in feeds.items() if isinstance(array, np.ndarray)}
     shapes = infer(with_input_shapes(subject.message, sizes), constant_defaults=True)
     for step in _steps(nodes, varying, shapes):
         made = [value for node in step for value in node.outputs if value is not None]
         held |= zip(made, _run_part(subject, made, held, optimize), strict=True)
         for node in step:
-            observer(node, *([value and held.get(value) for value in each] for each in (node.inputs, node.outputs)))
+            inputs, outputs = ([value and held.get(value) for value in each] for each in (node.inputs, node.outputs))
+            observer(NodeRun(node, inputs, outputs, 0.0, ()))
             waiting.subtract(node.reads)
         held = {value: array for value, array in held.items() if waiting[value] > 0}
 

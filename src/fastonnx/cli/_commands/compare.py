@@ -1,5 +1,6 @@
 """`fastonnx compare`: run two models and judge how far apart they are."""
 
+from enum import StrEnum
 from typing import Annotated
 
 import typer
@@ -12,9 +13,16 @@ from fastonnx.cli._progress import progress_bar
 ERROR_STATUS = NOT_COMPARED
 
 
+class RuntimeName(StrEnum):
+    fastonnx = "fastonnx"
+    onnxruntime = "onnxruntime"
+
+
 def command(
     first: Annotated[str, typer.Argument(metavar="A", help="The reference model.")],
-    second: Annotated[str, typer.Argument(metavar="B", help="The model to judge.")],
+    second: Annotated[
+        str | None, typer.Argument(metavar="B", help="The model to judge. With two runtimes, A by default.")
+    ] = None,
     inputs: InputsOption = None,
     dim: DimOption = None,
     max_error: Annotated[
@@ -25,6 +33,13 @@ def command(
         float | None, typer.Option(metavar="X", help="The cosine that each sample must reach. Bounds the error too.")
     ] = None,
     locate: Annotated[bool, typer.Option("--locate", help="Name the first nodes at which they drift apart.")] = False,
+    runtime: Annotated[
+        list[RuntimeName] | None,
+        typer.Option(
+            case_sensitive=False,
+            help="What runs the models: ONNX Runtime by default, where it is installed. Twice: one for A, one for B.",
+        ),
+    ] = None,
     plain: Annotated[
         bool, typer.Option("--no-runtime-optimizations", help="Run the graphs as they are written.")
     ] = False,
@@ -36,18 +51,26 @@ def command(
     2 if the models could not be compared.
     """
     sizes = parse_dims(dim)
+    runtimes = [each.value for each in runtime or ()]
+    if len(runtimes) > 2:
+        raise typer.BadParameter("give it once, or once for each model", param_hint="--runtime")
+    if second is None and len(runtimes) < 2:
+        raise typer.BadParameter("it is needed, unless --runtime is given twice", param_hint="B")
 
     from fastonnx.compare import compare
 
-    paths = model_path(first), model_path(second)
+    path = model_path(first)
+    other = path if second is None else model_path(second)
     with progress_bar("Running", in_bytes=False) as progress:
         comparison = compare(
-            *paths,
+            path,
+            other,
             inputs or None,
             sizes=sizes,
             max_error=max_error,
             min_cosine=min_cosine,
             locate=locate,
+            runtime=(runtimes[0], runtimes[-1]) if runtimes else None,
             runtime_optimizations=not plain,
             progress=progress,
         )

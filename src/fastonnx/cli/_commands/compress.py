@@ -41,7 +41,7 @@ def command(
         bool | None, typer.Option("--external-data/--inline", help="Weights in OUT.data or in OUT. Default: as in IN.")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and the size to expect.")] = False,
-    verify: Annotated[bool, typer.Option("--verify", help="Then compare IN and OUT in ONNX Runtime.")] = False,
+    verify: Annotated[bool, typer.Option("--verify", help="Then compare the outputs of IN and OUT.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Shrink a model of any size, in constant memory.
@@ -61,10 +61,6 @@ def command(
         raise typer.BadParameter("it is for fp16 only", param_hint="--convert-io")
     from fastonnx.compress import compress
 
-    if verify:
-        from fastonnx.compare import require_runtime
-
-        require_runtime()
     path = model_path(source)
     if verify and (stream := next((each for each in (path, target) if each and _is_stream(each)), None)):
         raise typer.BadParameter(f"it must read {stream} again, which is no regular file", param_hint="--verify")

@@ -9,8 +9,8 @@ from typing import Any
 _IN_MEMORY_BYTES = 1 << 24
 
 
-class Spool:
-    """Its file has no name, and goes when the spool does."""
+class Shelf:
+    """Its file has no name, and goes when the shelf does."""
 
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, prefix="fastonnx-")  # noqa: SIM115
