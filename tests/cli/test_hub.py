@@ -7,7 +7,7 @@ import pytest
 
 import fastonnx
 from support.cli import run_command
-from support.hub import COMMIT, serving
+from support.hub import COMMIT, go_offline, serving
 from support.modeling import floats, model_of
 
 ADDRESS = "hf://org/repo/onnx/model.onnx"
@@ -113,7 +113,7 @@ def test_a_mirror_that_does_not_say_what_it_lacks_is_not_blamed_on_the_file_alon
 
 def test_offline_the_cache_serves_and_what_it_lacks_is_explained(hub, monkeypatch):
     assert run_command("check", ADDRESS).status == 0
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    go_offline(monkeypatch)
     assert run_command("check", ADDRESS).status == 0
     assert "not in the cache" in run_command("show", "hf://org/repo/other.onnx").err
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
-from huggingface_hub import constants
+from huggingface_hub import constants, file_download, utils
 
 COMMIT = "c0" * 20
 REVISIONS = {"main", "v1", "refs/pr/3", "a/b", COMMIT}
@@ -51,6 +51,17 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+def go_offline(monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    forget_sessions()
+
+
+def forget_sessions():
+    """Before 1.0, the client reads its settings when it makes a session."""
+    if hasattr(utils, "reset_sessions"):
+        utils.reset_sessions()
+
+
 @contextmanager
 def serving(remote, cache, monkeypatch):
     """Serve the folder `remote` as the repository `org/repo`, and point the client at it and nothing else."""
@@ -73,6 +84,7 @@ def serving(remote, cache, monkeypatch):
         }
         for name, value in settings.items():
             monkeypatch.setattr(constants, name, value)
+            monkeypatch.setattr(file_download, name, value, raising=False)  # Older versions import them by name.
         monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
         monkeypatch.setenv("no_proxy", LOOPBACK)
         thread = threading.Thread(target=server.serve_forever, args=(0.01,))
@@ -80,5 +92,6 @@ def serving(remote, cache, monkeypatch):
         try:
             yield server
         finally:
+            forget_sessions()
             server.shutdown()
             thread.join()
