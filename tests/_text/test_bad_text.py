@@ -86,3 +86,18 @@ def test_a_wide_encoding_is_named(tmp_path, name, encoding):
     path.write_bytes(path.read_text("utf-8").encode(encoding))
     with pytest.raises(fastonnx.DecodeError, match=f"{name}.* found {encoding[:6].upper()}. Save the file as UTF-8"):
         fastonnx.load(path)
+
+
+@pytest.mark.parametrize("format", ["onnxtxt", "textproto"])
+def test_no_break_spaces_are_blanks_outside_strings(format):
+    model = fastonnx.parser.parse_model(
+        '<ir_version: 10, producer_name: "a\xa0b"> g (float[N, 2] x) => (float[N, 2] y) <float[2] w = {1, 2}> '
+        "{ y = Foo <alpha = 0.5, axes = [0, 1]> (x, w) }"
+    )
+    text = fastonnx.serialization.registry.get(format).serialize_proto(model).decode()
+    assert fastonnx.load_from_string(text.replace(" ", "\xa0"), format) == model
+
+
+def test_an_invisible_character_is_named():
+    with pytest.raises(fastonnx.DecodeError, match=r"invisible character U\+200B"):
+        fastonnx.parser.parse_node("y = Relu\u200b (x)")

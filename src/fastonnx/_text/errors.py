@@ -24,6 +24,8 @@ def error_at(data: bytes, position: int, problem: str) -> ParseError:
     after = data[position : position + 4 * _CONTEXT].partition(b"\n")[0].decode(errors="replace")
     line, column = data.count(b"\n", 0, position) + 1, len(before) + 1
     excerpt = "".join(c if c.isprintable() else " " for c in before[-_CONTEXT:] + after[:_CONTEXT]).strip()
+    if unseen := next((c for c in after[:_CONTEXT] if not c.isascii() and not c.isprintable()), None):
+        problem += f" (the line has the invisible character U+{ord(unseen):04X})"
     error = ParseError(f"line {line}, column {column}: {problem}" + (f", in `{excerpt}`" if excerpt else ""))
     error.line, error.column = line, column
     return error

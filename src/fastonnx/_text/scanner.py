@@ -64,6 +64,8 @@ class Scanner:
             code: int = self._codes[at]
             if code == 32 or 9 <= code <= 13:
                 at += 1
+            elif code == 194 and self.code_at(at + 1) == 160:  # A no-break space, as in text copied from a web page.
+                at += 2
             elif code == 35 and not (self._notes and self.data.startswith(NOTE, at)):
                 self.position = at
                 self.skip_line()
@@ -113,6 +115,8 @@ class Scanner:
         start = at = self.position
         seen = 0
         while at < self.stop and (_starts_word(self._codes[at]) or _is_digit(self._codes[at])):
+            if self._codes[at] == 194 and self.code_at(at + 1) == 160:
+                break
             seen |= self._codes[at]
             at += 1
         word = primitives.bytes_at(self._codes, start, at)
