@@ -1,6 +1,5 @@
 import gzip
 import io
-import os
 import tempfile
 
 import numpy as np
@@ -252,7 +251,7 @@ def test_progress_rises_to_the_total(path):
     assert calls[-1] == (total, total)
 
 
-@pytest.mark.parametrize("name", ["模型 é.onnx", "-x", "n" * 245, os.fsdecode(b"caf\xe9.onnx")], ids=ascii)
+@pytest.mark.parametrize("name", ["模型 é.onnx", "-x", "n" * 245, "caf\udce9.onnx"], ids=ascii)
 def test_odd_file_names_work(tmp_path, name):
     for _ in range(2):
         assert weights(save_external(MODEL, tmp_path / name)) == weights(MODEL)

@@ -1,6 +1,5 @@
 """What a tensor says about its external data. No file is touched."""
 
-import os
 from typing import NamedTuple
 
 from fastonnx._element_types import ELEMENT_TYPES
@@ -25,7 +24,7 @@ class Reference(NamedTuple):
             raise data_error(name, "its data is external, but it has no location", INVALID_ENTRY)
         offset = parse_count(entries.get("offset"), "offset", name)
         length = parse_count(entries.get("length"), "length", name)
-        return cls(name, os.fsdecode(entries["location"]), offset, length)
+        return cls(name, _as_path(entries["location"]), offset, length)
 
     def range_in(self, file_size: int) -> tuple[int, int]:
         """Where the data starts and stops, which may be past the file's end."""
@@ -58,7 +57,12 @@ def external_tensors(root: Message) -> list[TensorProto]:
 
 def location_of(tensor: TensorProto) -> str:
     """The tensor's location, unchecked; empty if it has none."""
-    return os.fsdecode({entry.key: entry.value for entry in tensor.external_data}.get("location", ""))
+    return _as_path({entry.key: entry.value for entry in tensor.external_data}.get("location", ""))
+
+
+def _as_path(location: str | bytes) -> str:
+    """A location that is not UTF-8 reads as bytes. `os.fsdecode` would refuse it on Windows."""
+    return location if isinstance(location, str) else location.decode(errors="surrogateescape")
 
 
 def embed(tensor: TensorProto, data: Blob) -> None:

@@ -45,8 +45,8 @@ def _bound_create_file() -> Callable[[str, int, int, int, int], int]:
         def call(path: str, access: int, share: int, disposition: int, flags: int) -> int:
             handle = function(path, access, share, None, disposition, flags, None)
             if handle == -1:
-                code = ctypes.get_last_error()
-                raise OSError(0, ctypes.FormatError(code).strip(), path, code)
+                error = ctypes.WinError(ctypes.get_last_error())
+                raise OSError(error.errno, os.strerror(error.errno or 0), path, error.winerror)  # Worded as by `open`.
             return msvcrt.open_osfhandle(handle, os.O_RDONLY | os.O_NOINHERIT)
 
         return call
