@@ -53,7 +53,7 @@ def opened(message: Runnable, opsets: Mapping[str, int], functions: Iterable[Fun
     else:
         model.graph.CopyFrom(_around(message) if isinstance(message, NodeProto) else message)
     result = Model(model, trust_declared=False)
-    return result.roots[-1]
+    return result.roots[-1] if isinstance(message, FunctionProto) else result.graph
 
 
 def _around(node: NodeProto) -> GraphProto:

@@ -16,6 +16,7 @@ from fastonnx._proto import AttributeProto, FunctionProto, find_messages
 from fastonnx._symbolic import UNKNOWN, UNTYPED, Contradiction, Tensor, Type, type_proto, without_shapes
 from fastonnx.defs import bound_body
 from fastonnx.graph import Graph, Model, Node, Value, as_stored
+from fastonnx.reference._engine.failures import explained
 from fastonnx.reference._engine.observing import Trace
 from fastonnx.reference._engine.steps import Plan
 from fastonnx.reference._errors import EvaluationError
@@ -56,16 +57,20 @@ class EnteredGraph:
     def __init__(self, node: Node, held: HeldGraph, captured: Sequence[Any], trace: Trace | None) -> None:
         self._node, self._held, self._captured, self._trace = node, held, captured, trace
         self._trips = 0
+        self.is_running = False  # Stays true if it fails.
 
     def __call__(self, *inputs: Any) -> list[Any]:
         held, trip = self._held, self._trips
         self._trips += 1
+        self.is_running = True
         try:
             trace = self._trace and self._trace.enter(self._node, held.attribute, trip)
-            return held.plan(len(inputs)).run((*inputs, *self._captured), trace)
+            outputs = held.plan(len(inputs)).run((*inputs, *self._captured), trace)
         except EvaluationError as error:
             error.add_place(f"{f'trip {trip} of ' if trip else ''}{printable(held.attribute)} of {self._node}")
             raise
+        self.is_running = False
+        return outputs
 
     def output_types(self, *inputs: Type) -> Sequence[Type]:
         from fastonnx.shape_inference import NodeInferencer
@@ -94,10 +99,10 @@ class ControlFlow:
             start = stop
         try:
             return self._kernel(*values[:count], **keywords)
-        except (TypeError, AttributeError, IndexError) as error:
-            if hasattr(error, "__notes__"):  # It comes from a step inside.
+        except Exception as error:
+            if any(keywords[held.attribute].is_running for held in self._graphs):
                 raise
-            raise Contradiction("subgraph-inputs", f"its inputs do not fit the operator ({error})") from error
+            raise explained(error, self._node, values) from error
 
 
 class Call:

@@ -133,7 +133,7 @@ class _Draft:
         if value is None or value in self._variables or value in self._constants:
             return value
         step = Step(reader, partial(self._planner.weights.read, value), (), [object()])  # type: ignore[arg-type]
-        step.is_observed = step.is_ours = False
+        step.is_observed = step.is_kernel = False
         self._steps.append(step)
         return step.writes[0]
 
@@ -155,11 +155,11 @@ class _Draft:
             assert planner.operators.overrides is not None
             captured = [value for value in node.reads if value not in node.inputs]
             step = Step(node, planner.operators.overrides.compute(node), [*node.inputs, *captured], node.outputs)
-            step.is_ours = False
+            step.is_kernel = False
         elif method is Method.CALL:
             call = Call(node, planner.operators.functions[node.operator.key], planner, planner.calls)
             step = Step(node, call, node.inputs, node.outputs)
-            step.takes_trace = True
+            step.takes_trace, step.is_kernel = True, False
         else:
             step = Step(node, Expansion(node, planner, converts=method is Method.CONVERSION), node.inputs, node.outputs)
         return step
@@ -189,7 +189,7 @@ class _Draft:
                 held.append(HeldGraph(graph, attribute, variables, constants, self._planner))
         compute = ControlFlow(node, kernel.function, kernel_keywords(kernel, node), held)
         step = Step(node, compute, [*node.inputs, *[value for each in held for value in each.variables]], node.outputs)
-        step.takes_trace = True
+        step.takes_trace, step.is_kernel = True, False
         return step
 
     def _can_fold(self, node: Node, method: Method) -> bool:

@@ -32,7 +32,7 @@ class Step:
         self.wide_constants: Mapping[int, Array] = {}  # By position, those inputs that have been widened already.
         self.takes_spare = False
         self.takes_trace = False  # Whether `compute` runs a plan, and so gets the trace before its inputs.
-        self.is_ours = True  # Else its errors pass as they are.
+        self.is_kernel = True  # Else it runs other steps or a user's code, whose errors pass as they are.
         self.is_observed = True
         self.alike: Sequence[Sequence[int]] = ()  # Inputs that must have one element type. The first run checks them.
         # The plan fills these in.
@@ -56,7 +56,7 @@ class Step:
         except (EvaluationError, RecursionError):
             raise
         except Exception as error:
-            if self.is_ours and not (self.takes_trace and not isinstance(error, Contradiction | MemoryError)):
+            if self.is_kernel or isinstance(error, Contradiction):
                 raise explained(error, self.node, inputs) from error
             error.add_note(f"in {self.node}")
             raise
@@ -77,7 +77,7 @@ class Step:
     def _check_alike(self, inputs: list[Any]) -> None:
         """numpy would promote one to the other without a word."""
         for group in self.alike:
-            if len({getattr(inputs[position], "dtype", None) for position in group}) > 1:
+            if len({inputs[at].dtype for at in group if isinstance(inputs[at], np.ndarray)}) > 1:
                 raise Contradiction("type-constraint", "inputs that must have the same element type differ")
         self.alike = ()
 
