@@ -17,7 +17,7 @@ from fastonnx.checker._run import Run
 from fastonnx.checker._scan import scan_initializers, scan_nodes
 from fastonnx.checker._spelling import Speller, did_you_mean
 from fastonnx.checker._tensors import check_tensor_at
-from fastonnx.checker._types import check_declarations
+from fastonnx.checker._types import check_declarations, check_value_infos
 
 # A subgraph is three messages below its parent: node, attribute, graph.
 _DEEPEST_SUBGRAPH = (MAX_NESTING - 1) // 3
@@ -161,7 +161,7 @@ class BodyCheck:
             run.report(place, error("required-field-empty", "the graph has no name"))
         inputs = check_declarations(run, place, "input", complete=is_main)
         outputs = check_declarations(run, place, "output", complete=is_main)
-        check_declarations(run, place, "value_info", complete=False)
+        check_value_infos(run, place)
         if inputs:
             self._define_inputs(inputs)
         if field_length(place.message, "initializer") or field_length(place.message, "sparse_initializer"):
@@ -174,7 +174,7 @@ class BodyCheck:
 
     def check_function(self) -> None:
         run, place = self._run, self._place
-        check_declarations(run, place, "value_info", complete=False)
+        check_value_infos(run, place)
         self._define_inputs(list(place.message.input))
         scan_nodes(place.message, self._walk.visible, self._walk.sound, self)
         # The body of a standard operator lists its optional outputs even where it leaves them out.
@@ -219,7 +219,7 @@ class BodyCheck:
                 return place.child("initializer", position)
             return place.child("sparse_initializer", position - dense)
 
-        for position in [position for position, name in enumerate(names) if not name]:
+        for position in () if all(names) else [position for position, name in enumerate(names) if not name]:
             tensor = at(position).message if position < dense else at(position).message.values
             code = "required-field-empty" if tensor.HasField("name") else "required-field-missing"
             run.report(at(position), error(code, "the initializer has no name"))

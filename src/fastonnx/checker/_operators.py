@@ -117,10 +117,13 @@ def schema_problems(node: NodeProto, schema: OpSchema, opset: int) -> Iterator[P
         fix = f"Use {successor}" if successor else _other_opsets(schema, lambda other: True, "It is valid")
         yield error("operator-deprecated", f"{schema.name} is deprecated in opset {opset}", fix)
         return
-    yield from _arity_problems(schema, opset, "input", list(node.input))
-    yield from _arity_problems(schema, opset, "output", list(node.output))
+    inputs, outputs = list(node.input), list(node.output)
+    if not (schema.min_input <= len(inputs) <= schema.max_input and all(inputs)):
+        yield from _arity_problems(schema, opset, "input", inputs)
+    if not (len(outputs) == schema.min_output and all(outputs)):
+        yield from _arity_problems(schema, opset, "output", outputs)
     pairs_caches = schema.name == "Attention" and schema.domain == ONNX_DOMAIN and opset >= 25
-    if pairs_caches and sum(map(bool, node.output[1:3])) == 1:
+    if pairs_caches and sum(map(bool, outputs[1:3])) == 1:
         yield error("node-schema-mismatch", "present_key and present_value must be outputs together or not at all")
     given = {attribute.name: attribute for attribute in node.attribute}
     declared = schema.attributes

@@ -50,6 +50,7 @@ class Run:
         self.files: DataFiles | None = None
         self.digests: dict[str | Blob, str] = {}
         """The SHA-1 of each data file that a `checksum` has been held against."""
+        self.sound_element_types: set[int] = set()
         self.sound_types: set[bytes] = set()
         self.complete_types: set[bytes] = set()
         self.sound_tensors: set[tuple[Any, ...]] = set()

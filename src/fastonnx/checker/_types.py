@@ -11,6 +11,7 @@ from fastonnx.checker._problems import MessagePath, Problem, error
 from fastonnx.checker._run import Run
 
 _DECLARATION = Projection(ValueInfoProto, "name", "type")
+_DECLARED_TYPE = Projection(ValueInfoProto, "type")
 _REQUIRED_FIELDS = {
     "tensor_type": ("elem_type", "shape"),
     "sparse_tensor_type": ("elem_type", "shape"),
@@ -23,20 +24,39 @@ _UNKNOWN_SIZES = "Give its rank at least: a dimension may be a name, or None for
 
 
 def check_declarations(run: Run, body: MessagePath, field: str, *, complete: bool) -> list[str]:
-    """Check a body's inputs, outputs or value_info, and return their names. `complete` requires whole types."""
+    """Check a body's inputs or outputs, and return their names. `complete` requires whole types."""
     rows = _DECLARATION.rows(body.message, field)
-    if not rows:
-        return []
     sound = run.complete_types if complete else run.sound_types
     for position, (name, encoded) in enumerate(rows):
-        if name and encoded in sound:
-            continue
-        place, mark = body.child(field, position), run.mark()
-        run.report_all(place, declaration_problems(run, place.message, named=field != "value_info", complete=complete))
-        if run.mark() == mark and encoded is not None:
-            sound.add(encoded)
-            run.sound_types.add(encoded)
+        if not name or encoded not in sound:
+            place, mark = body.child(field, position), run.mark()
+            run.report_all(place, declaration_problems(run, place.message, named=True, complete=complete))
+            if run.mark() == mark and encoded is not None:
+                sound.add(encoded)
     return [name for name, _ in rows]
+
+
+def check_value_infos(run: Run, body: MessagePath) -> None:
+    """Only their element types can be wrong. A model may have one for every value, so each type is decoded once."""
+    rows = _DECLARED_TYPE.rows(body.message, "value_info")
+    suspects = {row for row in set(rows) if not _has_sound_element_types(run, row[0])}
+    for position, row in enumerate(rows) if suspects else ():
+        if row in suspects:
+            place = body.child("value_info", position)
+            run.report_all(place, declaration_problems(run, place.message, named=False, complete=False))
+
+
+def _has_sound_element_types(run: Run, encoded: bytes | None) -> bool:
+    if encoded is None:
+        return False
+    declared = TypeProto.FromString(encoded)
+    numbers = [declared.tensor_type.elem_type] if declared.HasField("tensor_type") else _element_types(declared)
+    for number in numbers:
+        if number not in run.sound_element_types:
+            if any(element_type_problems(run, number)):
+                return False
+            run.sound_element_types.add(number)
+    return True
 
 
 def declaration_problems(run: Run, value: ValueInfoProto, *, named: bool, complete: bool) -> Iterator[Problem]:
