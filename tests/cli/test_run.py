@@ -68,3 +68,8 @@ def test_a_model_that_cannot_run_gets_one_line(run):
     result = run(unary("local.Unheard"))
     assert (result.status, result.out, result.err.count("\n")) == (1, "", 1)
     assert "Unheard" in result.err
+
+
+@pytest.mark.parametrize("options", [["--dim", "rows=3"], ["--values", "absent"], ["-o", "m.onnx"]])
+def test_wrong_usage_has_status_two(run, options):
+    assert run(unary("Relu"), *options).status == 2

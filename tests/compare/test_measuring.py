@@ -32,6 +32,10 @@ def test_no_square_overflows_or_vanishes(unit, dtype):
     assert figures([3 * unit, 4 * unit], [4 * unit, 3 * unit], dtype) == pytest.approx((unit, 2**0.5 / 5, 0.96))
 
 
+def test_the_imaginary_part_counts():
+    assert figures([3 + 4j], [3], np.complex64) == pytest.approx((4, 0.8, 0.6))
+
+
 def test_zeros_are_unlike_anything_else():
     assert figures([0, 0], [3, 4]) == (4, 1, 0)
 

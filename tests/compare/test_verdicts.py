@@ -125,28 +125,33 @@ def test_one_baseline_judges_several_models():
 
 
 @pytest.fixture
-def _faulty_optimiser(monkeypatch):
-    """A runtime whose optimisations spoil the second model."""
+def spoil(monkeypatch):
+    """Makes a runtime whose optimisations multiply the outputs of the `first` or the `second` model."""
     run = _onnxruntime.OnnxRuntimeRunner.run
 
-    def spoiled(self, feeds):
-        is_hit = "second" in self._label and self._options.graph_optimization_level.name != "ORT_DISABLE_ALL"
-        return {name: value * (2 if is_hit else 1) for name, value in run(self, feeds).items()}
+    def spoil(which, factor):
+        def spoiled(self, feeds):
+            is_hit = which in self._label and self._options.graph_optimization_level.name != "ORT_DISABLE_ALL"
+            return {name: value * (factor if is_hit else 1) for name, value in run(self, feeds).items()}
 
-    monkeypatch.setattr(_onnxruntime.OnnxRuntimeRunner, "run", spoiled)
+        monkeypatch.setattr(_onnxruntime.OnnxRuntimeRunner, "run", spoiled)
+
+    return spoil
 
 
-@pytest.mark.usefixtures("_faulty_optimiser")
-def test_equal_models_are_not_blamed_for_the_runtimes_optimisations():
+@pytest.mark.parametrize(("which", "factor", "error"), [("second", 0.8, 0.2), ("first", 2, 0.5)])
+def test_equal_models_are_not_blamed_for_the_runtimes_optimisations(spoil, which, factor, error):
+    spoil(which, factor)
     result = compare(layers(2), layers(2))
     assert result.passes()
-    assert "optimisations cause a relative error of 0.5" in result.notes[0]
+    assert f"optimisations cause a relative error of {error}" in result.notes[0]
     assert compare(layers(2), layers(2), runtime_optimizations=False).notes == ()
 
 
-@pytest.mark.usefixtures("_faulty_optimiser")
-def test_a_changed_model_that_is_sound_only_without_the_optimisations_fails():
-    result = compare(layers(2), disturbed(layers(2), w0=0.01), max_error=0.1)
+@pytest.mark.parametrize(("change", "factor"), [(0.01, 0.8), (0, 0), (0, np.nan)])
+def test_a_model_that_is_sound_only_without_the_optimisations_fails(spoil, change, factor):
+    spoil("second", factor)
+    result = compare(layers(2), disturbed(layers(2), w0=change), max_error=0.1)
     assert not result.passes()
     assert "--no-runtime-optimizations" in result.notes[0]
 

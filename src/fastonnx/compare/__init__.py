@@ -21,6 +21,7 @@ from fastonnx.compare._evaluator import exchanged as exchanged
 from fastonnx.compare._given import assign as assign
 from fastonnx.compare._given import fitted as fitted
 from fastonnx.compare._measuring import describe_value as describe_value
+from fastonnx.compare._results import ArgumentError as ArgumentError
 from fastonnx.compare._runner import ModelSource as ModelSource
 from fastonnx.compare._runner import Subject as Subject
 from fastonnx.compare._samples import collect as collect

@@ -1,6 +1,6 @@
 """A model's outputs on some samples, computed once, against which other models are judged."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -25,6 +25,8 @@ from fastonnx.compare._timing import Timer
 from fastonnx.compare._tracing import Trace
 
 Progress = Callable[[int, int], None]
+
+_RUINOUS_ERROR = 0.4  # More than any precision explains.
 
 
 class Baseline:
@@ -67,28 +69,31 @@ class Baseline:
         b = a if suiting is None else Subject.of(suiting, "the second model")
         self._sizes = checked_sizes(sizes, a, b)
         pairing = Pairing(a, b, self._sizes)
-        if inputs is None:
-            given: Iterable[Sample] = (Sample(f"seeded sample {n}" * (seeded > 1), {}) for n in range(seeded))
-            total, notes = seeded, []
+        if inputs is not None:
+            given = collect(inputs, pairing.accept)
+        elif seeded > 0:
+            given = Samples([partial(_unfed, f"seeded sample {number}" * (seeded > 1)) for number in range(seeded)])
         else:
-            given = samples = collect(inputs, pairing.accept)
-            total, notes = len(samples), list(samples.notes)
+            raise ValueError(f"at least one sample must be seeded, not {seeded}")
+        notes = list(given.notes)
         self._shelf = shelf = Shelf()
-        readers, self._results = [], []
+        readers: list[Callable[[], Sample]] = []
+        self._results = []
         with self._runtime.open(a) as runner:
             self._timer = Timer(runner)
             for number, sample in enumerate(given):
                 if all(name in sample.feeds for name in a.required):
                     results = self._timer.run(sample.label, fitted(sample.feeds, a))
                     notes += ["every input was given, so the sizes were ignored"] * bool(sizes)
+                    readers.append(partial(given.__getitem__, number))
                 else:
                     choices = seeders(a, sample.feeds, pairing.demanded_shapes(), self._sizes, number)
                     feeds, results = run_seeded(runner, a, choices)
                     sample.feeds.update(feeds)
-                readers.append(partial(shelf.read, shelf.write(sample)))
+                    readers.append(partial(shelf.read, shelf.write(sample)))
                 self._results.append(shelf.write(results))
                 if progress:
-                    progress(number + 1, total)
+                    progress(number + 1, len(given))
             self._timer.finish(fitted(sample.feeds, a))
         self.samples = Samples(readers, notes)
         """What the model was run on, seeded values included."""
@@ -113,7 +118,7 @@ class Baseline:
             runtime: By default the baseline's.
             locate: Also compare the values inside the models, on the worst sample.
             explain: If the model fails, run both again without the runtime's optimisations. It then passes if they
-                agree to float32's rounding.
+                agree to float32's rounding, unless the optimisations ruin it and leave the reference as it is.
             progress: Called with the samples that are done, and their total.
 
         Raises:
@@ -152,7 +157,9 @@ class Baseline:
         if runtime.name != self._runtime.name:
             note = "the runtimes agree with --no-runtime-optimizations, so the fault is in an optimisation"
             return replace(failed, notes=(*failed.notes, note))
-        if plain.passes(max_error=FLOAT32_ERROR):
+        # What spoils the second model alone is what its users will get. A sensitive model is moved as a whole.
+        is_spoiled = not failed.passes(max_error=_RUINOUS_ERROR) and self._is_stable
+        if plain.passes(max_error=FLOAT32_ERROR) and not is_spoiled:
             note = f"the runtime's own optimisations cause {gap}. The models agree, and the figures are without them"
             return replace(plain, notes=(*plain.notes, note), latencies=failed.latencies)
         note = "the models pass with --no-runtime-optimizations, so the second is sound only if it is run that way"
@@ -216,8 +223,18 @@ class Baseline:
             return [self._shelf.write(runner.run(fitted(each.feeds, self._subject))) for each in self.samples]
 
     @cached_property
+    def _is_stable(self) -> bool:
+        """Whether the model gives the same with and without the runtime's optimisations."""
+        pairing, plain = Pairing(self._subject, self._subject, self._sizes), replace(self._runtime, optimize=False)
+        return self._compare(pairing, plain, self._results, Tolerance(FLOAT32_ERROR), None)[0].passes()
+
+    @cached_property
     def _plain_results(self) -> list[int]:
         return self._rerun(replace(self._runtime, optimize=False))
+
+
+def _unfed(label: str) -> Sample:
+    return Sample(label, {})
 
 
 def _says_something(value: Any) -> bool:

@@ -76,6 +76,8 @@ def measure_rows(name: str, first: Any, second: Any, rows: int | None, forgive_m
 def _pairs(first: Any, second: Any) -> Iterator[tuple[Array, Array]]:
     if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
         if first.shape == second.shape and (first.dtype.kind in "OU") == (second.dtype.kind in "OU"):
+            if "c" in (first.dtype.kind, second.dtype.kind):  # Each number counts as its two parts.
+                first, second = (np.stack([each.real, each.imag], -1) for each in (first, second))
             yield first.reshape(-1), second.reshape(-1)
             return
     elif isinstance(first, list) and isinstance(second, list) and len(first) == len(second):

@@ -13,6 +13,10 @@ class CompareError(RuntimeError):
     """A model cannot be loaded or run, or the inputs do not fit it."""
 
 
+class ArgumentError(ValueError):
+    """An argument is wrong for the model, which a command reports as wrong usage."""
+
+
 @dataclass(frozen=True)
 class Scores:
     """How an output that looks like class scores differs, over all samples together."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from fastonnx._element_types import ELEMENT_TYPES, FLOAT
 from fastonnx._graph import expect
-from fastonnx._io import load_model
+from fastonnx._io import load_model, with_graph
 from fastonnx._limits import MAX_PROTOBUF_BYTES
 from fastonnx._proto import ModelProto
 from fastonnx._storage.origin import file_origin
@@ -42,7 +42,7 @@ class Subject:
         if not isinstance(source, str | os.PathLike):
             return source if isinstance(source, Subject) else cls(expect(source, label, ModelProto), label)
         path = os.fspath(source)
-        message = load_model(path, mmap=True)
+        message = with_graph(load_model(path, mmap=True), path)
         origin = file_origin(message)
         readable = origin is not None and origin.format == "protobuf" and os.path.isfile(path)
         return cls(message, path, path if readable and os.path.getsize(path) <= MAX_PROTOBUF_BYTES else None)

@@ -18,7 +18,7 @@ from fastonnx._symbolic import Dim, MapOf, OptionalOf, SequenceOf, Tensor, Type
 from fastonnx.compare._given import fitted
 from fastonnx.compare._indices import Use, UseFinder
 from fastonnx.compare._measuring import Array, describe_value, has_nan
-from fastonnx.compare._results import CompareError
+from fastonnx.compare._results import ArgumentError, CompareError
 from fastonnx.compare._runner import Runner, Subject, Values
 from fastonnx.compare._sizing import DEFAULT_LENGTH, SizeSearch, Trial, with_input_shapes
 from fastonnx.shape_inference import input_symbols
@@ -74,9 +74,9 @@ def checked_sizes(sizes: Mapping[str, int] | None, *subjects: Subject) -> dict[s
     names = list(dict.fromkeys(name for subject in subjects for name in input_symbols(subject.message)))
     for name, size in (sizes or {}).items():
         if name not in names:
-            raise ValueError(f"no input has a dimension named {quote(name)}; they have {quote_all(names) or 'none'}")
+            raise ArgumentError(f"no input has a dimension named {quote(name)}; they have {quote_all(names) or 'none'}")
         if index(size) < 0:
-            raise ValueError(f"the size of {quote(name)} cannot be {size}")
+            raise ArgumentError(f"the size of {quote(name)} cannot be {size}")
     return {name: index(size) for name, size in (sizes or {}).items()}
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from fastonnx._graph import quote_all
 from fastonnx._storage import is_stream
 from fastonnx.compare import (
+    ArgumentError,
     CompareError,
     EvaluatorRunner,
     Inputs,
@@ -66,11 +67,11 @@ def run(
     samples = _samples(subject, inputs)
     path = None if output is None else os.fspath(output)
     if path is not None and not path.lower().endswith(".npz") and not is_stream(path):
-        raise ValueError(f"the file for the results must end in .npz, and {path} does not")
+        raise ArgumentError(f"the file for the results must end in .npz, and {path} does not")
     if path is not None and os.path.isfile(path):
         read = [subject.label, *(sample.label for sample in samples)]
         if any(os.path.isfile(each) and os.path.samefile(each, path) for each in read):
-            raise ValueError(f"{path} is read by this run, so the results cannot be written to it")
+            raise ArgumentError(f"{path} is read by this run, so the results cannot be written to it")
     watch = [value.name for value in subject.graph.values if is_wanted(value)]
     wants_values = any(is_wanted(value) for graph in subject.model.graphs() for value in graph.values)
     profiler = Profiler() if profile else None
@@ -118,7 +119,7 @@ def _selection(subject: Subject, patterns: list[str]) -> Callable[[Value], bool]
 
     values = [value for graph in subject.model.graphs() for value in graph.values] if patterns else []
     if unmatched := [pattern for pattern in patterns if not any(matches(value, pattern) for value in values)]:
-        raise ValueError(f"no node of {subject.label}, and no value that one makes, matches {quote_all(unmatched)}")
+        raise ArgumentError(f"no node of {subject.label}, and no value that one makes, matches {quote_all(unmatched)}")
     return cache(lambda value: any(matches(value, pattern) for pattern in patterns))
 
 

@@ -54,20 +54,24 @@ def command(
     sizes = parse_dims(dim)
     is_silent = takes_stdout(output, as_json)
 
+    from fastonnx.compare import ArgumentError
     from fastonnx.running import run
 
     path = model_path(model)
-    with progress_bar(f"Running {path.name}", in_bytes=False) as progress:
-        report = run(
-            path,
-            inputs or None,
-            sizes=sizes,
-            values=values or (),
-            output=output,
-            profile=profile,
-            keep=False,
-            progress=progress,
-        )
+    try:
+        with progress_bar(f"Running {path.name}", in_bytes=False) as progress:
+            report = run(
+                path,
+                inputs or None,
+                sizes=sizes,
+                values=values or (),
+                output=output,
+                profile=profile,
+                keep=False,
+                progress=progress,
+            )
+    except ArgumentError as error:
+        raise typer.BadParameter(str(error)) from None
     for note in report.notes:
         warn(note)
     if as_json:
