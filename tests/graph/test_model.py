@@ -265,3 +265,15 @@ class TestTypes:
         monkeypatch.setattr(graph.model, "to_proto", None)
         graph.value("v7").producer.set_operator("Tanh")
         assert NodeWriter(graph).Unsqueeze(graph.outputs[0], axes=0).rank == 2
+
+
+def test_training_graphs_and_default_graphs_can_be_reached():
+    message = parse("g (float x) => (float y) { y = Relu(x) }")
+    message.training_info.add().algorithm.node.add(op_type="Neg", input=["y"], output=["loss"])
+    default = message.functions.add(domain="local", name="F").attribute_proto.add(name="body", type=5)
+    default.g.node.add(op_type="Abs")
+    model = Model(message)
+    [[neg]] = model.training.values()
+    assert (list(model.training), neg.inputs) == ([(0, "algorithm")], tuple(model.graph.outputs))
+    [body] = model.functions["local", "F", ""].default_graphs["body"]
+    assert [node.op for node in body] == ["Abs"]

@@ -4,7 +4,16 @@ from fastonnx._graph.arguments import expect, expect_body, expect_names
 from fastonnx._graph.boundary import declare_required_inputs, declared_types, tensor_info
 from fastonnx._graph.copying import copy_of
 from fastonnx._graph.cutting import Cutter
-from fastonnx._graph.describe import describe_function, describe_node, listed, printable, quote, quote_all
+from fastonnx._graph.describe import (
+    describe_function,
+    describe_node,
+    describe_node_by,
+    describe_operator,
+    listed,
+    printable,
+    quote,
+    quote_all,
+)
 from fastonnx._graph.errors import CycleError, GraphError
 from fastonnx._graph.functions import (
     FunctionKey,
@@ -86,6 +95,8 @@ __all__ = [
     "dependency_order",
     "describe_function",
     "describe_node",
+    "describe_node_by",
+    "describe_operator",
     "expect",
     "expect_body",
     "expect_names",

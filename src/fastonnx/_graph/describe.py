@@ -29,19 +29,22 @@ def listed(items: Sequence[_T], describe: Callable[[_T], str]) -> str:
 
 def describe_node(node: NodeProto) -> str:
     """`node "/stem/Conv" (Conv)`, or `node with output "y" (Conv)` for a node that has no name."""
-    operator = _qualified(node.domain, node.op_type, node.overload)
-    if node.name:
-        return f"node {quote(node.name)} ({operator})"
-    output = next(filter(None, node.output), None)
-    return f"node with output {quote(output)} ({operator})" if output else f"unnamed node ({operator})"
+    output = "" if node.name else next(filter(None, node.output), "")
+    return describe_node_by(node.name, output, describe_operator(node.domain, node.op_type, node.overload))
+
+
+def describe_node_by(name: str, first_output: str, operator: str) -> str:
+    if name:
+        return f"node {quote(name)} ({operator})"
+    return f"node with output {quote(first_output)} ({operator})" if first_output else f"unnamed node ({operator})"
 
 
 def describe_function(function: FunctionProto) -> str:
     """`function "local.Square"`, with `:overload` after the name if there is one."""
-    return f'function "{_qualified(function.domain, function.name, function.overload)}"'
+    return f'function "{describe_operator(function.domain, function.name, function.overload)}"'
 
 
-def _qualified(domain: str, name: str, overload: str) -> str:
+def describe_operator(domain: str, name: str, overload: str) -> str:
     before = f"{printable(domain)}." if canonical_domain(domain) else ""
     after = f":{printable(overload)}" if overload else ""
     return before + printable(name) + after

@@ -101,6 +101,11 @@ class Graph(links.GraphLinks):
         defaults = self._message.attribute_proto if isinstance(self._message, FunctionProto) else ()
         return {decoded(attribute.name): attribute_value(attribute) for attribute in defaults}
 
+    @property
+    def default_graphs(self) -> Mapping[str, tuple[Graph, ...]]:
+        """The graphs among `attribute_defaults`, which has their messages."""
+        return self._default_graphs
+
     def to_proto(self) -> Body:
         """A new message with the graph as it is now. It shares the weights."""
         return self.model._encode_graph(self)

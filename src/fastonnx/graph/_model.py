@@ -73,6 +73,8 @@ class Model:
         """The main graph."""
         self._listed_functions = [self._empty_function(function) for function in message.functions]
         self._training: dict[tuple[int, str], Graph] = {}
+        self.training: Mapping[tuple[int, str], Graph] = MappingProxyType(self._training)
+        """The graphs of `training_info`, by position and `"initialization"` or `"algorithm"`."""
         self._bound: dict[tuple[int, str], Value] = {}  # What the training bindings name.
         with collector_paused():
             for graph in (self.graph, *self._listed_functions):

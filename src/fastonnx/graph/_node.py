@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from fastonnx._graph import GraphError, copy_of, describe_node, quote
+from fastonnx._graph import GraphError, copy_of, describe_node_by, quote
 from fastonnx._proto import AttributeProto, GraphProto, NodeProto, Projection, SparseTensorProto, TensorProto
 from fastonnx._values import PLAIN_CONSTANTS, plain_tensor
 from fastonnx.defs import Traits
@@ -33,7 +33,8 @@ class Node(links.NodeLinks):
 
     def __str__(self) -> str:
         """As errors name it: `node "/stem/Conv" (Conv)`."""
-        return describe_node(self._wired(copy_of(self._operator._blank)))
+        output = "" if self._name else next((value._name for value in self._outputs if value is not None), "")
+        return describe_node_by(self._name, output, self._operator._description)
 
     @property
     def graph(self) -> Graph:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from fastonnx._graph import FunctionKey, canonical_domain
+from fastonnx._graph import FunctionKey, canonical_domain, describe_operator
 from fastonnx._proto import NodeProto
 from fastonnx.defs import NO_TRAITS, OpSchema, Traits, find_schema, traits_of
 from fastonnx.graph._attributes import python_value
@@ -25,6 +25,7 @@ class Operator:
     def __init__(self, table: Operators, key: FunctionKey) -> None:
         self._table = table
         self.domain, self.op_type, self.overload = self.key = key
+        self._description = describe_operator(*key)
         self._resolve()
 
     def _resolve(self) -> None:
