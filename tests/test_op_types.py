@@ -1,4 +1,5 @@
 import re
+import runpy
 from pathlib import Path
 
 import onnx
@@ -71,13 +72,17 @@ def test_the_runtime_row_is_the_installed_runtimes_registry():
     assert accepted(op_types.is_default_quantizable_op_by_ort) == {*QLinearOpsRegistry, *QDQRegistry}
 
 
-def test_each_category_holds_modelopts_operators_and_the_docs_list_the_others():
-    page = (Path(__file__).parents[1] / "docs" / "op-types.md").read_text(encoding="utf-8")
-    rows = {category_of(name): cells for name, *cells in re.findall(r"\| `(is_\w+)` \|.*\|(.*)\|(.*)\|", page)}
+def test_each_category_holds_modelopts_operators():
     for category, names in MODELOPT.items():
-        theirs, added = (set(cell.split()) for cell in rows[category])
-        assert theirs == set(names.split()), category
-        assert theirs | added == op_types._MEMBERS[category], category
+        assert set(names.split()) <= op_types._MEMBERS[category], category
+
+
+def test_the_manuals_page_is_current():
+    tool = runpy.run_path(str(Path(__file__).parents[1] / "tools" / "generate_op_types_page.py"))
+    page = tool["PAGE"].read_text(encoding="utf-8")
+    assert tool["render"](page) == page, "run tools/generate_op_types_page.py"
+    assert all(f"| `{name}` |" in page for name in PREDICATES)
+    assert all(re.search(rf"\b{op}\b", page) for op in STANDARD)
 
 
 def test_derived_categories_follow_their_rules():
