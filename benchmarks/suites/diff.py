@@ -81,6 +81,14 @@ def rewrite(graph: Any) -> None:
         node.op_type = generator.choice(operators)
 
 
+def rewire(graph: Any) -> None:
+    """Every node reads the value before it and perhaps another recent one, so that the edges differ too."""
+    generator, recent = random.Random(0), [graph.input[0].name]
+    for node in graph.node:
+        node.input[:] = [recent[-1], *generator.choices(recent, k=generator.randrange(2))]
+        recent = [*recent[-5:], node.output[0]]
+
+
 def compare_graphs(nodes: int, edits: list[Callable[[Any], None]], name: str) -> Callable[[], Any]:
     onnx = library(name, "diff")
     first, second = (onnx.load(models.graph_file(nodes)) for _ in range(2))
@@ -106,6 +114,7 @@ for title, edits in [
     ("renamed, shuffled, 1 inserted", [partial(insert, 1), rename, shuffle]),
     ("renamed, shuffled, 100 inserted", [partial(insert, 100), rename, shuffle]),
     ("renamed, operators at random", [rewrite, rename]),
+    ("unrelated", [rewrite, rewire, rename]),
 ]:
     for size in (10_000, 100_000):
         target = "in step with the graph" if size == 100_000 else ""

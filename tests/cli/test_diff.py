@@ -62,3 +62,29 @@ def test_text_from_a_model_is_harmless(save, tmp_path, name, options):
     assert status == 1
     assert out.replace("\n", "").isprintable()
     assert r"x1b[2J" in out
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        (["--fail-on", "interface"], 0),
+        (["--fail-on", "interface, graph", "--fail-on", "metadata"], 0),
+        (["--fail-on", "weights", "--fail-on", "graph"], 1),
+        (["--fail-on", "graph,weights", "--json"], 1),
+        (["--fail-on", "wieghts"], 2),
+        (["--fail-on", ""], 2),
+    ],
+)
+def test_fail_on_chooses_what_gives_status_1(save, options, expected):
+    status, out, err = run_command("diff", save("a.onnx"), save("b.onnx", [1, 3]), *options)
+    assert status == expected
+    assert "interface, graph, weights, metadata" in err if status == 2 else "WEIGHT" in out
+
+
+def test_other_metadata_is_not_called_equal_and_fails_on_request(save):
+    a, b = save("a.onnx"), save("b.onnx")
+    model = fastonnx.load(b)
+    model.metadata_props.add(key="labels", value="cat")
+    fastonnx.save(model, b)
+    assert run_command("diff", a, b) == (0, 'note: + metadata "labels": "cat"\nOnly the metadata differs.\n', "")
+    assert run_command("diff", a, b, "--fail-on", "metadata").status == 1

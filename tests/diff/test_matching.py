@@ -7,7 +7,7 @@ import pytest
 
 from fastonnx import TensorProto, helper
 from fastonnx._graph import copy_of, model_bodies
-from fastonnx.diff import diff
+from fastonnx.diff import _alignment, diff
 from support.modeling import floats, model_of
 from support.mutations import MUTATIONS, change_attribute, disguised, insert_node, layers, swap_operands
 from support.oracle import node_cases, ours, run
@@ -132,6 +132,9 @@ def test_small_graphs_that_are_called_equal_compute_the_same():
         ("y, q = Split<num_outputs=2>(x)", "q, y = Split<num_outputs=2>(x)", [("wiring", "changed")]),
         ("y = Clip(x, w)", 'y = Clip(x, "", w)', [("wiring", "changed")]),
         ("y = Clip(x, w)", 'y = Clip(x, w, "")', []),
+        ("y = Dropout(x)", 'y, "" = Dropout(x)', []),
+        ('y, "", "" = LayerNormalization(x, w)', 'y, "" = LayerNormalization(x, w)', []),
+        ('y, "", s = LayerNormalization(x, w)', "y, s = LayerNormalization(x, w)", [("node", "changed")]),
         ("y = Sum(x, z)", "y = Sum(x, z, z)", [("wiring", "changed")]),
         ("y = Dropout(x)", "y, mask = Dropout(x)", [("node", "changed")]),
         ("y = Add(x, w)", "y = Mul(x, w)", [("node", "changed")]),
@@ -215,3 +218,18 @@ def test_dead_nodes_in_identical_dead_subgraphs_find_their_partners():
     b = copy_of(a)
     b.graph.node[7].attribute[0].g.node[0].attribute[0].ints[0] = 3
     assert changes(a, b) == [("attribute", "changed")]
+
+
+def test_the_search_gives_up_on_unrelated_nodes_and_still_pairs_what_lines_up(monkeypatch):
+    def model(seed):
+        operators = random.Random(seed).choices(("Neg", "Tanh", "Abs", "Exp", "Relu"), k=300 + seed)
+        return chain([*["Sin", "Cos"] * 50, *operators, *["Erf", "Floor"] * 50])
+
+    searches = []
+    choose = _alignment._choose
+    monkeypatch.setattr(_alignment, "_SEARCHES_IN_ADVANCE", 5)
+    monkeypatch.setattr(_alignment, "_choose", lambda *arguments: searches.append(1) or choose(*arguments))
+    result = diff(model(0), disguised(model(1), random.Random(0)))
+    assert 100 < len(result) <= 601
+    assert not any(name in str(result) for name in ("(Sin)", "(Cos)", "(Erf)", "(Floor)"))
+    assert len(searches) < 150

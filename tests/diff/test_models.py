@@ -60,6 +60,7 @@ def test_versions_are_changes_and_metadata_is_a_note():
     result = diff(a, b)
     assert (result.equal, bool(result)) == (True, False)
     assert [str(note) for note in result.notes] == ['+ producer_name: "tool"', '+ metadata "labels": "cat"']
+    assert (result.summary, result.aspects) == ("Only the metadata differs.", ("metadata",))
     b.ir_version, b.opset_import[0].version = 11, 22
     del b.opset_import[1]
     assert lines(a, b) == ["~ IR version: 10 -> 11", '~ opset "ai.onnx": 21 -> 22', '- opset "com.microsoft": 1']

@@ -7,14 +7,18 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from fastonnx.diff._flow import Vertex
 from fastonnx.diff._pairing import Pairing, can_replace
+from fastonnx.diff._structure import Vertex
 
 # These bound the work for one vertex. They affect how short the list of changes is, never whether it is empty.
 _MOST_PROPOSALS = 4
 _MOST_SKIPPED = 24
 _MOST_SLOTS = 3
 _LOOKAHEAD = 4
+
+# A search costs as much as fifty pairs that need none. Those earn more searches, so only unrelated graphs run out.
+_SEARCHES_IN_ADVANCE = 5000.0
+_SEARCHES_EARNED = 0.5
 
 # Scores run from 0, nothing in common, to 1, alike as far as the lookahead goes.
 _SAME_KIND = 0.7
@@ -29,6 +33,7 @@ def align(pairing: Pairing) -> None:
     """Give each unpaired vertex the partner that its users propose, or one a few added vertices behind that."""
     partner = pairing.partner
     passed_on: dict[Vertex, list[Vertex]] = {}
+    searches_left = _SEARCHES_IN_ADVANCE
     for a in reversed(pairing.unpaired(pairing.first.vertices)):
         if a in partner:
             continue
@@ -39,11 +44,16 @@ def align(pairing: Pairing) -> None:
                 if source and source not in partner:
                     votes.append(source)
         if votes and votes.count(votes[0]) == len(votes) and _fits(a, votes[0], partner) and pairing.pair(a, votes[0]):
+            searches_left += _SEARCHES_EARNED
+            continue
+        if searches_left < 1:
             continue
         proposals = _proposals(a, votes, passed_on, partner)
+        searches_left -= bool(proposals)
         b = _choose(a, proposals, partner) if proposals else None
         if b is None or not pairing.pair(a, b):
             passed_on[a] = list(proposals)
+    pairing.is_hopeless = searches_left < 1
 
 
 def _fits(a: Vertex, b: Vertex, partner: dict[Vertex, Vertex]) -> bool:

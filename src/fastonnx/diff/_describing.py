@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import cast
 
-from fastonnx._graph import describe_node, quote
-from fastonnx._graph.describe import listed, printable
-from fastonnx._proto import GraphProto
+from fastonnx._graph import listed, printable, quote
 from fastonnx.diff._attributes import type_text
 from fastonnx.diff._edits import Edits
-from fastonnx.diff._flow import Operand, Vertex
 from fastonnx.diff._numbers import compare_tensors
 from fastonnx.diff._results import Change, Kind, ValueDifference, action_between
-from fastonnx.diff._tensors import Tensor
+from fastonnx.diff._structure import Operand, Structure, Vertex
+from fastonnx.diff._tensors import StoredTensor
+from fastonnx.graph import Value
 
 
 class Describer:
@@ -23,24 +22,29 @@ class Describer:
     def __init__(self, edits: Edits, root: tuple[str, ...]) -> None:
         self._edits, self._root = edits, root
         self._first, self._second, self._partner = edits.pairing.first, edits.pairing.second, edits.pairing.partner
+        self._declared = self._first.declared | self._second.declared
+        self.has_other_weights = False
+        """Whether `changes` met weights that came or went with a node, or that changed in an attribute."""
 
     def changes(self) -> Iterator[Change]:
         edits = self._edits
-        if isinstance(self._first.root.body, GraphProto):
+        if not self._first.graph.is_function:
             yield from self._interface("input")
             yield from self._interface("output")
         for a in edits.removed:
-            yield self._change(cast(Kind, a.role), _subject(a), a, None, _definition(a), None)
+            yield self._change(cast(Kind, a.role), _subject(a), a, None, self._definition(a), None)
         for b in edits.added:
-            yield self._change(cast(Kind, b.role), _subject(b), None, b, None, _definition(b))
+            yield self._change(cast(Kind, b.role), _subject(b), None, b, None, self._definition(b))
         for a, b in edits.replaced.items():
-            yield self._change("node", _subject(a), a, b, _definition(a), _definition(b))
+            yield self._change("node", _subject(a), a, b, self._definition(a), self._definition(b))
         for a, slots in edits.rewired.items():
             b = self._partner[a]
             subject = _subject(a)
             if a.role == "node":
                 subject = f"input{'s' if len(slots) > 1 else ''} {listed(slots, str)} of {subject}"
-            yield self._change("wiring", subject, a, b, _operands_at(a, slots), _operands_at(b, slots))
+            yield self._change(
+                "wiring", subject, a, b, _operands_at(self._first, a, slots), _operands_at(self._second, b, slots)
+            )
         for a, differences in edits.attributes.items():
             owner = f" of {_subject(a)}" if a.role == "node" else ""
             for name, before, after, values in differences:
@@ -49,20 +53,25 @@ class Describer:
         for (x, y), reader in edits.weights.items():
             yield from self._weight(x, y, reader)
         yield from self._spare_weights()
+        whole = [*edits.removed, *edits.added, *edits.replaced, *edits.replaced.values()]
+        self.has_other_weights = self.has_other_weights or any(vertex.attributes.weights for vertex in whole)
+        for a, differences in edits.attributes.items():
+            names = a.attributes.weights | self._partner[a].attributes.weights
+            self.has_other_weights |= any(difference.name in names for difference in differences)
 
     def _interface(self, role: Kind) -> Iterator[Change]:
         """The names, types and order of the main graph's inputs or outputs, as far as both models have them."""
         firsts, seconds = (
-            [port for port in (flow.root.parts or {})[role,] if port in self._partner]
-            for flow in (self._first, self._second)
+            [port for port in (structure.root.parts or {})[role,] if port in self._partner]
+            for structure in (self._first, self._second)
         )
         for a in firsts:
             b = self._partner[a]
-            if (before := _definition(a)) != (after := _definition(b)):
+            if (before := self._definition(a)) != (after := self._definition(b)):
                 yield self._change(role, _subject(a), a, b, before, after)
         # An input with a default is fed by name, if at all.
-        firsts = [a for a in firsts if role == "output" or not (a.operands or self._partner[a].operands)]
-        seconds = [b for b in seconds if role == "output" or not (b.operands or self._partner[b].operands)]
+        firsts = [a for a in firsts if role == "output" or not (a.reads or self._partner[a].reads)]
+        seconds = [b for b in seconds if role == "output" or not (b.reads or self._partner[b].reads)]
         if [self._partner[a] for a in firsts] != seconds:
             start = next(index for index, b in enumerate(seconds) if self._partner[b] is not firsts[index])
             before, after = (
@@ -71,7 +80,7 @@ class Describer:
             )
             yield Change(role, "changed", f"order of the {role}s", before, after, scope=self._root)
 
-    def _weight(self, x: Tensor, y: Tensor, reader: Vertex | None) -> Iterator[Change]:
+    def _weight(self, x: StoredTensor, y: StoredTensor, reader: Vertex | None) -> Iterator[Change]:
         equal, values = compare_tensors(x, y)
         if not equal:
             subject = f"weight {quote(x.name)}"
@@ -84,24 +93,25 @@ class Describer:
 
     def _spare_weights(self) -> Iterator[Change]:
         """Those that no pair of nodes reads. They are part of an added or removed node, unless nothing reads them."""
-        flows = (self._first, self._second)
+        structures = (self._first, self._second)
         placed = {weight for pair in self._edits.weights for weight in pair}
         firsts, seconds = (
-            [weight for weight, body in flow.weights.items() if weight not in placed and body in self._partner]
-            for flow in flows
+            [weight for weight, body in structure.weights.items() if weight not in placed and body in self._partner]
+            for structure in structures
         )
+        self.has_other_weights = any(body not in self._partner for each in structures for body in each.weights.values())
         if not firsts and not seconds:
             return
         unused = self._first.unread_weights | self._second.unread_weights
         shared = {weight.sample for weight in firsts} & {weight.sample for weight in seconds}
-        keys: list[Callable[[Tensor], Hashable]] = [
+        keys: list[Callable[[StoredTensor], Hashable]] = [
             lambda weight: weight.digest() if weight.sample in shared else weight,
             lambda weight: (weight.name, weight.shape),
             lambda weight: weight.name if weight in unused else weight,
             lambda weight: (weight.elem_type, weight.shape) if weight in unused else weight,
         ]
         for key in keys:
-            pools: defaultdict[Hashable, deque[Tensor]] = defaultdict(deque)
+            pools: defaultdict[Hashable, deque[StoredTensor]] = defaultdict(deque)
             for y in sorted(seconds, key=unused.__contains__, reverse=True):
                 pools[key(y)].append(y)
             taken = set()
@@ -111,6 +121,7 @@ class Describer:
                     yield from self._weight(x, y, None)
             firsts, seconds = ([weight for weight in side if weight not in taken] for side in (firsts, seconds))
 
+        self.has_other_weights |= bool(firsts or seconds)
         for x in filter(unused.__contains__, firsts):
             subject, scope = f"unused weight {quote(x.name)}", self._scope(self._first.weights[x])
             yield Change("weight", "removed", subject, before=str(x), name_a=printable(x.name), scope=scope)
@@ -132,6 +143,13 @@ class Describer:
         scope = self._scope(vertex and vertex.parent)
         return Change(kind, action_between(before, after), subject, before, after, _name(a), _name(b), scope, values)
 
+    def _definition(self, vertex: Vertex) -> str:
+        """`y = Softmax <axis = 1> (x)` for a node, and `float[batch,3] x` for an input or an output."""
+        if vertex.role == "node":
+            return f"{_names(vertex.outputs)} = {vertex.attributes.text}({_names(vertex.reads)})"
+        name = printable(vertex.name)
+        return f"{type_text(self._declared[vertex].type)} {name}" if vertex in self._declared else name
+
     def _scope(self, body: Vertex | None) -> tuple[str, ...]:
         if body is None or body.parent is None:
             return self._root
@@ -141,39 +159,31 @@ class Describer:
 
 
 def _name(vertex: Vertex | None) -> str | None:
-    return None if vertex is None else printable(vertex.name or next(filter(None, vertex.outputs), "")) or None
+    if vertex is None:
+        return None
+    return printable(vertex.name or _names(tuple(filter(None, vertex.outputs))[:1])) or None
+
+
+def _names(values: Sequence[Value | None]) -> str:
+    return printable(listed(values, lambda value: value.name if value else ""))
 
 
 def _subject(vertex: Vertex) -> str:
-    if vertex.role == "node":
-        return describe_node(vertex.body.node[vertex.position])
-    return f"{vertex.role} {quote(vertex.name)}"
+    return str(vertex.subject) if vertex.role == "node" else f"{vertex.role} {quote(vertex.name)}"
 
 
-def _definition(vertex: Vertex) -> str:
-    """`y = Softmax <axis = 1> (x)` for a node, and `float[batch,3] x` for an input or an output."""
-    if vertex.role != "node":
-        if not isinstance(vertex.body, GraphProto):
-            return printable(vertex.name)
-        return f"{type_text(getattr(vertex.body, vertex.role)[vertex.position].type)} {printable(vertex.name)}"
-    node = vertex.body.node[vertex.position]
-    operator = ".".join(map(printable, filter(None, (node.domain, node.op_type))))
-    operator += f":{printable(node.overload)}" if node.overload else ""
-    attributes = f" <{vertex.attributes}> " if vertex.attributes.given else ""
-    return f"{listed(vertex.outputs, printable)} = {operator}{attributes}({listed(list(node.input), printable)})"
-
-
-def _operands_at(vertex: Vertex, slots: list[int]) -> str:
-    return listed([vertex.operands[slot] if slot < len(vertex.operands) else None for slot in slots], _operand)
+def _operands_at(structure: Structure, vertex: Vertex, slots: list[int]) -> str:
+    operands = structure.operands(vertex)
+    return listed([operands[slot] if slot < len(operands) else None for slot in slots], _operand)
 
 
 def _operand(operand: Operand) -> str:
     if operand is None:
         return "nothing"
-    if isinstance(operand, Tensor):
+    if isinstance(operand, StoredTensor):
         return f"weight {quote(operand.name)}"
     source, port = operand
     if source.role != "node":
         return _subject(source)
-    operator = printable(source.body.node[source.position].op_type)
-    return f"{quote(source.outputs[port])} from {operator}" + (f" (output {port})" if port else "")
+    node = source.subject
+    return f"{quote(node.outputs[port].name)} from {printable(node.op_type)}" + (f" (output {port})" if port else "")

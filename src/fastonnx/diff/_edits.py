@@ -7,9 +7,9 @@ from functools import cache
 from itertools import zip_longest
 
 from fastonnx.diff._attributes import AttributeDifference, Attributes
-from fastonnx.diff._flow import Operand, Value, Vertex
 from fastonnx.diff._pairing import Pairing
-from fastonnx.diff._tensors import Tensor
+from fastonnx.diff._structure import Operand, Port, Structure, Vertex
+from fastonnx.diff._tensors import StoredTensor
 
 _MOST_SEARCHED = 64
 
@@ -29,22 +29,31 @@ class Edits:
         self.rewired: dict[Vertex, list[int]] = {}
         """The slots that read something else."""
         self.attributes: dict[Vertex, list[AttributeDifference]] = {}
-        self.weights: dict[tuple[Tensor, Tensor], Vertex] = {}
+        self.weights: dict[tuple[StoredTensor, StoredTensor], Vertex] = {}
         """The weights that stand in the same place, equal or not, with the first vertex that reads them."""
 
-        differences = cache(Attributes.differences)
-        for a in pairing.first.vertices:
+        self._moved: tuple[Vertex | None, bool] = (None, False)  # The last answer, for a node with many weights.
+
+        differences, first, second = cache(Attributes.differences), pairing.first, pairing.second
+        for a in first.vertices:
             if (b := partner.get(a)) is None:
                 continue
-            if a.kind != b.kind or (a.label != b.label and _ports(a) != _ports(b)):
-                self.replaced[a] = b
             if a.kind != b.kind:
-                for x, y in zip(a.operands, b.operands, strict=False):
-                    if isinstance(x, Tensor) and isinstance(y, Tensor) and x.name == y.name:
+                self.replaced[a] = b
+                for x, y in zip(first.operands(a), second.operands(b), strict=False) if None in b.sources else ():
+                    if isinstance(x, StoredTensor) and isinstance(y, StoredTensor) and x.name == y.name:
                         self.weights.setdefault((x, y), a)
                 continue
             if found := differences(a.attributes, b.attributes):
                 self.attributes[a] = found
+            if a.label == b.label and tuple(map(partner.get, a.sources)) == b.sources:  # type: ignore[arg-type]
+                for weights in (
+                    zip(first.weights_read(a), second.weights_read(b), strict=True) if None in b.sources else ()
+                ):
+                    self.weights.setdefault(weights, a)
+                continue
+            if list(map(bool, a.outputs)) != list(map(bool, b.outputs)):
+                self.replaced[a] = b
             if slots := self._compare_operands(a, b):
                 self.rewired[a] = slots
 
@@ -53,12 +62,12 @@ class Edits:
 
     def _compare_operands(self, a: Vertex, b: Vertex) -> list[int]:
         slots = []
-        has_moved_weights = a.label != b.label and _has_moved_weights(a, b)
-        for slot, (x, y) in enumerate(zip_longest(a.operands, b.operands)):
-            if type(x) is Value and type(y) is Value and self._partner.get(x[0]) is y[0] and x[1] == y[1]:
+        first, second = self.pairing.first, self.pairing.second
+        for slot, (x, y) in enumerate(zip_longest(first.operands(a), second.operands(b))):
+            if type(x) is Port and type(y) is Port and self._partner.get(x.source) is y.source and x.number == y.number:
                 continue
-            if isinstance(x, Tensor) and isinstance(y, Tensor):
-                if x.sample != y.sample and (has_moved_weights or self._is_another_weight(x, y)):
+            if isinstance(x, StoredTensor) and isinstance(y, StoredTensor):
+                if x.sample != y.sample and (self._has_moved_weights(a, b) or self._is_another_weight(x, y)):
                     slots.append(slot)
                 else:
                     self.weights.setdefault((x, y), a)
@@ -66,7 +75,15 @@ class Edits:
                 slots.append(slot)
         return slots
 
-    def _is_another_weight(self, x: Tensor, y: Tensor) -> bool:
+    def _has_moved_weights(self, a: Vertex, b: Vertex) -> bool:
+        """Whether one reads all the weights of the other, so that a slot with another weight was rewired."""
+        if self._moved[0] is not a:
+            first = Counter([weight.sample for weight in self.pairing.first.weights_read(a)])
+            second = Counter([weight.sample for weight in self.pairing.second.weights_read(b)])
+            self._moved = a, first <= second or second <= first
+        return self._moved[1]
+
+    def _is_another_weight(self, x: StoredTensor, y: StoredTensor) -> bool:
         return x.name != y.name and self.pairing.second.still_has(x) and self.pairing.first.still_has(y)
 
     def _passes_through(self, x: Operand, y: Operand, reader: Vertex) -> bool:
@@ -77,15 +94,15 @@ class Edits:
         pending, kept = ([x], y) if x_is_gone else ([y], x)
         seen: set[Operand] = set()
         for operand in pending:
-            if isinstance(operand, Tensor) and isinstance(kept, Tensor):
+            if isinstance(operand, StoredTensor) and isinstance(kept, StoredTensor):
                 if operand.sample == kept.sample or (operand.name == kept.name and operand.shape == kept.shape):
                     self.weights.setdefault((operand, kept) if x_is_gone else (kept, operand), reader)
                     return True
-            elif isinstance(operand, Value) and operand not in seen:
+            elif isinstance(operand, Port) and operand not in seen:
                 seen.add(operand)
                 if operand.source not in self._partner:
-                    pending += _reads(operand.source)
-                elif kept == (self._partner[operand.source], operand.port):
+                    pending += _reads(self.pairing.first if x_is_gone else self.pairing.second, operand.source)
+                elif kept == (self._partner[operand.source], operand.number):
                     return True
                 if len(seen) > _MOST_SEARCHED:
                     return True
@@ -93,24 +110,14 @@ class Edits:
 
     def _is_listed(self, operand: Operand) -> bool:
         """Whether it comes from an added or removed vertex."""
-        return isinstance(operand, Value) and operand.source not in self._partner and operand.source.role != "undefined"
+        return isinstance(operand, Port) and operand.source not in self._partner and operand.source.role != "undefined"
 
 
-def _reads(vertex: Vertex) -> list[Operand]:
+def _reads(structure: Structure, vertex: Vertex) -> list[Operand]:
     """The first of its operands, and what its subgraphs return."""
     returned = [
-        output.operands[0]
+        structure.operands(output)[0]
         for body in vertex.members[:_MOST_SEARCHED]
         for output in (body.parts or {})["output",][:_MOST_SEARCHED]
     ]
-    return [*vertex.operands[:_MOST_SEARCHED], *returned]
-
-
-def _ports(vertex: Vertex) -> list[bool]:
-    return [bool(name) for name in vertex.outputs]
-
-
-def _has_moved_weights(a: Vertex, b: Vertex) -> bool:
-    """Whether one reads all the weights of the other, so that a slot with another weight was rewired."""
-    first, second = (Counter(x.sample for x in vertex.operands if isinstance(x, Tensor)) for vertex in (a, b))
-    return first <= second or second <= first
+    return [*structure.operands(vertex)[:_MOST_SEARCHED], *returned]

@@ -11,22 +11,25 @@ from functools import partial
 
 from fastonnx.diff._alignment import align
 from fastonnx.diff._edits import Edits
-from fastonnx.diff._flow import Flow, Vertex
 from fastonnx.diff._pairing import Pairing, label_of
-from fastonnx.diff._tensors import Tensor
+from fastonnx.diff._structure import Structure, Vertex
 
 _FEWEST_TELLING_ELEMENTS = 4  # Smaller weights are axes and scalars, which unrelated nodes share.
 _LONGEST_REFINED = 2000  # A longer list that covers most of the graph is not worth another attempt to shorten it.
+_LONGEST_RETRIED = 5000  # A longer one is not worth a second attempt if it is nearly as short as the labels allow.
+_NEARLY = 1.25
 
 
-def match(first: Flow, second: Flow, *, named: bool) -> Edits:
+def match(first: Structure, second: Structure, *, named: bool) -> Edits:
     """The shortest list that any of the strategies finds. `named` says that inputs and outputs go by their names."""
     # Operands are ordered, so in equal graphs the way back from the outputs identifies every live node.
     pairing, best = Pairing(first, second, named=named), None
     if pairing.follow_sources():
         best = _complete(pairing)
-        if not best.count:
+        if not best.count or (best.count > _LONGEST_RETRIED and best.count <= _NEARLY * _unlike(first, second)):
             return best
+    first.link_users()
+    second.link_users()
     tried: list[dict[Vertex, Vertex]] = []
     for strategy in (_by_names, _by_sources_first, _by_users_first, _by_weights_first):
         pairing = Pairing(first, second, named=named)
@@ -44,11 +47,21 @@ def match(first: Flow, second: Flow, *, named: bool) -> Edits:
     return best
 
 
+def _unlike(first: Structure, second: Structure) -> int:
+    """How many vertices have no like in the other graph, however they are paired."""
+    ours, theirs = (Counter(map(label_of, structure.vertices)) for structure in (first, second))
+    return max((ours - theirs).total(), (theirs - ours).total())
+
+
 def _by_names(pairing: Pairing) -> bool:
     before = len(pairing.paired)
     pairing.pair_unique(lambda vertex: (vertex.kind, vertex.name) if vertex.role == "node" and vertex.name else None)
-    pairing.pair_unique(lambda vertex: (vertex.kind, *vertex.outputs) if vertex.role == "node" else None)
+    pairing.pair_unique(lambda vertex: (vertex.kind, *_output_names(vertex)) if vertex.role == "node" else None)
     return len(pairing.paired) > before
+
+
+def _output_names(vertex: Vertex) -> list[str]:
+    return [value.name if value else "" for value in vertex.outputs]
 
 
 def _by_sources_first(pairing: Pairing) -> bool:
@@ -72,21 +85,26 @@ def _by_weights_first(pairing: Pairing) -> bool:
 
 
 def _complete(pairing: Pairing) -> Edits:
+    first, second = pairing.first, pairing.second
     steps = (_by_weights, align, Pairing.pair_twins, _by_operands, _by_dead_ends, align, _by_replacement, align)
     for step in steps:
-        if len(pairing.paired) < min(len(pairing.first.vertices), len(pairing.second.vertices)):
-            step(pairing)
+        if len(pairing.paired) == min(len(first.vertices), len(second.vertices)) or pairing.is_hopeless:
+            break
+        first.link_users()
+        second.link_users()
+        step(pairing)
     return Edits(pairing)
 
 
 def _by_weights(pairing: Pairing) -> None:
     """Pair the nodes whose weights no other node has, paired or not."""
-    counts = Counter(vertex.label for flow in (pairing.first, pairing.second) for vertex in flow.vertices)
+    counts = Counter(vertex.label for structure in (pairing.first, pairing.second) for vertex in structure.vertices)
+    firsts = set(pairing.first.vertices)
 
     def key(vertex: Vertex) -> int | None:
         if counts[vertex.label] != 2:
             return None
-        weights = (operand for operand in vertex.operands if isinstance(operand, Tensor))
+        weights = pairing.first.weights_read(vertex) if vertex in firsts else pairing.second.weights_read(vertex)
         is_telling = any(max(weight.shape, default=0) >= _FEWEST_TELLING_ELEMENTS for weight in weights)
         return vertex.label if is_telling and vertex.users else None
 

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from typing import Any, get_args
+from contextlib import contextmanager
+from typing import Any, cast, get_args
 
-from fastonnx._graph import Body, FunctionTable, copy_of, describe_function, expect, opset_versions, quote
-from fastonnx._graph.describe import listed, printable
+from fastonnx._graph import copy_of, expect, listed, opset_versions, printable, quote
 from fastonnx._io import load_model, with_graph
-from fastonnx._proto import FunctionProto, ModelProto
+from fastonnx._proto import FunctionProto, GraphProto, ModelProto
 from fastonnx._storage import DataFiles, embed, external_tensors, fetch
 from fastonnx.diff._describing import Describer
-from fastonnx.diff._flow import Flow, Labels
 from fastonnx.diff._matching import match
-from fastonnx.diff._results import Change, Diff, Kind, action_between
+from fastonnx.diff._results import Aspect, Change, Diff, Kind, action_between, aspect_of
+from fastonnx.diff._structure import Labels, Structure
+from fastonnx.graph import Graph, Model, collector_paused, weights
 
 _NOTED_FIELDS = ("producer_name", "producer_version", "domain", "model_version")
 _LONGEST_NOTE = 200
@@ -31,61 +32,96 @@ def diff(a: ModelProto | str | os.PathLike[str], b: ModelProto | str | os.PathLi
         OSError: A file, or a tensor's external data, cannot be read.
         ValueError: A file has no graph, a graph has a cycle, or a tensor's data does not fit its type and shape.
     """
-    labels = Labels()
-    first, second = _Side(a, "a", labels), _Side(b, "b", labels)
-    old, new = first.model, second.model
-    changes = [
-        *_entries({"IR version": old.ir_version}, {"IR version": new.ir_version}),
-        *_opsets(old, new, ()),
-        *_bodies(first.flow(old.graph), second.flow(new.graph), ()),
-        *_functions(first, second),
-        *_training(first, second),
-    ]
-    order = get_args(Kind)
-    changes.sort(key=lambda change: order.index(change.kind))
-    return Diff(tuple(changes), tuple(_entries(_metadata(old), _metadata(new))))
+    with collector_paused():
+        return _Comparison(_Side(a, "a"), _Side(b, "b")).result()
 
 
 class _Side:
     """One of the two models, with its external data mapped."""
 
-    def __init__(self, source: ModelProto | str | os.PathLike[str], parameter: str, labels: Labels) -> None:
-        self._labels = labels
+    def __init__(self, source: ModelProto | str | os.PathLike[str], parameter: str) -> None:
         if isinstance(source, str | os.PathLike):
             self._title = os.fspath(source)
-            self.model = with_graph(load_model(source, mmap=True), self._title)
+            self.message = with_graph(load_model(source, mmap=True), self._title)
         else:
             self._title = f"model {parameter}"
-            self.model = copy_of(expect(source, parameter, ModelProto))
+            self.message = copy_of(expect(source, parameter, ModelProto))
             # A tensor that is marked external keeps its raw_data until it is saved.
-            unloaded = [tensor for tensor in external_tensors(self.model) if not tensor.HasField("raw_data")]
+            unloaded = [tensor for tensor in external_tensors(self.message) if not tensor.HasField("raw_data")]
             files = DataFiles()
             for tensor, data in zip(unloaded, fetch(list(map(files.locate, unloaded)), mapped=True), strict=True):
                 embed(tensor, data)
-        self.functions = FunctionTable(self.model.functions)
+        with self.named_in_errors():
+            self.model = Model(self.message)
 
-    def flow(self, body: Body) -> Flow:
+    @contextmanager
+    def named_in_errors(self) -> Iterator[None]:
         try:
-            return Flow(body, self.model, self.functions, self._labels)
+            yield
         except ValueError as error:
             raise ValueError(f"{printable(self._title)}: {error}") from error
 
 
-def _bodies(first: Flow, second: Flow, scope: tuple[str, ...]) -> Iterator[Change]:
-    named = not isinstance(first.root.body, FunctionProto)
-    return Describer(match(first, second, named=named), scope).changes()
+class _Comparison:
+    def __init__(self, first: _Side, second: _Side) -> None:
+        self._first, self._second = first, second
+        self._labels = Labels()
+        self._has_other_weights = False
 
+    def result(self) -> Diff:
+        old, new = self._first.message, self._second.message
+        changes = [
+            *_entries({"IR version": old.ir_version}, {"IR version": new.ir_version}),
+            *_opsets(old, new, ()),
+            *self._graphs(self._first.model.graph, self._second.model.graph, ()),
+            *self._functions(),
+            *self._training(),
+        ]
+        order = get_args(Kind)
+        changes.sort(key=lambda change: order.index(change.kind))
+        notes = tuple(_entries(_metadata(old), _metadata(new)))
+        found = set(map(aspect_of, changes)) | {self._has_other_weights and "weights", bool(notes) and "metadata"}
+        return Diff(tuple(changes), notes, tuple(aspect for aspect in get_args(Aspect) if aspect in found))
 
-def _functions(first: _Side, second: _Side) -> Iterator[Change]:
-    for key, function in (first.functions | second.functions).items():
-        a, b = first.functions.get(key), second.functions.get(key)
-        subject, name = describe_function(function), printable(function.name)
-        if a is None or b is None or set(a.attribute) != set(b.attribute):
-            before, after = (None if side is None else _signature(side) for side in (a, b))
-            yield Change("function", action_between(a, b), subject, before, after, before and name, after and name)
-        if a is not None and b is not None:
-            yield from _opsets(a, b, (subject,))
-            yield from _bodies(first.flow(a), second.flow(b), (subject,))
+    def _graphs(self, a: Graph, b: Graph, scope: tuple[str, ...]) -> Iterator[Change]:
+        with self._first.named_in_errors():
+            first = Structure(a, self._labels)
+        with self._second.named_in_errors():
+            second = Structure(b, self._labels)
+        describer = Describer(match(first, second, named=not a.is_function), scope)
+        yield from describer.changes()
+        self._has_other_weights |= describer.has_other_weights
+
+    def _functions(self) -> Iterator[Change]:
+        old, new = self._first.model.functions, self._second.model.functions
+        for key, function in {**old, **new}.items():
+            subject, name = str(function), printable(function.name)
+            a, b = (cast(FunctionProto, side[key].message) if key in side else None for side in (old, new))
+            if a is None or b is None or set(a.attribute) != set(b.attribute):
+                before, after = (None if side is None else _signature(side) for side in (a, b))
+                yield Change("function", action_between(a, b), subject, before, after, before and name, after and name)
+            if a is None or b is None:
+                self._has_other_weights |= any(map(weights, function.walk()))
+            else:
+                yield from _opsets(a, b, (subject,))
+                yield from self._graphs(old[key], new[key], (subject,))
+
+    def _training(self) -> Iterator[Change]:
+        old, new = self._first.message.training_info, self._second.message.training_info
+        yield from _entries({"number of training steps": len(old)}, {"number of training steps": len(new)})
+        for index, steps in enumerate(zip(old, new, strict=False)):
+            empty = Model.around(GraphProto(), {}).graph
+            for field in ("initialization", "algorithm"):
+                a, b = (side.model.training.get((index, field), empty) for side in (self._first, self._second))
+                yield from self._graphs(a, b, (f"training_info[{index}].{field}",))
+            for field in ("initialization_binding", "update_binding"):
+                title = f"training_info[{index}].{field}"
+                yield from _entries(
+                    *(
+                        {f"{title} {quote(each.key)}": quote(each.value) for each in getattr(step, field)}
+                        for step in steps
+                    )
+                )
 
 
 def _signature(function: FunctionProto) -> str:
@@ -93,24 +129,6 @@ def _signature(function: FunctionProto) -> str:
         listed(list(names), printable) for names in (function.attribute, function.input, function.output)
     )
     return f"{f'<{attributes}> ' if attributes else ''}({inputs}) => ({outputs})"
-
-
-def _training(first: _Side, second: _Side) -> Iterator[Change]:
-    old, new = first.model.training_info, second.model.training_info
-    yield from _entries({"number of training steps": len(old)}, {"number of training steps": len(new)})
-    for index, (a, b) in enumerate(zip(old, new, strict=False)):
-        for field in ("initialization", "algorithm"):
-            scope = (f"training_info[{index}].{field}",)
-            yield from _bodies(first.flow(getattr(a, field)), second.flow(getattr(b, field)), scope)
-        for field in ("initialization_binding", "update_binding"):
-            before, after = (
-                {
-                    f"training_info[{index}].{field} {quote(entry.key)}": quote(entry.value)
-                    for entry in getattr(side, field)
-                }
-                for side in (a, b)
-            )
-            yield from _entries(before, after)
 
 
 def _opsets(a: ModelProto | FunctionProto, b: ModelProto | FunctionProto, scope: tuple[str, ...]) -> Iterator[Change]:
@@ -127,6 +145,7 @@ def _opsets(a: ModelProto | FunctionProto, b: ModelProto | FunctionProto, scope:
 def _metadata(model: ModelProto) -> dict[str, Any]:
     fields = {name: value for name in _NOTED_FIELDS if (value := getattr(model, name))}
     fields |= {f"metadata {quote(entry.key)}": entry.value for entry in model.metadata_props}
+    fields |= {f"graph metadata {quote(entry.key)}": entry.value for entry in model.graph.metadata_props}
     return {name: value if isinstance(value, int) else quote(value) for name, value in fields.items()}
 
 

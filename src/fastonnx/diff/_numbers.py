@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from fastonnx._element_types import STRING, ElementType
 from fastonnx._values import TensorReader
 from fastonnx.diff._results import ValueDifference
-from fastonnx.diff._tensors import Reader, Tensor, paired_blocks
+from fastonnx.diff._tensors import Reader, StoredTensor, paired_blocks
 
 _LEAST_EXACT_SQUARES = 1e-280  # Below it, some may have underflowed.
 
 
-def compare_tensors(a: Tensor, b: Tensor) -> tuple[bool, ValueDifference | None]:
+def compare_tensors(a: StoredTensor, b: StoredTensor) -> tuple[bool, ValueDifference | None]:
     """Whether they are equal, and if not, how their elements differ where those can be set side by side."""
     if a.is_small and b.is_small and a.sample == b.sample:
         return True, None

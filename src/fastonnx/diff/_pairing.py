@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from operator import attrgetter
 from typing import TypeAlias
 
-from fastonnx.diff._flow import Flow, Vertex
+from fastonnx.diff._structure import Structure, Vertex
 
 Key: TypeAlias = Callable[[Vertex], Hashable]
 
@@ -16,20 +17,25 @@ _MOST_REFINEMENTS = 4
 class Pairing:
     """Starts with the inputs and outputs paired, by name if `named`. The parents of a pair are always a pair."""
 
-    def __init__(self, first: Flow, second: Flow, *, named: bool) -> None:
+    def __init__(self, first: Structure, second: Structure, *, named: bool) -> None:
         self.first, self.second = first, second
         self.partner: dict[Vertex, Vertex] = {}
         """In both directions."""
         self.paired: list[Vertex] = []
         """The first model's side, in the order of pairing."""
+        self.is_hopeless = False
+        """Whether so little lines up that the graphs are taken to be unrelated."""
         if named:
-            ports = [[port for part in (flow.root.parts or {}).values() for port in part] for flow in (first, second)]
+            ports = [
+                [port for part in (structure.root.parts or {}).values() for port in part]
+                for structure in (first, second)
+            ]
             for a, b in self.alike(ports[0], ports[1], lambda port: (port.role, port.name)):
                 self._record(a, b)
         self._record(first.root, second.root)
-        for name, value in first.undefined.items():
+        for name, vertex in first.undefined.items():
             if name in second.undefined:
-                self._record(value.source, second.undefined[name].source)
+                self._record(vertex, second.undefined[name])
 
     def pair(self, a: Vertex, b: Vertex) -> bool:
         """Pair them and their parents, unless that contradicts a pair that exists. Say whether they are one now."""
@@ -89,8 +95,11 @@ class Pairing:
         while start < len(paired):
             a = paired[start]
             start += 1
-            for x, y in zip(a.sources, partner[a].sources, strict=False):
-                if (x or y) and not (x and y and can_replace(x, y) and self.pair(x, y)):
+            for x, y in zip(a.sources, partner[a].sources):  # noqa: B905
+                if x is None or y is None:
+                    if x is not y:
+                        return False
+                elif not ((x.kind == y.kind or can_replace(x, y)) and self.pair(x, y)):
                     return False
         return True
 
@@ -102,7 +111,7 @@ class Pairing:
                 inner = 0
                 if vertex.parts:
                     inner = sum(hashes[part] for parts in vertex.parts.values() for part in parts)
-                hashes[vertex] = hash((key(vertex), inner, *[hashes[source] for source in vertex.sources if source]))
+                hashes[vertex] = hash((key(vertex), inner, *map(hashes.get, filter(None, vertex.sources))))
         return hashes
 
     def downstream(self, key: Key) -> dict[Vertex, int]:
@@ -111,8 +120,10 @@ class Pairing:
         for vertices in self.left():
             for vertex in reversed(vertices):
                 assert vertex.parent is not None
-                uses = sorted([(hashes[user], slot) for user, slot in vertex.users])
-                hashes[vertex] = hash((key(vertex), hashes[vertex.parent], *uses))
+                uses = 0
+                for user, slot in vertex.users:
+                    uses += hash((hashes[user], slot)) ** 2  # In any order. Plain sums of such hashes often collide.
+                hashes[vertex] = hash((key(vertex), hashes[vertex.parent], uses))
         return hashes
 
     def _pair_numbers(self) -> dict[Vertex, int]:
@@ -153,5 +164,4 @@ def can_replace(a: Vertex, b: Vertex) -> bool:
     return a.kind == b.kind or (a.role == b.role == "node" and len(a.sources) == len(b.sources))
 
 
-def label_of(vertex: Vertex) -> int:
-    return vertex.label
+label_of: Key = attrgetter("label")

@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeAlias
 
 Kind: TypeAlias = Literal["model", "opset", "input", "output", "function", "node", "wiring", "attribute", "weight"]
 Action: TypeAlias = Literal["added", "removed", "changed"]
+Aspect: TypeAlias = Literal["interface", "graph", "weights", "metadata"]
 
 _SIGNS = {"added": "+", "removed": "-", "changed": "~"}
 
@@ -73,6 +74,8 @@ class Diff:
     changes: tuple[Change, ...]
     notes: tuple[Change, ...] = ()
     """Differences in the producer, version and metadata, which do not count as changes."""
+    aspects: tuple[Aspect, ...] = ()
+    """Those in which the models differ. A node that comes with weights of its own changes the graph and the weights."""
 
     @property
     def equal(self) -> bool:
@@ -85,9 +88,9 @@ class Diff:
 
     @property
     def summary(self) -> str:
-        """`The models are equal.`, or as in `3 changes: 1 node, 2 weight`."""
+        """`The models are equal.`, `Only the metadata differs.`, or as in `3 changes: 1 node, 2 weight`."""
         if self.equal:
-            return "The models are equal."
+            return "Only the metadata differs." if self.notes else "The models are equal."
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in self.counts.items())
         return f"{len(self):,} change{'s' if len(self) > 1 else ''}: {kinds}"
 
@@ -96,7 +99,13 @@ class Diff:
         changes, notes = (
             [asdict(change, dict_factory=_json_object) for change in group] for group in (self.changes, self.notes)
         )
-        return {"equal": self.equal, "counts": self.counts, "changes": changes, "notes": notes}
+        return {
+            "equal": self.equal,
+            "counts": self.counts,
+            "aspects": list(self.aspects),
+            "changes": changes,
+            "notes": notes,
+        }
 
     def __iter__(self) -> Iterator[Change]:
         return iter(self.changes)
@@ -109,6 +118,12 @@ class Diff:
 
     def __repr__(self) -> str:
         return f"<Diff: {self.summary}>"
+
+
+def aspect_of(change: Change) -> Aspect:
+    if change.kind in ("input", "output") and not change.scope:
+        return "interface"
+    return "weights" if change.kind == "weight" else "graph"
 
 
 def action_between(before: object, after: object) -> Action:

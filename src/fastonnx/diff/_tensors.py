@@ -57,7 +57,7 @@ class SparseReader:
 Reader = TensorReader | SparseReader
 
 
-class Tensor:
+class StoredTensor:
     """A weight, or a tensor in an attribute. Making one raises `ValueError` if its data cannot be read.
 
     `sample` holds the type, the shape and the elements: all of them if `is_small`, otherwise a few from three places.
@@ -108,11 +108,7 @@ class Tensor:
         if math.prod(self.shape) > MOST_SHOWN:
             return text
         reader = self.reader()
-        return f"{text} {{{', '.join(map(element_text, reader.read(0, reader.size)))}}}"
-
-
-def element_text(element: object) -> str:
-    return quote(element) if isinstance(element, bytes) else str(element)
+        return f"{text} {{{', '.join(map(quote if reader.element is STRING else str, reader.read(0, reader.size)))}}}"
 
 
 def paired_blocks(a: Reader, b: Reader) -> Iterator[tuple[Any, NDArray[Any], NDArray[Any]]]:

@@ -9,21 +9,32 @@ from fastonnx.cli._output import show, show_json
 
 ERROR_STATUS = 2
 
+_ASPECTS = ("interface", "graph", "weights", "metadata")
 _STYLES = {"added": "green", "removed": "red", "changed": "yellow"}
 
 
 def command(
     a: Annotated[str, typer.Argument(metavar="A", help="The old model: a file or hf://ORG/REPO/PATH.")],
     b: Annotated[str, typer.Argument(metavar="B", help="The new model.")],
+    fail_on: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--fail-on",
+            metavar="ASPECT",
+            help="What gives status 1: interface, graph, weights or metadata; by default all but metadata. "
+            "Repeat it, or use commas.",
+        ),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """List what changed: the interface, opsets, nodes, attributes and weights.
 
-    Inner names, the order of nodes and the storage of weights make no difference. The exit status is 0 if the models
-    are equal, 1 if they differ, and 2 for trouble.
+    Inner names, the order of nodes and the storage of weights make no difference. The exit status is 1 if the models
+    differ in an aspect of --fail-on, 2 for trouble, and otherwise 0.
     """
     from fastonnx.diff import diff
 
+    failing = _parse_aspects(fail_on) if fail_on else _ASPECTS[:-1]
     result = diff(model_path(a), model_path(b))
     if as_json:
         show_json(result.to_dict())
@@ -33,5 +44,16 @@ def command(
         for note in result.notes:
             show(f"note: {note}", "dim")
         show(result.summary, "bold")
-    if not result.equal:
+        if fail_on and result.aspects:
+            verdict = "fails" if set(failing) & set(result.aspects) else "passes"
+            show(f"They differ in: {', '.join(result.aspects)}. That {verdict} --fail-on {','.join(failing)}.")
+    if set(failing) & set(result.aspects):
         raise typer.Exit(1)
+
+
+def _parse_aspects(options: list[str]) -> tuple[str, ...]:
+    words = tuple(dict.fromkeys(word.strip().lower() for option in options for word in option.split(",")))
+    for word in words:
+        if word not in _ASPECTS:
+            raise typer.BadParameter(f"{word!r} is not one of {', '.join(_ASPECTS)}", param_hint="--fail-on")
+    return words
