@@ -277,3 +277,10 @@ def test_training_graphs_and_default_graphs_can_be_reached():
     assert (list(model.training), neg.inputs) == ([(0, "algorithm")], tuple(model.graph.outputs))
     [body] = model.functions["local", "F", ""].default_graphs["body"]
     assert [node.op for node in body] == ["Abs"]
+
+
+def test_leaving_ir_version_3_takes_the_initializers_off_the_inputs_with_no_other_edit():
+    text = "g (float[2] x, float[2] w) => (float[2] y) { y = Add(x, w) }"
+    model = opened(text, opset=8, ir_version=3, w=np.float32([1, 2]))
+    model.ir_version = 4
+    assert [each.name for each in model.to_proto().graph.input] == ["x"]

@@ -152,6 +152,8 @@ class Model:
         An edited graph is sorted if it needs to be. Raises CycleError if it cannot be.
         """
         result = copy_of(self._message)
+        if self.ir_version != result.ir_version:  # It decides whether initializers are listed as inputs.
+            self.graph._changed = True
         with collector_paused():
             if self.graph._changed:
                 result.graph.CopyFrom(encode_graph(self.graph))  # type: ignore[arg-type]
