@@ -3,14 +3,14 @@ import onnx
 import pytest
 from onnxruntime import quantization
 
-from fastonnx import analysis, helper, numpy_helper
+from fastonnx import analysis, graph, helper, numpy_helper
 from support.modeling import floats, model_of
 from support.oracle import run
 
 
 def codes(model, **options):
     decisions = analysis.quantization_plan(model, **options).decisions
-    return {decision.node.output[0]: decision.code for decision in decisions}
+    return {decision.node.output.name: decision.code for decision in decisions}
 
 
 def channel_axes(model):
@@ -134,13 +134,30 @@ def test_weights_are_followed_into_subgraphs_and_functions():
         assert [p.weight.name for p in analysis.quantization_plan(model, exclude=[excluded]).weights] == left
 
 
-def test_a_constant_node_is_a_weight_and_the_plan_holds_the_live_message():
+def test_a_constant_node_is_a_weight_and_the_plan_has_the_nodes_of_an_open_model():
     model = model_of("g (float[32, 32] x) => (float[32, 32] y) { y = MatMul(x, w) }")
     model.graph.node.insert(0, helper.make_node("Constant", [], ["w"], value=numpy_helper.from_array(floats(32, 32))))
-    [planned] = analysis.quantization_plan(model).weights
-    assert (planned.weight.source, planned.weight.position) == ("constant", 0)
-    planned.weight.tensor.doc_string = planned.uses[0].node.doc_string = "seen"
-    assert model.graph.node[0].attribute[0].t.doc_string == model.graph.node[1].doc_string == "seen"
+    opened = graph.Model(model)
+    [planned] = analysis.quantization_plan(opened).weights
+    assert [planned.weight.node, planned.uses[0].node] == list(opened.graph)
+
+
+def test_an_initializer_is_excluded_by_its_own_name():
+    assert [codes(network(), exclude="wi*")[name] for name in "df"] == ["excluded", "matrix"]
+
+
+def test_tables_and_thin_matrices_whose_results_need_their_digits_are_left():
+    model = model_of(
+        """g (float[32, 32] x, float[32, 2] xy, int64[32] i) => () {
+            a = Gather(ids, i) negated = Neg(a) whole = Cast<to = 7>(negated)
+            b = Gather(biases, i) scores = Add(x, b) p = Softmax(scores)
+            c = MatMul(xy, rates) wave = Sin(c)
+            d = Gather(words, i) e = MatMul(d, layer) snake = Sin(e)
+        }""",
+        **dict.fromkeys(["ids", "biases", "words", "layer"], floats(32, 32)),
+        rates=floats(2, 512),
+    )
+    assert [codes(model)[name] for name in "abcde"] == [*["exact"] * 3, "embedding", "matrix"]
 
 
 def test_a_name_that_a_node_to_leave_also_has_is_never_listed_for_quantising():
@@ -148,7 +165,7 @@ def test_a_name_that_a_node_to_leave_also_has_is_never_listed_for_quantising():
     plan = analysis.quantization_plan(model)
     with pytest.warns(UserWarning, match="a name of its own"):
         assert (plan.nodes_to_quantize, plan.nodes_to_exclude) == ([], [""])
-    assert [decision.node.output[0] for decision in plan.unaddressable] == ["a"]
+    assert [decision.node.output.name for decision in plan.unaddressable] == ["a"]
     assert codes(model, exclude=["a"])["a"] == "excluded"
 
 

@@ -146,12 +146,27 @@ def test_an_interruption_leaves_no_file_and_no_thread(source, share):
 @pytest.mark.parametrize("to", TARGETS)
 def test_names_that_are_not_utf8_survive(tmp_path, to):
     text = "g (int64[2] ids) => (float[2, 9] Yy) { Rr = Gather(Tt, ids) Ee = Exp(Rr) Yy = MatMul(Ee, Ww) }"
-    data = model_of(text, Tt=np.ones((9, 64), "f4"), Ww=np.ones((64, 9), "f4")).SerializeToString()
+    data = model_of(text, Tt=normal(9, 64), Ww=np.ones((64, 9), "f4")).SerializeToString()
     for name in (b"Yy", b"Rr", b"Tt", b"Ww"):
         data = data.replace(name, name[:1] + b"\xff")
     compress(fastonnx.load_from_string(data), tmp_path / "out.onnx", to)
-    fastonnx.checker.check_model(tmp_path / "out.onnx", full_check=True)
+    problems = fastonnx.checker.diagnose(tmp_path / "out.onnx")
+    assert {each.code for each in problems if each.severity == "error"} == {"string-invalid-utf8"}
     assert fastonnx.load(tmp_path / "out.onnx").graph.output[0].name == b"Y\xff"
+
+
+@pytest.mark.parametrize("to", ["fp16", "int8"])
+@pytest.mark.parametrize(
+    "node",
+    [
+        *("Gather(v)", "Gather(v, nowhere)", "MatMul(v)", 'Gemm(h, "", v)', "Cast(v)", "Div(h)", "Loop(h)", "Pow(h)"),
+        *('Transpose<perm = "10">(v)', "Gemm<transB = 1.5>(h, v)", "ConstantOfShape<value = 3>(h)", "Scan(h)"),
+    ],
+)
+def test_a_malformed_node_is_named(node, to):
+    text = f"g (float[3, 128] x) => (float[?, ?] y) {{ h = MatMul(x, w) [broken] y = {node} }}"
+    with pytest.raises(CompressError, match='node "broken"'):
+        compress(model_of(text, w=normal(128, 256), v=normal(96, 256)), to=to, dry_run=True)
 
 
 def test_a_tensor_with_too_little_data_is_named(tmp_path):

@@ -43,13 +43,14 @@ def test_an_excluded_node_keeps_all_the_weights_that_it_holds(tmp_path, case, to
     assert "excluded on request" in [group.reason for group in report.kept]
 
 
-@pytest.mark.parametrize("pattern", ["call", "inner", "k"])
-def test_an_exclusion_outlasts_the_inlining_of_its_function(tmp_path, pattern):
-    scale = function("Scale <by> (a) => (b)", "k = Constant<value: tensor = @by>() [inner] b = MatMul(a, k)")
-    model = after_product(f"[call] y = local.Scale<by = {LITERAL}>(a)", scale)
-    result, _ = compressed(model, tmp_path, "fp16", exclude=[pattern])
-    assert not result.functions
+@pytest.mark.parametrize("to", TARGETS)
+def test_an_initializer_is_excluded_by_its_own_name(tmp_path, to):
+    model = after_product("y = MatMul(a, kept)")
+    model.graph.initializer.append(numpy_helper.from_array(KEPT, "kept"))
+    result, report = compressed(model, tmp_path, to, exclude=["kep?"])
+    assert [tensor.name for tensor in report.tensors] == ["w"]
     assert has_exact_weight(result)
+    assert not any("matches" in warning for warning in report.warnings)
 
 
 def test_excluding_every_weight_is_given_as_the_cause():

@@ -33,33 +33,29 @@ def branches(then, otherwise):
 
 
 TRIPS = "trips = Constant<value_int = 3>() go = Constant<value = bool {1}>()"
-# The body, further arguments, and the Casts that it takes in all.
+# The body, and further arguments.
 STRUCTURES = {
-    "chain": ("r = Relu(h) y = MatMul(r, w)", {}, 2),
+    "chain": ("r = Relu(h) y = MatMul(r, w)", {}),
     "constants": (
         "a = Constant<value_float = 0.5>() b = Constant<value_floats = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0]>()"
         "k = Constant<value = float[1] {3}>() s = Sum(h, a, b, k) y = MatMul(s, w)",
         {},
-        2,
     ),
     "constant of shape": (
         "s = Shape(h) zeros = ConstantOfShape(s) twos = ConstantOfShape<value = float[1] {2}>(s)"
         "t = Sum(h, zeros, twos) y = MatMul(t, w)",
         {},
-        2,
     ),
     "existing casts": (
         "zero = Constant<value_float = 0.0>() m = Greater(x, zero) f = Cast<to = 1>(m) d = Cast<to = 10>(h)"
         "u = Cast<to = 1>(d) t = Mul(u, f) y = MatMul(t, w)",
         {},
-        3,
     ),
-    "eye": ("e = EyeLike<dtype = 1>(x) t = Mul(h, e) y = MatMul(t, w)", {}, 3),
-    "random": ("r = RandomUniform<shape = [8], low = 1.0, high = 1.0001>() t = Mul(h, r) y = MatMul(t, w)", {}, 3),
+    "eye": ("e = EyeLike<dtype = 1>(x) t = Mul(h, e) y = MatMul(t, w)", {}),
+    "random": ("r = RandomUniform<shape = [8], low = 1.0, high = 1.0001>() t = Mul(h, r) y = MatMul(t, w)", {}),
     "branches": (
         branches("p = MatMul(h, w)", "k = Constant<value_float = 2.0>() q = Mul(h, k)"),
         {"inputs": ", bool c"},
-        2,
     ),
     "loop": (
         TRIPS
@@ -67,80 +63,58 @@ STRUCTURES = {
             => (bool again, float[?, 8] next, float[?, 8] each) {
                 again = Identity(on) next = MatMul(s, w) each = Relu(next) }>""",
         {},
-        2,
     ),
     "scan": (
         """last, y = Scan<num_scan_inputs = 1, body = b (float[8] s, float[8] row) => (float[8] next, float[8] each) {
                 next = Add(s, row) each = MatMul(next, w) }>(start, h)""",
         {"start": normal(8)},
-        2,
     ),
     "sequence": (
         "e = SequenceEmpty() s = SequenceInsert(e, h) t = SequenceInsert(s, h) j = ConcatFromSequence<axis = 0>(t)"
         "y = MatMul(j, w)",
         {},
-        2,
     ),
-    "optional": ("o = Optional(h) v = OptionalGetElement(o) y = MatMul(v, w)", {}, 2),
+    "optional": ("o = Optional(h) v = OptionalGetElement(o) y = MatMul(v, w)", {}),
     "functions": (
         "a = local.Outer(h, w) y = local.Outer(a, w)",
         {
             "functions": function("Inner (a) => (b)", "k = Constant<value_float = 0.5>() b = Mul(a, k)")
             + function("Outer (a, m) => (b)", "t = local.Inner(a) b = MatMul(t, m)")
         },
-        2,
     ),
     "function of any type": (
         "s = Shape(h) same = local.Same(s) v = local.Same(h) r = Reshape(v, same) y = MatMul(r, w)",
         {"functions": function("Same (a) => (b)", "b = Identity(a)")},
-        2,
     ),
     "function with a constant parameter": (
         "a = local.Scale<by = 2.0>(h) b = local.Scale<by = 3.0>(a) y = MatMul(b, w)",
         {"functions": function("Scale <by> (a) => (b)", "k = Constant<value_float: float = @by>() b = Mul(a, k)")},
-        2,
     ),
-    "resize keeps float32 scales": (
-        'r = Resize(h, "", scales) y = MatMul(r, w)',
-        {"scales": np.float32([1.7, 1])},
-        2,
-    ),
-    "neighbours in float32 share casts": (
-        "e = Exp(h) t = Transpose(e) s = ReduceSum(t) d = Div(e, s) y = MatMul(d, w)",
-        {},
-        4,
-    ),
-    "a move between float32 nodes joins them": (
-        "a = ReduceMean<axes = [1]>(h) t = Transpose(a) r = Relu(t) y = ReduceMean<axes = [0]>(r)",
-        {},
-        2,
-    ),
-    "one cast for many readers": (
-        "a = ReduceMean<axes = [1]>(h) b = ReduceMean<axes = [0]>(h) y = Add(a, b)",
-        {},
-        2,
-    ),
-    "empty constant": ("j = Concat<axis = 0>(h, none) y = MatMul(j, w)", {"none": normal(0, 8)}, 2),
+    "resize keeps float32 scales": ('r = Resize(h, "", scales) y = MatMul(r, w)', {"scales": np.float32([1.7, 1])}),
+    "a softmax in parts": ("e = Exp(h) t = Transpose(e) s = ReduceSum(t) d = Div(e, s) y = MatMul(d, w)", {}),
+    "means": ("a = ReduceMean<axes = [1]>(h) t = Transpose(a) r = Relu(t) y = ReduceMean<axes = [0]>(r)", {}),
+    "many readers": ("a = ReduceMean<axes = [1]>(h) b = ReduceMean<axes = [0]>(h) y = Add(a, b)", {}),
+    "empty constant": ("j = Concat<axis = 0>(h, none) y = MatMul(j, w)", {"none": normal(0, 8)}),
 }
 
 
 @pytest.mark.parametrize("case", STRUCTURES)
-def test_a_structure_is_converted_with_the_fewest_casts(tmp_path, case):
-    body, arguments, expected = STRUCTURES[case]
+def test_the_products_in_any_structure_are_converted(tmp_path, case):
+    body, arguments = STRUCTURES[case]
     model = after_product(body, **arguments)
     result, _ = compressed(model, tmp_path, "fp16")
     assert stored(result)["w"].dtype == np.float16
     assert (result.graph.input, result.graph.output) == (model.graph.input, model.graph.output)
-    assert casts(result) == expected
+    assert types(result)["h"] == "float16"
     for feeds in [X | {"c": np.array(c)} for c in (False, True)] if case == "branches" else [X]:
         assert_close(model, result, feeds, 0.004)
 
 
 def test_functions_stay_functions_and_declared_types_follow(tmp_path):
-    body, arguments, _ = STRUCTURES["functions"]
+    body, arguments = STRUCTURES["functions"]
     result, _ = compressed(fastonnx.shape_inference.infer_shapes(after_product(body, **arguments)), tmp_path, "fp16")
     assert [each.name for each in result.functions] == ["Inner", "Outer"]
-    assert {info.type.tensor_type.elem_type for info in result.graph.value_info} == {TensorProto.FLOAT16}
+    assert {info.name: info.type.tensor_type.elem_type for info in result.graph.value_info}["h"] == TensorProto.FLOAT16
 
 
 def test_inputs_and_outputs_change_when_asked(tmp_path):
@@ -155,7 +129,6 @@ def test_an_output_that_is_read_again_or_stored_keeps_its_name_and_type(tmp_path
     text = "g (float[4, 8] x) => (float[4, 8] h, float[4, 8] y, float[8] b) { h = MatMul(x, w) y = Gemm(h, w, b) }"
     model = model_of(text, w=normal(8, 8), b=normal(8))
     result, _ = compressed(model, tmp_path, "fp16")
-    assert casts(result) == 3
     assert_close(model, result, X, 0.002)
 
 
@@ -178,28 +151,59 @@ def test_an_excluded_node_keeps_its_precision_and_its_weight(tmp_path):
     result, report = compressed(model, tmp_path, "fp16", exclude=["keep"])
     assert np.array_equal(stored(result)["v"], stored(model)["v"])
     assert types(result)["k"] == "float"
-    assert "keep" in report.kept[0].nodes
+    assert {group.reason: group.nodes for group in report.kept}["excluded on request"] == ("keep",)
 
 
 def test_an_excluded_call_keeps_the_functions_below_it(tmp_path):
-    body, arguments, _ = STRUCTURES["functions"]
-    model = after_product(body, **arguments)
+    model = after_product("a = local.Outer(h, v) y = local.Outer(a, v)", v=normal(8, 8), **STRUCTURES["functions"][1])
+    assert compressed(model, tmp_path, "fp16")[0].functions != model.functions
     assert compressed(model, tmp_path, "fp16", exclude=["a"])[0].functions == model.functions
 
 
-def test_values_out_of_range_saturate_and_are_reported(tmp_path):
-    model = after_product("y = Add(h, b)", b=np.float32([1e6, -1e9, 0, 0, 0, 0, 0, 1]))
+@pytest.mark.parametrize("side", [8, 256])
+@pytest.mark.parametrize("magnitude", [1e-8, 1e6])
+def test_a_weight_that_float16_cannot_hold_is_kept_and_so_is_what_it_makes(tmp_path, side, magnitude):
+    model = after_product(
+        "a = MatMul(h, v) y = MatMul(a, u)", v=normal(8, side * 16) * magnitude, u=normal(side * 16, 8)
+    )
     result, report = compressed(model, tmp_path, "fp16")
-    assert stored(result)["b"][:2].tolist() == [65504, -65504]
-    assert (report.worst(1)[0].name, report.worst(1)[0].saturated) == ("b", 2)
-    assert any('saturated to ±65504: 2 in "b"' in warning for warning in report.warnings)
+    assert [tensor.name for tensor in report.tensors if tensor.name != "w"] == ["u"]
+    assert_close(model, result, X, 0.002)
 
 
-def test_a_weight_that_is_too_small_is_reported(tmp_path):
-    _, report = compressed(after_product("y = MatMul(h, v)", v=normal(8, 8) * 1e-8), tmp_path, "fp16")
-    assert [warning for warning in report.warnings if "too small" in warning] == [
-        'too small for float16, and rounded towards zero: tensor "v"'
-    ]
+def test_a_bias_out_of_range_does_not_saturate(tmp_path):
+    model = after_product("a = Gemm(h, w, b) y = MatMul(a, w)", b=np.float32([1e6, -1e9, 0, 0, 0, 0, 0, 1]))
+    assert_close(model, compressed(model, tmp_path, "fp16")[0], X, 0.002)
+
+
+def test_the_usual_layers_between_products_need_no_casts(tmp_path):
+    body = """a = Add(h, b) n = LayerNormalization(a, b, b) t = Transpose(n) s = MatMul(n, t) d = Div(s, k)
+        p = Softmax(d) o = MatMul(p, n) r = Add(o, h) g = Gelu(r) y = Gemm(g, w, b)"""
+    model = after_product(body, opset=20, b=normal(8), k=np.float32(8))
+    result, _ = compressed(model, tmp_path, "fp16")
+    assert casts(result) == 2
+    assert {tensor.dtype.name for tensor in stored(result).values()} == {"float16"}
+    assert_close(model, result, X, 0.004)
+
+
+def test_a_product_after_a_normalisation_in_parts_is_converted(tmp_path):
+    body, weights, _ = FRAGILE["normalisation"]
+    result, _ = compressed(after_product(f"{body.replace('y =', 'o =')} y = Neg(o)", **weights), tmp_path, "fp16")
+    assert types(result)["o"] == "float16"
+
+
+def test_what_a_loop_carries_keeps_its_digits(tmp_path):
+    body = """last, y = Loop(trips, go, h, start) <body = b (int64 i, bool on, float[?, 8] s, float[1, 1] t)
+        => (bool again, float[?, 8] next, float[1, 1] later) {
+            again = Identity(on) m = MatMul(s, w) next = Tanh(m) later = Add(t, one) }>"""
+    model = after_product(body, trips=5, go=True, start=np.float32([[4096]]), one=np.float32(1))
+    assert run(compressed(model, tmp_path, "fp16")[0], X)[0] == 4101
+
+
+def test_a_large_parameter_of_hidden_values_is_rounded_and_one_of_the_input_is_not(tmp_path):
+    text = "g (float[256, 16] x) => (float[256, 16] y) { c = Sub(x, mean) h = MatMul(c, w) y = Add(h, places) }"
+    model = model_of(text, w=normal(16, 16), mean=normal(256, 16) + 20, places=normal(256, 16))
+    assert {tensor.name for tensor in compressed(model, tmp_path, "fp16")[1].tensors} == {"w", "places"}
 
 
 MASK = np.tril(np.ones((4, 8), np.int64), -1)  # The first row is wholly masked.
@@ -227,7 +231,7 @@ def test_masks_give_the_same_attention_even_in_a_fully_masked_row(tmp_path, case
     model = after_product(f"{body} p = Softmax(s) y = MatMul(p, w)", ", int64[4, 8] m, float[4, 8] fed", **weights)
     result, _ = compressed(model, tmp_path, "fp16")
     assert_close(model, result, X | {"m": MASK, "fed": np.where(MASK, 0, LOWEST).astype("f4")}, 0.01)
-    assert types(result)["s"] == ("float16" if case == "infinite" else "float")
+    assert types(result)["s"] == "float"
 
 
 def test_a_mask_is_followed_into_a_function(tmp_path):
@@ -261,6 +265,18 @@ FRAGILE = {
         {"one": np.ones(8, np.float32), "variance": np.float32([1e-9, *[1] * 7])},
         "z",
     ),
+    "a limit before a logarithm": (
+        "p = Sigmoid(h) c = Min(p, most) r = Sub(one, c) l = Log(r) z = MatMul(c, w) y = Add(l, z)",
+        {"most": np.float32(0.9999), "one": np.float32(1)},
+        "p c r",
+    ),
+    "a power spectrum and its bands": ("q = Mul(h, h) b = MatMul(q, v) y = Log(b)", {"v": abs(normal(8, 8))}, "q b"),
+    "a large offset": ("a = Add(h, far) b = Sub(a, far) y = MatMul(b, w)", {"far": np.float32(200)}, "a b"),
+    "a large factor": ("a = Mul(h, k) b = MatMul(a, w) y = Div(b, k)", {"k": np.float32(500)}, "a b"),
+    "a quotient": ("a = Abs(h) e = Add(a, k) q = Div(x, e) y = MatMul(q, w)", {"k": np.float32(2000)}, "a e q"),
+    "work on the input": ("a = Sub(x, k) b = Relu(a) z = MatMul(b, w) y = Add(z, h)", {"k": np.float32(3)}, "a b"),
+    "work on the output": ("a = Sigmoid(h) y = Add(a, k)", {"k": np.float32(3)}, "a y"),
+    "a sum over time": ("a = CumSum(h, at) y = MatMul(a, w)", {"at": np.int64(0)}, "a"),
     "indices that are returned": ("i = ArgMax(h) y = Cast<to = 1>(i)", {}, "y"),
 }
 
@@ -298,7 +314,7 @@ def test_every_operator_is_still_valid_and_still_runs(tmp_path):
     for number, case in enumerate(one_for_each.values()):
         model, path = ours(case.model), tmp_path / f"{number}.onnx"
         try:
-            fastonnx.compress(model, path, "fp16")
+            report = fastonnx.compress(model, path, "fp16", convert_io=True)
         except CompressError:
             continue
         fastonnx.checker.check_model(path, full_check=True)
@@ -306,7 +322,11 @@ def test_every_operator_is_still_valid_and_still_runs(tmp_path):
             expected = run(model, case.feeds)
         except Exception:  # ONNX Runtime lacks the operator.
             continue
-        found = run(path, case.feeds, optimize=True)
+        inputs = fastonnx.load(path).graph.input
+        halves = {each.name for each in inputs if each.type.tensor_type.elem_type == TensorProto.FLOAT16}
+        with np.errstate(over="ignore"):
+            feeds = {name: np.asarray(each, "f2") if name in halves else each for name, each in case.feeds.items()}
+        found = run(path, feeds, optimize=True)
         assert list(map(np.shape, found)) == list(map(np.shape, expected)), case.name
-        converted += 1
-    assert converted > 60
+        converted += not report.kept
+    assert converted > 30

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fastonnx
-from fastonnx.compress import _jobs
+from fastonnx.compress._rounding import jobs
 from support.compressing import TARGETS, model_of, normal
 
 
@@ -16,7 +16,7 @@ def in_tiny_blocks(patch, size):
         ("_LONGEST_WHOLE_ROW", 7),
         ("_MOST_HELD_ELEMENTS", 2 * size),
     ]:
-        patch.setattr(_jobs, name, value)
+        patch.setattr(jobs, name, value)
 
 
 @pytest.mark.parametrize("to", TARGETS)

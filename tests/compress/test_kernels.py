@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from fastonnx._element_types import FLOAT, FLOAT8E4M3FN, FLOAT16, INT4, INT8
-from fastonnx.compress._kernels import Grid, fit_grid, quantize, to_float16
+from fastonnx.compress._rounding.kernels import Grid, fit_grid, quantize, to_float16
 from support.compressing import normal
 
 
@@ -33,7 +33,7 @@ def test_float8_rounds_as_ml_dtypes_does_at_every_value_and_tie():
 def test_float16_saturates_finite_values_and_keeps_infinities():
     codes, loss = to_float16(np.float32([1e6, -3e38, np.inf, -np.inf, 1]))
     assert codes.view(np.float16).tolist() == [65504, -65504, np.inf, -np.inf, 1]
-    assert loss.saturated == 2
+    assert loss.peak == np.inf
 
 
 def test_values_that_all_vanish_are_wholly_lost():

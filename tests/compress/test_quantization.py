@@ -6,6 +6,7 @@ import pytest
 import fastonnx
 from fastonnx import TensorProto, helper, numpy_helper
 from fastonnx._graph import model_bodies, opset_version
+from fastonnx._proto import find_messages
 from fastonnx.compress import CompressError
 from support.compressing import (
     QUANTIZED,
@@ -20,8 +21,12 @@ from support.compressing import (
 )
 from support.oracle import run
 
+HAS_FUSED_KERNELS = tuple(map(int, onnxruntime.__version__.split(".")[:2])) >= (1, 25)
+needs_fused_kernels = pytest.mark.skipif(not HAS_FUSED_KERNELS, reason="this ONNX Runtime fuses only int4 MatMuls")
+
 MATRIX = "g (float[3, 48] x) => (float[3, ?] y) {{ {} }}"
 X = {"x": normal(3, 48)}
+SCALE = np.float32(0.03)
 IDS = {"ids": np.array([[0, 5, -1], [7, 5, 2]])}
 LOOK_UP = "g (int64[2, 3] ids) => (float[2, 3, ?] y) { y = Gather(w, ids) }"
 TIED = """g (int64[2, 3] ids) => (float[2, 3, ?] y) {
@@ -64,6 +69,19 @@ FUSED = {
     "odd sizes": (product("s = Slice(x, a, b, a) y = MatMul(s, w)", w=normal(47, 7), a=[1], b=[48]), X),
     "gemm": (product("y = Gemm(x, w, b)", w=normal(48, 33), b=normal(33)), X),
     "transposed gemm": (product("y = Gemm<transB = 1>(x, w, b)", w=normal(33, 48), b=normal(33)), X),
+    "gemm with a row of biases": (product("y = Gemm(x, w, b)", w=normal(48, 33), b=normal(1, 33)), X),
+    "gemm with a bias for each row": (product("y = Gemm(x, w, b)", w=normal(48, 33), b=normal(3, 1) * 9), X),
+    "scaled gemm": (
+        product("y = Gemm<alpha = 2.0, beta = -9.0, transB = 1>(x, w, b)", w=normal(33, 48), b=normal(33)),
+        X,
+    ),
+    "matmul and a row of biases": (product("h = MatMul(x, w) y = Add(h, b)", w=normal(48, 33), b=normal(1, 33)), X),
+    "matmul and a residual": (product("h = MatMul(x, w) y = Add(x, h)", w=normal(48, 48)), X),
+    "after a dequantised input": (
+        product("q = QuantizeLinear(x, s) d = DequantizeLinear(q, s) y = MatMul(d, w)", w=normal(48, 33), s=SCALE),
+        X,
+    ),
+    "transposed input": (product("t = Transpose(x) r = Neg(t) y = Gemm<transA = 1>(r, w)", w=normal(48, 33)), X),
     "behind relays": (product("i = Identity(w) t = Transpose(i) y = MatMul(x, t)", w=normal(33, 48)), X),
     "float16 behind a cast": (product("c = Cast<to = 1>(w) y = MatMul(x, c)", w=normal(48, 33, dtype="f2")), X),
     "bfloat16 behind a cast": (
@@ -89,8 +107,8 @@ FUSED = {
 SLOW = {
     "shared": (product("h = MatMul(x, w) y = MatMul(h, w)", w=normal(48, 48)), X),
     "used both ways round": (product("h = MatMul(x, w) y = Gemm<transB = 1>(h, w)", w=normal(48, 33)), X),
+    "shared and transposed": (product("h = MatMul(x, w) t = Transpose(w) y = MatMul(h, t)", w=normal(48, 33)), X),
     "on the left": (product("t = Transpose(x) h = MatMul(w, t) y = Transpose(h)", w=normal(33, 48)), X),
-    "scaled gemm": (product("y = Gemm<alpha = 2.0, transB = 1>(x, w)", w=normal(33, 48)), X),
     "batched": (model_of("g (float[3, 48] x) => (float[2, 3, 9] y) { y = MatMul(x, w) }", w=normal(2, 48, 9)), X),
     "convolution": convolution("Conv"),
     "transposed convolution": convolution("ConvTranspose"),
@@ -125,11 +143,12 @@ def test_a_weight_is_stored_once_and_gives_close_results(tmp_path, case):
             result, report = compressed(model, tmp_path, to, block_size=block_size)
             assert_close(model, result, feeds, TOLERANCE[to])
             (tensor,) = report.tensors
-            weights = fastonnx.analysis._weights.model_weights(result)
-            assert sum(weight.nbytes for weight in weights) < tensor.bytes_after + 200
+            weights = find_messages(result, TensorProto)
+            assert sum(len(weight.raw_data) for weight in weights) < tensor.bytes_after + 200
             assert 0 < tensor.error < TOLERANCE[to]
 
 
+@needs_fused_kernels
 @pytest.mark.parametrize("case", FUSED | SLOW)
 def test_onnx_runtime_fuses_just_the_products_that_get_no_warning(tmp_path, case):
     for to in ("int8", "int4"):
@@ -158,15 +177,16 @@ def test_float16_products_in_a_subgraph_survive_fusion(tmp_path, to, body):
     result, report = compressed(model, tmp_path, to)
     assert_close(model, result, {"x": normal(3, 32, dtype="f2"), "c": np.array(True)}, TOLERANCE[to])
     assert report.warnings == []
-    found = optimized_operators(result, tmp_path)
-    assert "MatMulNBits" in found
-    assert "DequantizeLinear" not in found
+    assert not HAS_FUSED_KERNELS or "DequantizeLinear" not in optimized_operators(result, tmp_path)
 
 
-def test_float16_products_in_the_main_graph_stay_so_with_a_warning(tmp_path):
-    result, report = compressed(FUSED["float16"][0], tmp_path, "int8")
-    assert [node.op_type for node in result.graph.node] == ["DequantizeLinear", "MatMul"]
-    assert ["ORT_ENABLE_EXTENDED" in warning for warning in report.warnings] == [True]
+@pytest.mark.parametrize("to", ["int8", "int4"])
+def test_a_block_that_is_too_long_for_the_fast_kernel_is_shortened(tmp_path, to):
+    model = model_of("g (float[3, 1024] x) => (float[3, 16] y) { y = MatMul(x, w) }", w=normal(1024, 16))
+    result, report = compressed(model, tmp_path, to, block_size=512)
+    assert_close(model, result, {"x": normal(3, 1024)}, TOLERANCE[to])
+    assert report.tensors[0].stored_as == f"{to} in blocks of 256"
+    assert ["blocks of 256" in warning for warning in report.warnings] == [True]
 
 
 @pytest.mark.parametrize(("to", "block_size"), [("fp8", None), ("int4", 24), ("int8", 8)])
@@ -235,6 +255,35 @@ def test_a_product_of_two_dequantised_operands_runs(tmp_path, to, block_size, bo
     assert_close(model, compressed(model, tmp_path, to, block_size=block_size)[0], X, 1.5 * TOLERANCE[to])
 
 
+@pytest.mark.parametrize("to", QUANTIZED)
+@pytest.mark.parametrize("block_size", [None, 16])
+@pytest.mark.parametrize("requantized", [False, True])
+@pytest.mark.parametrize("node", ["MatMul(x, w)", "Gemm<transB = 1>(x, w)", "MatMul(w, x)", "Conv(x, w)"])
+def test_no_integer_product_is_made_of_a_dequantised_input(tmp_path, to, block_size, requantized, node):
+    """It would misread blocks and fp8, and without VNNI it saturates on bright pixels and large weights."""
+    shape = (1, 32, 4, 4) if "Conv" in node else (32, 32)
+    last = "q = QuantizeLinear(h, t, z) y = DequantizeLinear(q, t, z)" if requantized else "y = Identity(h)"
+    model = model_of(
+        f"g (uint8{list(shape)} p) => (float{list(shape)} y) {{ x = DequantizeLinear(p, s, z) h = {node} {last} }}",
+        w=(2 + normal(32, 32).clip(-1, 1)).reshape(32, 32, *[1] * (len(shape) - 2)),
+        s=SCALE,
+        t=np.float32(2),
+        z=np.uint8(128),
+    )
+    pixels = np.random.default_rng(0).integers(200, 256, shape, np.uint8)
+    assert_close(model, compressed(model, tmp_path, to, block_size=block_size)[0], {"p": pixels}, TOLERANCE[to])
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4"])
+def test_a_matrix_that_reaches_the_end_of_its_type_is_kept(tmp_path, dtype):
+    extreme = np.diag(np.full(32, np.finfo(dtype).min))
+    kind = "float16" if dtype == "f2" else "float"
+    text = f"g ({kind}[3, 32] x) => ({kind}[3, 32] y, {kind}[3, 32] z) {{ y = MatMul(x, w) z = MatMul(x, v) }}"
+    result, report = compressed(model_of(text, w=normal(32, 32, dtype=dtype), v=extreme), tmp_path, "int8")
+    assert np.array_equal(stored(result)["v"], extreme)
+    assert ([tensor.name for tensor in report.tensors], report.kept[0].nodes) == (["w"], ("z",))
+
+
 def test_each_channel_has_its_own_scale(tmp_path):
     model = product(w=normal(48, 33) * np.logspace(-8, 8, 33, dtype=np.float32))
     identity = {"x": np.eye(3, 48, dtype=np.float32)}
@@ -248,7 +297,7 @@ def test_an_excluded_node_keeps_its_weight(tmp_path):
     assert np.array_equal(stored(result)["v"], stored(model)["v"])
     assert [tensor.name for tensor in report.tensors] == ["w"]
     assert [(group.reason, group.nodes) for group in report.kept] == [("excluded on request", ("last",))]
-    assert 'no node matches the excluded pattern "missing"' in report.warnings
+    assert 'no node or tensor matches the excluded pattern "missing"' in report.warnings
 
 
 @pytest.mark.parametrize("ir_version", [3, 8])

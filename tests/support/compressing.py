@@ -1,7 +1,10 @@
 """Small models in the text syntax, compressed and held against their originals."""
 
+from pathlib import Path
+
 import numpy as np
 import onnx
+import onnxruntime
 
 import fastonnx
 from fastonnx import numpy_helper
@@ -39,10 +42,18 @@ def compressed(model, folder, to, **options):
     return fastonnx.load(path), report
 
 
+def run_at(level, model, feeds):
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level, options.intra_op_num_threads, options.log_severity_level = level, 1, 4
+    source = model if isinstance(model, Path) else model.SerializeToString()
+    return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"]).run(None, feeds)
+
+
 def assert_close(model, result, feeds, tolerance):
+    """At every level of ONNX Runtime's optimisation."""
     expected = run(model, feeds)
-    for optimize in (False, True):
-        for wanted, found in zip(expected, run(result, feeds, optimize=optimize), strict=True):
+    for level in onnxruntime.GraphOptimizationLevel.__members__.values():
+        for wanted, found in zip(expected, run_at(level, result, feeds), strict=True):
             wanted, found = np.asarray(wanted), np.asarray(found)
             assert (found.dtype, found.shape) == (wanted.dtype, wanted.shape)
             wanted, found = wanted.astype(np.float64), found.astype(np.float64)

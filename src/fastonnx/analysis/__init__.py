@@ -1,5 +1,10 @@
 """What a model costs, what will fuse, what to quantise, and what its weights hold. See docs/analysis.md."""
 
+from fastonnx.analysis._exactness import exact_values as exact_values
+from fastonnx.analysis._exactness import is_thin as is_thin
+from fastonnx.analysis._exclusion import EXCLUDED as EXCLUDED
+from fastonnx.analysis._exclusion import Exclusion as Exclusion
+from fastonnx.analysis._exclusion import label as label
 from fastonnx.analysis._executions import Buffer as Buffer
 from fastonnx.analysis._executions import Execution as Execution
 from fastonnx.analysis._executions import NodeCost
@@ -9,6 +14,7 @@ from fastonnx.analysis._figures import as_tree as as_tree
 from fastonnx.analysis._figures import count_of as count_of
 from fastonnx.analysis._fusion import Region, fusion_regions
 from fastonnx.analysis._fusion import regions_of as regions_of
+from fastonnx.analysis._models import model_weights as model_weights
 from fastonnx.analysis._profile import Profile, Totals, profile
 from fastonnx.analysis._profile import UnknownDimensionError as UnknownDimensionError
 from fastonnx.analysis._profile import check_names as check_names
@@ -18,7 +24,7 @@ from fastonnx.analysis._report import html_report
 from fastonnx.analysis._statistics import TensorStats, WeightStats, weight_stats
 from fastonnx.analysis._summary import Summary, ValueSummary, WeightTotal, summarize
 from fastonnx.analysis._tracing import Trace as Trace
-from fastonnx.analysis._weights import Weight
+from fastonnx.graph import Weight
 
 __all__ = [
     "Decision",

@@ -9,25 +9,19 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from fastonnx import op_types
 from fastonnx._element_types import BFLOAT16, ELEMENT_TYPES, FLOAT, FLOAT16
-from fastonnx._graph import Body, describe_node, expect
-from fastonnx._graph.describe import listed
-from fastonnx._proto import ModelProto, NodeProto
-from fastonnx.analysis._exclusion import EXCLUDED, Exclusion, label
-from fastonnx.analysis._nodes import KNOWN_DOMAINS, attributes_of
-from fastonnx.analysis._readers import Readers, Reading, Site
-from fastonnx.analysis._weights import Weight
+from fastonnx._graph import listed
+from fastonnx._proto import ModelProto
+from fastonnx.analysis._exactness import exact_values, is_light, is_thin
+from fastonnx.analysis._exclusion import EXCLUDED, Exclusion
+from fastonnx.analysis._models import model_weights, opened
+from fastonnx.analysis._readers import Reading, readings
+from fastonnx.graph import Flow, Model, Node, Weight
 
 # Below this, the scales and the nodes that quantising adds cost about as much as it saves.
 _FEWEST_ELEMENTS = 256
 _WIDE_FLOATS = (FLOAT.number, FLOAT16.number, BFLOAT16.number)
 _QUANTIZABLE = ("MatMul", "Gemm", "Conv", "ConvTranspose", "Gather")
-_FUSED = (
-    *("Attention", "EmbedLayerNormalization", "FusedConv", "FusedGemm", "FusedMatMul", "GemmFastGelu", "MoE"),
-    *("NhwcConv", "NhwcFusedConv", "TransposeMatMul"),
-)
-_OTHERS_WITH_WEIGHTS = ("Gather", "GatherBlockQuantized", "QAttention", "QEmbedLayerNormalization", "QMoE")
 
 # A node that has several codes gets the first.
 _REASONS = {
@@ -37,6 +31,7 @@ _REASONS = {
     "excluded": EXCLUDED,
     "already-quantized": "its weights are quantised already",
     "shared": "its weight is also needed at full precision elsewhere",
+    "exact": "its results are ids, angles, thresholds or biases of scores, which need their digits",
     "depthwise": "a depthwise kernel is small and sensitive to rounding",
     "small": "its weight is too small to gain from it",
     "element-type": "its weight is not a dense float, float16 or bfloat16 tensor",
@@ -54,13 +49,11 @@ _PRIORITY = {code: rank for rank, code in enumerate(_REASONS)}
 class WeightUse(NamedTuple):
     """How a node uses a weight that the plan quantises."""
 
-    node: NodeProto
-    body: Body
-    """The graph or function that holds the node."""
+    node: Node
     input: int
     channel_axis: int
     """The axis of the stored tensor that has a scale for each index: output channels, or a table's rows."""
-    through: tuple[NodeProto, ...]
+    through: tuple[Node, ...]
     """The Identity, Cast and Transpose nodes and the function calls between the weight and the node."""
 
 
@@ -81,13 +74,19 @@ class PlannedWeight(NamedTuple):
 class Decision:
     """Whether to quantise one node, and why."""
 
-    name: str
-    op_type: str
+    node: Node
     code: str
     """The reason's stable name, such as `matrix` or `depthwise`."""
     weights: tuple[Weight, ...]
     """Those that it would quantise; for a node that is left, all that it reads."""
-    _site: Site = field(repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.node.name
+
+    @property
+    def op_type(self) -> str:
+        return self.node.op_type
 
     @property
     def quantize(self) -> bool:
@@ -101,11 +100,6 @@ class Decision:
     def weight_bytes(self) -> int:
         """The bytes at stake. A shared weight is in those of each node that reads it."""
         return sum(weight.nbytes for weight in self.weights)
-
-    @property
-    def node(self) -> NodeProto:
-        """The model's own message."""
-        return self._site.node
 
 
 @dataclass
@@ -133,7 +127,7 @@ class QuantizationPlan:
         """
         if missed := self.unaddressable:
             warnings.warn(
-                f"nodes_to_quantize leaves out {listed(missed, lambda decision: describe_node(decision.node))}: "
+                f"nodes_to_quantize leaves out {listed(missed, lambda decision: str(decision.node))}: "
                 "inline the model's functions and give each node a name of its own, then plan again",
                 stacklevel=2,
             )
@@ -151,13 +145,13 @@ class QuantizationPlan:
         They are in functions, or they share their name, which may be the empty one, with a node that is left.
         """
         chosen = (decision for decision in self.decisions if decision.quantize)
-        return [decision for decision in chosen if decision._site.in_function or not self._by_name[decision.name]]
+        return [each for each in chosen if each.node.graph.root.is_function or not self._by_name[each.name]]
 
     @cached_property
     def _by_name(self) -> dict[str, bool]:
         chosen: dict[str, bool] = {}
         for decision in self.decisions:
-            if not decision._site.in_function:
+            if not decision.node.graph.root.is_function:
                 names = [decision.name]
                 if decision.op_type == "Gemm" and decision.name:
                     names.append(f"{decision.name}_MatMul")  # What quantize_dynamic turns it into before it looks.
@@ -166,96 +160,96 @@ class QuantizationPlan:
         return chosen
 
 
-def quantization_plan(model: ModelProto, *, exclude: Iterable[str] = ()) -> QuantizationPlan:
+def quantization_plan(model: ModelProto | Model, *, exclude: Iterable[str] = ()) -> QuantizationPlan:
     """Decide for each node whether to quantise its weights. It reads none of their data, and infers no shapes.
 
-    `exclude` has names or shell patterns of nodes to leave, with all that they hold or call; an unnamed node goes by
-    its first output. A weight is quantised only if all its uses are, or the model would have to keep both forms.
+    `exclude` has names or shell patterns of initializers and of nodes to leave, with all that they hold or call; an
+    unnamed node goes by its first output. A weight is quantised only if all its uses are, or the model would have to
+    keep both forms.
     """
-    readers = Readers(expect(model, "model", ModelProto))
-    patterns = [exclude] if isinstance(exclude, str) else list(exclude)
-    exclusion = Exclusion(model, patterns)
-
-    def is_excluded(site: Site) -> bool:
-        return bool(patterns) and (exclusion.holds(site.body) or exclusion.names(label(site.name, site.outputs)))
-
-    verdicts: dict[Site, list[tuple[str, Weight]]] = defaultdict(list)
+    model = opened(model)
+    judge = _Judge(model, Exclusion(model, exclude))
+    verdicts: dict[Node, list[tuple[str, Weight]]] = defaultdict(list)
     planned = []
-    for weight in readers.weights:
-        readings = list(readers.of(weight, is_excluded))
-        is_kept = bool(patterns) and _is_in_excluded_node(weight, exclusion)
-        judged = [
-            ("excluded", 0) if is_kept or (reading.site and is_excluded(reading.site)) else _judge(weight, reading)
-            for reading in readings
-        ]
+    for weight in model_weights(model):
+        found = list(readings(weight.value, len(weight.shape), judge.exclusion.nodes)) if weight.value else []
+        judged = [judge.use(weight, reading) for reading in found]
         chosen = all(code in _CHOSEN for code, _ in judged)
         uses = []
-        for reading, (code, axis) in zip(readings, judged, strict=True):
-            if site := reading.site:
-                verdicts[site].append(("shared" if code in _CHOSEN and not chosen else code, weight))
+        for (node, slot, axes, through), (code, axis) in zip(found, judged, strict=True):
+            if node is not None:
+                verdicts[node].append(("shared" if code in _CHOSEN and not chosen else code, weight))
                 if chosen:
-                    through = tuple(step.node for step in reading.through)
-                    uses.append(WeightUse(site.node, site.body, reading.input, reading.axes[axis], through))
+                    uses.append(WeightUse(node, slot, axes[axis], through))
         if uses:
             planned.append(PlannedWeight(weight, tuple(uses)))
-    return QuantizationPlan([_decide(site, verdicts.get(site, [])) for site in readers.sites], planned)
+    return QuantizationPlan([_decide(node, verdicts.get(node, [])) for node in model.all_nodes()], planned)
 
 
-def _decide(site: Site, verdicts: list[tuple[str, Weight]]) -> Decision:
-    op_type = site.key[1]
-    code = min((code for code, _ in verdicts), key=_PRIORITY.__getitem__, default="no-weight")
-    if code == "no-weight" and site.key[0] in KNOWN_DOMAINS and op_types.is_linear_op(op_type):
-        code = "activations"
+def _decide(node: Node, verdicts: list[tuple[str, Weight]]) -> Decision:
+    without_weights = "activations" if node.traits.multiplies and node.domain != "ai.onnx.ml" else "no-weight"
+    code = min((code for code, _ in verdicts), key=_PRIORITY.__getitem__, default=without_weights)
     at_stake = (weight for verdict, weight in verdicts if code not in _CHOSEN or verdict == code)
-    return Decision(site.name, op_type, code, tuple(dict.fromkeys(at_stake)), site)
+    return Decision(node, code, tuple(dict.fromkeys(at_stake)))
 
 
-def _is_in_excluded_node(weight: Weight, exclusion: Exclusion) -> bool:
-    return weight.position is not None and exclusion.covers(weight.body, weight.body.node[weight.position])
+class _Judge:
+    def __init__(self, model: Model, exclusion: Exclusion) -> None:
+        self.exclusion, flow = exclusion, Flow(model)
+        self._exact = exact_values(model, flow)
+        scores = (node.input(0) for node in model.all_nodes() if node.op in ("Softmax", "LogSoftmax"))
+        self._scores = flow.upstream(scores, is_light)
+
+    def use(self, weight: Weight, reading: Reading) -> tuple[str, int]:
+        """The code for one use, and the axis of the channels as the node sees the weight."""
+        node = reading.node
+        if weight.value in self.exclusion.tensors or node in self.exclusion.nodes:
+            return "excluded", 0
+        if node is None:
+            return "other-operator", 0
+        if any(each.traits.quantizes or each.traits.dequantizes for each in reading.through):
+            return "already-quantized", 0
+        if node.op in _QUANTIZABLE and len(weight.shape) >= 2 and not _has_codes(weight):
+            code, axis = _role(node, reading.input, [weight.shape[axis] for axis in reading.axes])
+            return (self._objection(weight, node) or code if code in _CHOSEN else code), axis
+        return _why_left(weight, node), 0
+
+    def _objection(self, weight: Weight, node: Node) -> str | None:
+        if weight.elem_type not in _WIDE_FLOATS or weight.source == "sparse":
+            return "element-type"
+        if weight.elements < _FEWEST_ELEMENTS:
+            return "small"
+        has_exact_results = is_thin(weight) and not self._exact.isdisjoint(node.outputs)
+        is_bias_of_scores = node.op == "Gather" and not self._scores.isdisjoint(node.outputs)
+        return "exact" if weight.value in self._exact or has_exact_results or is_bias_of_scores else None
 
 
-def _judge(weight: Weight, reading: Reading) -> tuple[str, int]:
-    """The code for one use, and the axis of the channels as the node sees the weight."""
-    site = reading.site
-    if site is None:
-        return "other-operator", 0
-    domain, op_type, _ = site.key
-    if reading.dequantized or _is_quantized(weight, op_type):
-        return "already-quantized", 0
-    if domain == "" and op_type in _QUANTIZABLE and len(weight.shape) >= 2:
-        code, axis = _role(op_type, reading.input, site.node, [weight.shape[axis] for axis in reading.axes])
-        if code in _CHOSEN and (weight.elem_type not in _WIDE_FLOATS or weight.source == "sparse"):
-            return "element-type", 0
-        return "small" if code in _CHOSEN and weight.elements < _FEWEST_ELEMENTS else code, axis
-    if domain == "com.microsoft" and _fuses_weight(op_type, weight):
-        return "fused", 0
-    if op_types.is_recurrent_op(op_type):
-        return "recurrent", 0
-    return "normalization" if op_types.is_normalization_op(op_type) else "other-operator", 0
-
-
-def _role(op_type: str, index: int, node: NodeProto, shape: list[int]) -> tuple[str, int]:
-    if op_type == "MatMul":
+def _role(node: Node, index: int, shape: list[int]) -> tuple[str, int]:
+    op, attributes = node.op, node.attributes
+    if op == "MatMul":
         return "matrix", -1 if index else -2
-    attributes = attributes_of(node)
-    if op_type == "Gemm" and index < 2:
+    if op == "Gemm" and index < 2:
         return "matrix", int(bool(attributes.get("transB" if index else "transA")) != bool(index))
-    if op_type == "Gather" and index == 0 and len(shape) == 2 and attributes.get("axis", 0) in (0, -2):
+    if op == "Gather" and index == 0 and len(shape) == 2 and attributes.get("axis", 0) in (0, -2):
         return "embedding", 0
-    if op_type in ("Conv", "ConvTranspose") and index == 1:
+    if op in ("Conv", "ConvTranspose") and index == 1:
         if shape[1] == 1 and attributes.get("group", 1) != 1:
             return "depthwise", 0
-        return "convolution", int(op_type == "ConvTranspose")
+        return "convolution", int(op == "ConvTranspose")
     return "other-operator", 0
 
 
-def _fuses_weight(op_type: str, weight: Weight) -> bool:
+def _why_left(weight: Weight, node: Node) -> str:
+    traits = node.traits
+    takes_matrices = traits.multiplies or traits.indexes
+    if traits.dequantizes or (_has_codes(weight) and (takes_matrices or traits.quantized or traits.quantizes)):
+        return "already-quantized"
     is_large = len(weight.shape) >= 2 and weight.elements >= _FEWEST_ELEMENTS and weight.elem_type in _WIDE_FLOATS
-    return is_large and op_type in _FUSED
+    if node.domain == "com.microsoft" and takes_matrices and is_large:
+        return "fused"
+    return "recurrent" if traits.recurrent else "normalization" if traits.normalizes else "other-operator"
 
 
-def _is_quantized(weight: Weight, op_type: str) -> bool:
+def _has_codes(weight: Weight) -> bool:
     element = ELEMENT_TYPES.get(weight.elem_type)
-    if element is None or element.kind == "bool" or not 0 < element.bits <= 8:
-        return op_type == "DequantizeLinear"
-    return op_type in _OTHERS_WITH_WEIGHTS or bool(op_types.categories(op_type) & {"linear", "recurrent", "conversion"})
+    return element is not None and element.kind != "bool" and 0 < element.bits <= 8

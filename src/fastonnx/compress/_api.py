@@ -8,7 +8,16 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from fastonnx._foreign import refuse_foreign
-from fastonnx._graph import GraphError, copy_of, opset_version, quote, root_bodies, sort_topologically
+from fastonnx._graph import (
+    FIRST_IR_WITH_DEFAULTS,
+    GraphError,
+    copy_of,
+    opset_version,
+    printable,
+    quote,
+    root_bodies,
+    sort_topologically,
+)
 from fastonnx._io import (
     DEFAULT_THRESHOLD,
     WeightLayout,
@@ -32,17 +41,23 @@ from fastonnx._storage import (
     next_offset,
     same_file,
 )
-from fastonnx.analysis._exclusion import unmatched
-from fastonnx.analysis._nodes import as_text
-from fastonnx.compress._conversion import Conversion
-from fastonnx.compress._editing import remove_unused, unlist_initializers
-from fastonnx.compress._float16 import Float16
-from fastonnx.compress._pipeline import Job, run_jobs, skip_jobs
-from fastonnx.compress._quantization import ELEMENTS, Quantization
+from fastonnx.analysis import Exclusion
+from fastonnx.checker import diagnose
+from fastonnx.compress._float16 import to_float16
 from fastonnx.compress._report import CompressError, ConvertedTensor, Report
+from fastonnx.compress._rounding import Job, run_jobs, skip_jobs
+from fastonnx.compress._weights import ELEMENTS, quantize
+from fastonnx.graph import Model, remove_dead
 
 _Path = str | os.PathLike[str]
 _REFERENCE_BYTES = 64  # About what a tensor's location, offset and length take.
+# The checker's findings that leave a node without a meaning. A model with any other may still run.
+_MALFORMED = frozenset(
+    (
+        *("attribute-value-invalid", "function-call-mismatch", "function-recursive", "graph-output-not-produced"),
+        *("input-not-defined", "node-empty", "node-schema-mismatch"),
+    )
+)
 
 
 def compress(
@@ -67,15 +82,16 @@ def compress(
         to: `fp16` converts weights and computation; the others quantise weights only.
         block_size: How many weights share a scale. By default int8 and fp8 have one scale for each channel, and int4
             has blocks of 16 in matrices and kernels and of 32 in embedding tables.
-        exclude: Names or shell patterns of nodes to keep as they are. An unnamed node goes by its first output.
-            A node's subgraphs, and the functions that it calls, are kept with it.
+        exclude: Names or shell patterns of nodes and initializers to keep as they are. An unnamed node goes by its
+            first output. A node's subgraphs, and the functions that it calls, are kept with it.
         convert_io: With `fp16`, make the model's float inputs and outputs float16 too.
         external_data: Whether the weights go to `<target>.data`. By default they do if the source has external data.
         dry_run: Plan only: convert no weights and write nothing.
         progress: Called with the bytes handled so far and the total.
 
     Raises:
-        CompressError: There is nothing to convert, a weight holds NaN, or the target would replace a source file.
+        CompressError: There is nothing to convert, a node is malformed, a weight holds NaN, or the target would
+            replace a source file.
         ConvertError: The model cannot be raised to the opset that the result needs.
         OSError: A file cannot be read or written.
         ValueError: An argument or a tensor is invalid.
@@ -92,21 +108,23 @@ def compress(
             raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), path)
         opened.protect_from(path)
     opset_before = opset_version(opened.model)
-    warnings = [f"no node matches the excluded pattern {quote(each)}" for each in unmatched(opened.model, patterns)]
-
+    output = None if dry_run or path is None else _Output(path, opened.nbytes, progress)
+    run = output.run if output else skip_jobs
     try:
-        _prepare(opened.model)
-        conversion: Conversion = (
-            Float16(opened.model, patterns, convert_io)
-            if to == "fp16"
-            else Quantization(opened.model, ELEMENTS[to], block_size, patterns)
-        )
-        output = None if dry_run or path is None else _Output(path, conversion.jobs, opened.nbytes, progress)
-        result = conversion.apply(output.run if output else skip_jobs)
+        model = _open(opened.model)
+        unmatched = Exclusion(model, patterns).unmatched
+        _remove_unused(model)
+        if to == "fp16":
+            converted = to_float16(model, patterns, convert_io, run)
+        else:
+            converted = quantize(model, ELEMENTS[to], block_size, patterns, run)
+        _remove_unused(converted.model)
+        result = converted.model.to_proto()
     except (CompressError, GraphError) as error:
         raise CompressError(f"cannot compress {opened.name} to {to}: {error}") from None
     external = opened.has_external_data if external_data is None else external_data
     bytes_after = output.write(result, external) if output else _expected_size(result, external)
+    warnings = [f"no node or tensor matches the excluded pattern {quote(pattern)}" for pattern in unmatched]
     if bytes_after >= opened.nbytes:
         warnings.append("the result is no smaller, because little of this model is weights that can be converted")
     return Report(
@@ -116,9 +134,9 @@ def compress(
         bytes_after=bytes_after,
         opset_before=opset_before,
         opset_after=opset_version(result),
-        tensors=[_describe(job, dry_run) for job in conversion.jobs],
-        kept=conversion.kept,
-        warnings=warnings + conversion.warnings,
+        tensors=[_describe(job, dry_run) for job in converted.jobs],
+        kept=converted.kept,
+        warnings=warnings + converted.warnings,
     )
 
 
@@ -133,13 +151,22 @@ def _check_options(to: str, block_size: int | None, convert_io: bool) -> None:
         raise ValueError(f"the block size must be a whole number from 2 to {MAX_BLOCK_SIZE:,}, not {block_size!r}")
 
 
-def _prepare(model: ModelProto) -> None:
-    if model.training_info:
+def _open(message: ModelProto) -> Model:
+    if message.training_info:
         raise CompressError("it has training graphs, which need the weights as they are. Clear training_info first.")
-    for body in root_bodies(model):
+    for body in root_bodies(message):
         sort_topologically(body)
-    unlist_initializers(model)
-    remove_unused(model)
+    for problem in diagnose(message, check_external_data_files=False):
+        if problem.severity == "error" and problem.code in _MALFORMED:
+            raise CompressError(str(problem))
+    model = Model(message)
+    model.ir_version = max(model.ir_version, FIRST_IR_WITH_DEFAULTS)  # Before it, initializers are listed as inputs.
+    return model
+
+
+def _remove_unused(model: Model) -> None:
+    for root in model.roots:
+        remove_dead(root)
 
 
 def _expected_size(model: ModelProto, external: bool) -> int:
@@ -152,12 +179,9 @@ def _expected_size(model: ModelProto, external: bool) -> int:
 
 
 def _describe(job: Job, dry_run: bool) -> ConvertedTensor:
-    weight, loss = job.weight, job.loss
-    size = sum(section.nbytes for section in job.sections)
-    error = None if dry_run else loss.relative
-    return ConvertedTensor(
-        as_text(weight.name), weight.shape, job.description, weight.nbytes, size, error, loss.saturated
-    )
+    weight, size = job.weight, sum(section.nbytes for section in job.sections)
+    error = None if dry_run else job.loss.relative
+    return ConvertedTensor(printable(weight.name), weight.shape, job.description, weight.nbytes, size, error)
 
 
 class _Source:
@@ -193,13 +217,15 @@ class _Source:
 class _Output:
     """Converts the tensors and then writes the model, as one job for the progress callback."""
 
-    def __init__(self, path: str, jobs: Sequence[Job], source_bytes: int, progress: Progress | None) -> None:
+    def __init__(self, path: str, source_bytes: int, progress: Progress | None) -> None:
         self._path, self._progress = path, progress
-        self._to_convert, self._converted = sum(job.weight.nbytes for job in jobs), 0
-        new_bytes = sum(section.nbytes for job in jobs for section in job.sections)
-        self._to_write = max(source_bytes - self._to_convert, 0) + new_bytes
+        self._to_convert, self._converted, self._to_write = 0, 0, source_bytes
 
     def run(self, jobs: Sequence[Job]) -> None:
+        if not self._to_convert:  # Later runs are of a few tensors, and must not make the total grow.
+            self._to_convert = sum(job.weight.nbytes for job in jobs)
+            new_bytes = sum(section.nbytes for job in jobs for section in job.sections)
+            self._to_write = max(self._to_write - self._to_convert, 0) + new_bytes
         # The temporary folder may be in memory, so the converted tensors wait beside the target.
         folder = None if is_stream(self._path) else os.path.dirname(os.path.realpath(self._path))
         with errors_naming(self._path):

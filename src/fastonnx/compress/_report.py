@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+QUANTIZED_ALREADY = "it is quantised already. Start from the float model."
+
 
 class CompressError(ValueError):
     """The model cannot be compressed as asked. The message says why."""
@@ -25,8 +27,6 @@ class ConvertedTensor:
     """With its scales and zero points."""
     error: float | None
     """The norm of the change over the norm of the tensor. None in a dry run."""
-    saturated: int
-    """How many elements were beyond the new type's range. 0 in a dry run."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Report:
     tensors: list[ConvertedTensor] = field(repr=False)
     kept: list[KeptNodes] = field(repr=False)
     warnings: list[str]
-    """What a user should know before shipping the result: saturated values, slow nodes, changed inputs."""
+    """What a user should know before shipping the result: slow nodes, changed inputs."""
 
     def worst(self, count: int = 5) -> list[ConvertedTensor]:
         """The tensors that lost the most, the worst first. Those that lost nothing are left out."""

@@ -42,7 +42,7 @@ def html_report(
     from fastonnx.checker import diagnose
 
     opened = Model(model)
-    costs, plan = profile(opened), quantization_plan(opened.message)
+    costs, plan = profile(opened), quantization_plan(opened)
     sizes = checked_sizes(dims)
     check_names(sizes, costs.dimensions)
     script = "".join(map(_read, _SCRIPTS))

@@ -98,7 +98,7 @@ def _type(known: Type, figures: _Table[Amount | None]) -> list[Any]:
 def _plan(costs: Profile, plan: QuantizationPlan, figures: _Table[Amount | None]) -> list[dict[str, Any]]:
     rows = defaultdict(list)
     for row, execution in enumerate(costs.trace.executions):
-        rows[id(execution.node.graph.message), execution.cost.path[-1]].append(row)
+        rows[execution.node].append(row)
     by_code: dict[str, list[Decision]] = defaultdict(list)
     for decision in plan.decisions:
         by_code[decision.code].append(decision)
@@ -106,7 +106,7 @@ def _plan(costs: Profile, plan: QuantizationPlan, figures: _Table[Amount | None]
         {
             "quantize": decisions[0].quantize,
             "reason": decisions[0].reason,
-            "rows": [row for decision in decisions for row in rows[id(decision._site.body), decision._site.position]],
+            "rows": [row for decision in decisions for row in rows[decision.node]],
             "bytes": figures[sum(weight.nbytes for weight in {w for decision in decisions for w in decision.weights})],
         }
         for decisions in by_code.values()

@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastonnx._element_types import ElementType
-from fastonnx._proto import Blob
+from fastonnx._proto import Blob, TensorProto
 from fastonnx._storage import Spool
 from fastonnx._values import pack
-from fastonnx.analysis._weights import Weight
-from fastonnx.compress._kernels import Loss
+from fastonnx.compress._rounding.kernels import Loss
+from fastonnx.graph import Weight
 
 _MOST_THREADS = 4  # Each holds a few blocks, so this bounds the memory.
 _SECONDS_BETWEEN_REPORTS = 0.1
@@ -40,6 +40,11 @@ class Section:
     @property
     def nbytes(self) -> int:
         return self.element.byte_size(self.rows * self.columns)
+
+    def tensor(self, dims: Sequence[int]) -> TensorProto:
+        tensor = TensorProto(data_type=self.element.number, dims=dims)
+        tensor.raw_data = self.data  # type: ignore[assignment]  # that it takes a Blob is private
+        return tensor
 
 
 class Job(Protocol):

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from fastonnx._element_types import FLOAT, FLOAT16, INT4, UINT8, ElementType
 from fastonnx._graph import quote
 from fastonnx._values import TensorReader
-from fastonnx.analysis._weights import Weight
-from fastonnx.compress._kernels import Floats, Grid, Loss, fit_grid, quantize, to_float16
-from fastonnx.compress._pipeline import Section, Sink, Task
 from fastonnx.compress._report import CompressError
+from fastonnx.compress._rounding.kernels import Floats, Grid, Loss, fit_grid, quantize, to_float16
+from fastonnx.compress._rounding.pipeline import Section, Sink, Task
+from fastonnx.graph import Weight
 
 BLOCK_ELEMENTS = 1 << 18  # A block and its temporaries stay in the processor's cache.
 # Transposing takes a system call for each row and column of a tile, so tiles are large and about square.
@@ -88,9 +88,8 @@ class QuantizeJob:
         self.loss = Loss()
         rows, columns = scheme.shape
         stored = UINT8 if scheme.paired else scheme.element
-        narrow = scheme.block_size is not None or weight.elem_type == FLOAT16.number
         self.codes = Section(stored, rows, columns // 2 if scheme.paired else columns)
-        self.scales = Section(FLOAT16 if narrow else FLOAT, *scheme.grid_shape)
+        self.scales = Section(FLOAT16 if scheme.block_size else FLOAT, *scheme.grid_shape)
         self.zero_points = Section(stored, *scheme.grid_shape) if scheme.element is INT4 else None
         self._reader = TensorReader(weight.tensor)
 
@@ -106,7 +105,7 @@ class QuantizeJob:
     def widen_scales(self) -> bool:
         """After a run: if float16 did not suit the scales, prepare to run again with float32 ones, and say so."""
         low, high = _PEAKS_FOR_FLOAT16_SCALES
-        suits = self.weight.elem_type == FLOAT16.number or not self.loss.peak or low <= self.loss.peak <= high
+        suits = not self.loss.peak or low <= self.loss.peak <= high
         if suits or self.scales.element is FLOAT:
             return False
         self.scales.element, self.loss = FLOAT, Loss()

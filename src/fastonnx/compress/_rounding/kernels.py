@@ -13,8 +13,7 @@ from fastonnx._values import saturate_cast
 
 Floats = NDArray[np.float32]
 
-FLOAT16_LARGEST = 65504.0
-FLOAT16_SMALLEST_NORMAL = 2.0**-14
+_FLOAT16_LARGEST = 65504.0
 _FLOAT8_LARGEST = 448
 _INT8_LARGEST = 127
 _NIBBLE_LARGEST = 15
@@ -29,13 +28,11 @@ class Loss:
     energy: float = 0.0
     """The sums of the squares of the changes, and of the values."""
     peak: float = 0.0
-    saturated: int = 0
 
     def add(self, other: Loss) -> None:
         self.error += other.error
         self.energy += other.energy
         self.peak = max(self.peak, other.peak)
-        self.saturated += other.saturated
 
     @property
     def relative(self) -> float:
@@ -46,7 +43,7 @@ def to_float16(values: Floats) -> tuple[NDArray[Any], Loss]:
     """Round flat values to float16 bits. Finite ones saturate; infinities stay. The peak is NaN if a value is."""
     magnitudes = np.abs(values)
     peak = float(magnitudes.max())
-    if not _SMALLEST_TO_SQUARE < peak <= FLOAT16_LARGEST:
+    if not _SMALLEST_TO_SQUARE < peak <= _FLOAT16_LARGEST:
         return _unusual_to_float16(values, peak)
     codes, changes = _to_minifloat(values, magnitudes, np.uint16, mantissa_bits=10, lowest_exponent=-14)
     return codes, Loss(float(np.einsum("i,i", changes, changes)), float(np.einsum("i,i", values, values)), peak)
@@ -57,10 +54,7 @@ def _unusual_to_float16(values: Floats, peak: float) -> tuple[NDArray[Any], Loss
     rounded = saturate_cast(values, np.float16)
     rounded[~finite] = values[~finite]
     exact = values[finite].astype(np.float64)
-    saturated = int(np.count_nonzero(np.abs(exact) > FLOAT16_LARGEST))
-    return rounded, Loss(
-        float(np.square(exact - rounded[finite]).sum()), float(np.square(exact).sum()), peak, saturated
-    )
+    return rounded, Loss(float(np.square(exact - rounded[finite]).sum()), float(np.square(exact).sum()), peak)
 
 
 def _to_minifloat(
@@ -108,7 +102,7 @@ def _storable(scales: NDArray[Any], scale_type: ElementType) -> Floats:
     """Positive scales that the type holds exactly. They round up, so that no value falls off the grid."""
     if scale_type is not FLOAT16:
         return np.asarray(np.maximum(scales, np.finfo(np.float32).tiny), np.float32)
-    scales = np.clip(scales, np.float32(2.0**-24), np.float32(FLOAT16_LARGEST))
+    scales = np.clip(scales, np.float32(2.0**-24), np.float32(_FLOAT16_LARGEST))
     nearest = scales.astype(np.float16)
     above: NDArray[np.uint16] = nearest.view(np.uint16) + (nearest < scales)
     return above.view(np.float16).astype(np.float32)
