@@ -26,8 +26,8 @@ from typing import Any, TypeAlias, overload
 from numpy import dtype as _dtype
 
 from fastonnx._proto import GraphProto, SparseTensorProto, TypeProto
-from fastonnx.builder._builder import GraphBuilder
-from fastonnx.builder._operands import Operand, Value
+from fastonnx.builder._builder import GraphBuilder, Operand
+from fastonnx.graph import Value
 
 _Element: TypeAlias = int | type | _dtype[Any]
 _Several: TypeAlias = int | list[str] | tuple[str, ...]

@@ -177,9 +177,8 @@ def test_other_domains_are_imported_on_first_use():
 def test_the_output_of_an_unknown_operator_can_be_declared():
     g, x = started()
     y = g.domain("mine").Mystery(x, table=np.arange(2))
-    for use in (lambda: g.output(y), lambda: g.Add(y, 1)):
-        with pytest.raises(ValueError, match="declare"):
-            use()
+    with pytest.raises(ValueError, match="declare"):
+        g.output(y)
     g.output(g.Add(g.declare(y, np.float16, [x.shape[0] * 2]), 1))
     assert_valid(g.model())
     assert dims(g.model().graph.output[0]) == ["2*batch"]
@@ -208,14 +207,14 @@ def _subgraph_value(g, x):
         (lambda g, x: g.Softmax(x, axis=2, outputs="y"), InferenceError, "axis 2 is out of range"),
         (lambda g, x: g.Softmax(x, axsi=1), ValidationError, 'no attribute "axsi".*Did you mean "axis"'),
         (lambda g, x: g.Softmax(x, axis=1.0), ValidationError, '"axis" must be INT, not FLOAT'),
-        (lambda g, x: g.Softmax(x, axis=x), TypeError, 'attribute "axis": .*cannot be a Value'),
+        (lambda g, x: g.Softmax(x, axis=x), ValueError, '"axis" is an attribute here, and cannot be a computed'),
         (lambda g, x: g.Concat(x, x), ValidationError, '"axis" is missing'),
         (lambda g, x: g.Add(x), ValidationError, "it has 1 input, but Add has 2"),
         (lambda g, x: g.Add(None, x), ValidationError, "is required"),
         (lambda g, x: g.Relu(x, outputs=2), ValidationError, "it has 2 outputs"),
         (lambda g, x: g.Add(x, 1, B=2), TypeError, "given twice"),
         (lambda g, x: g.Add(x, {}), TypeError, 'Add, input "B": it must be .* not dict'),
-        (lambda g, x: g.Add(x, 10**30), ValueError, "more than 64 bits"),
+        (lambda g, x: g.Reshape(x, [10**30]), ValueError, "cannot be held by the element type int64"),
         (lambda g, x: g.Concat([x, x], axis=0), TypeError, "pass values one by one"),
         (lambda g, x: g.Reshape(x, [[1], [1, 2]]), ValueError, "different lengths"),
         (lambda g, x: g.Split(x), TypeError, "outputs=N"),
@@ -300,3 +299,53 @@ def test_a_message_of_onnx_is_refused_with_the_remedy():
     for call in (lambda: g.Add(x, tensor), lambda: g.Constant(value=tensor), lambda: g.input("z", kind)):
         with pytest.raises(TypeError, match="from_onnx"):
             call()
+
+
+def classifier():
+    g, x = started(13)
+    hidden = g.Relu(g.MatMul(x, np.eye(4, dtype=np.float32)), outputs="hidden")
+    g.output(g.Softmax(g.Mul(hidden, [1, 2, 3, 4])), "scores")
+    model = g.model()
+    model.producer_name = "exporter"
+    return model
+
+
+def test_a_model_goes_on_before_its_input():
+    original = classifier()
+    g = GraphBuilder.from_model(original)
+    pixels = g.input("pixels", np.uint8, ["batch", 4])
+    g.feed("x", g.Div(g.Sub(g.Cast(pixels, to=np.float32), 128), 64))
+    model, given = g.model(), np.uint8([[0, 100, 200, 255]])
+    assert_valid(model)
+    assert (names(model.graph.input), model.producer_name, original) == (["pixels"], "exporter", classifier())
+    assert_same_outputs(run(model, {"pixels": given}), run(original, {"x": (np.float32(given) - 128) / 64}))
+
+
+def test_an_input_that_its_own_preparation_reads_stays():
+    g = GraphBuilder.from_model(classifier())
+    (x,) = g.inputs
+    g.feed(x, g.Mul(g.Sub(x, 1), x))
+    assert_same_outputs(results(g), run(classifier(), {"x": (X - 1) * X}))
+
+
+def test_a_model_goes_on_after_any_value_and_drops_what_no_output_needs():
+    g = GraphBuilder.from_model(classifier())
+    g.remove_output("scores")
+    assert_same_outputs(results(g, g.ReduceMean(g.value("hidden"), axes=0)), [np.maximum(X, 0).mean(0, keepdims=True)])
+    assert (operators(g.model().graph), len(g.model().graph.initializer)) == (["MatMul", "Relu", "ReduceMean"], 1)
+
+
+def test_what_feeds_an_input_must_fit_it():
+    g = GraphBuilder.from_model(classifier())
+    with pytest.raises(
+        InferenceError, match=r'"wide" is float\[2, 5\], and cannot feed "x", which is float\[batch, 4\]'
+    ):
+        g.feed("x", g.input("wide", np.float32, [2, 5]))
+    with pytest.raises(ValueError, match='no input "y"; it has "x", "wide"'):
+        g.feed("y", 1)
+
+
+def test_declared_sizes_follow_a_new_input():
+    g = GraphBuilder.from_model(classifier())
+    g.feed("x", g.Flatten(g.input("image", np.float32, ["images", 2, 2])))
+    assert dims(g.model().graph.output[0]) == ["images", 4]

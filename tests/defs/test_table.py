@@ -63,4 +63,4 @@ def test_a_look_up_loads_neither_numpy_nor_the_bodies():
     code = "import sys; from fastonnx import defs; repr(defs.get_schema('Elu')); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "fastonnx.defs" in loaded
-    assert not {"numpy", "ml_dtypes", "fastonnx.defs._bodies"} & set(loaded)
+    assert not {"numpy", "ml_dtypes", "fastonnx._bodies"} & set(loaded)

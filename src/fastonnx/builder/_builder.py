@@ -4,24 +4,38 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
+from fastonnx._element_types import ELEMENT_TYPES
 from fastonnx._errors import InferenceError
-from fastonnx._graph import canonical_domain, expect, quote, rename_values
-from fastonnx._proto import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, TypeProto, ValueInfoProto
-from fastonnx._symbolic import merge, read_type, type_proto
-from fastonnx.builder._arguments import attribute_of, blamed, default_outputs, take_named_inputs, type_plain_operands
-from fastonnx.builder._operands import ElementLike, Operand, Value, converted, element_of, is_typed, plain_array
+from fastonnx._graph import FIRST_IR_WITH_DEFAULTS, Body, canonical_domain, expect, keep_only, quote, quote_all
+from fastonnx._proto import IR_VERSION, GraphProto, ModelProto, TensorProto, TypeProto
+from fastonnx._symbolic import UNKNOWN, UNTYPED, Contradiction, Dim, Formula, Type, merge, read_type
 from fastonnx.builder._operators import Operators
-from fastonnx.builder._workspace import Workspace
-from fastonnx.defs import OpSchema
-from fastonnx.helper import make_node, make_tensor_type_proto
-from fastonnx.numpy_helper import from_array
-from fastonnx.shape_inference import UNKNOWN, Contradiction, Dim, Formula, type_string
+from fastonnx.builder._writer import CheckingWriter, Ledger
+from fastonnx.checker import CLOSED_DOMAINS
+from fastonnx.defs import schema_version_map
+from fastonnx.graph import (
+    Data,
+    ElementLike,
+    Graph,
+    Model,
+    Value,
+    ancestors,
+    correct_declarations,
+    element_of,
+    erase_unused,
+    replace_uses,
+    tensor_of,
+)
+from fastonnx.helper import find_min_ir_version_for, make_tensor_type_proto
+from fastonnx.shape_inference import type_string
 
 Shape = Sequence[Dim | str | None]
+Operand: TypeAlias = "Value | Data"
+"""Arrays and tensors keep their element type. Python's numbers, and lists of them, get one from the operator."""
 
 
 class GraphBuilder(Operators):
@@ -35,20 +49,32 @@ class GraphBuilder(Operators):
     """
 
     def __init__(self, opset: int = 21, name: str = "main") -> None:
-        self._start(Workspace(opset), name, frozenset())
+        main = Model(ModelProto(producer_name="fastonnx", graph=GraphProto(name=_graph_name(name)))).graph
+        self._start(main, Ledger(main))
+        self.domain("", opset)
 
-    def _start(self, workspace: Workspace, name: str, around: frozenset[object]) -> None:
-        if not isinstance(name, str) or not name:
-            raise ValueError(f"a graph's name must be a string that is not empty, not {name!r}")
-        self._workspace = workspace
-        self._name = name
-        self._scope = object()
-        self._around = around
-        self._nodes: list[NodeProto] = []
-        self._inputs: dict[str, ValueInfoProto] = {}
-        self._outputs: dict[str, Value] = {}
-        self._declared: dict[str, Value] = {}
-        self._stored: dict[str, TensorProto] = {}
+    @classmethod
+    def from_model(cls, model: ModelProto) -> Self:
+        """A builder that goes on with a copy of the model: before its inputs with `feed`, or after its `outputs`."""
+        builder, main = cls.__new__(cls), Model(model).graph
+        builder._start(main, Ledger(main))
+        return builder
+
+    def _start(self, graph: Graph, ledger: Ledger) -> None:
+        self._graph, self._ledger = graph, ledger
+        self._writer = CheckingWriter(graph, ledger)
+
+    @property
+    def inputs(self) -> list[Value]:
+        return self._graph.inputs
+
+    @property
+    def outputs(self) -> list[Value]:
+        return self._graph.outputs
+
+    def value(self, name: str) -> Value:
+        """The value of that name, here or in a graph around this one. Raises KeyError."""
+        return self._graph.value(name)
 
     def input(self, name: str, dtype: ElementLike | TypeProto, shape: Shape | None = None) -> Value:
         """Adds an input. A size is a number, a name, a formula or None. A TypeProto describes one that is no tensor.
@@ -56,28 +82,40 @@ class GraphBuilder(Operators):
         In a subgraph, whose inputs go by position, a name that is taken gets a suffix.
         """
         proto = _type_proto(dtype, shape)
-        if self._around and isinstance(name, str):
-            name = self._workspace.names.fresh(name or "input")
+        if self._graph.outer is not None and isinstance(name, str):
+            name = self._graph.fresh_name(name or "input")
         else:
-            self._workspace.check_free([name])
+            self._ledger.check_free([name])
             if proto.HasField("tensor_type") and not proto.tensor_type.HasField("shape"):
                 raise ValueError(f"the input {quote(name)} needs a shape: [] for a scalar, None for each unknown size")
-        self._inputs[name] = ValueInfoProto(name=name, type=proto)
-        self._workspace.note_element_type(proto.tensor_type.elem_type)
-        return self._workspace.value(name, read_type(proto), self._scope)
+        self._ledger.value_names.add(name)
+        return self._graph.add_input(name, proto)
+
+    def feed(self, name: str | Value, value: Operand) -> None:
+        """Makes whatever reads an input read `value`. The input stays only if `value` is computed from it.
+
+        Raises:
+            InferenceError: the value does not have the input's type and shape.
+        """
+        old = self._among(name, self.inputs, "input")
+        new = value if isinstance(value, Value) else self._writer.constant(value, old.elem_type)
+        self._check_visible(new)
+        _merged(new, old.type, f"and cannot feed {quote(old.name)}, which is")
+        replace_uses(old, new, skip=set(ancestors([new])))
+        if not old.is_used:
+            self._graph.remove_input(old)
+            if old.is_initializer:
+                self._graph.remove_initializer(old)
+            self._ledger.value_names.remove(old.name)
 
     def constant(self, value: Operand, name: str | None = None, dtype: ElementLike | None = None) -> Value:
         """An initializer of its own, with a name or an element type of your choice. A tensor's data is not copied."""
         if name is not None:
-            self._workspace.check_free([name])
+            self._ledger.check_free([name])
         if isinstance(value, Value) or (isinstance(value, TensorProto) and dtype is not None):
             raise TypeError("constant() takes an array, Python values, or a TensorProto without a dtype")
-        operands: list[Any] = [value]
-        if dtype is None:
-            type_plain_operands("constant", None, operands)
-        else:
-            operands = [converted(np.asarray(value) if is_typed(value) else plain_array(value), element_of(dtype))]
-        return self._workspace.constant(value if isinstance(value, TensorProto) else from_array(operands[0]), name)
+        tensor = tensor_of(value, None if dtype is None else element_of(dtype))
+        return self._named(self._writer.own_constant(tensor, name or tensor.name or "constant"), name)
 
     def declare(self, value: Value, dtype: ElementLike | TypeProto, shape: Shape | None = None) -> Value:
         """Tells what inference cannot know, such as the output of a custom operator. Returns `value`.
@@ -86,71 +124,79 @@ class GraphBuilder(Operators):
             InferenceError: it contradicts what is known.
         """
         self._check_visible(expect(value, "value", Value))
-        declared = read_type(_type_proto(dtype, shape))
-        try:
-            known = merge(value.type, declared)
-        except Contradiction:
-            raise InferenceError(f"{quote(value.name)} is {value.type}, and cannot be declared as {declared}") from None
-        value.type = self._workspace.types[value._key] = known
-        if value._tensor is None:
-            self._declared[value._key] = value
+        known = _merged(value, read_type(_type_proto(dtype, shape)), "and cannot be declared as")
+        if not value.is_initializer:
+            value.declare(known)
         return value
 
     def output(self, value: Operand, name: str | None = None) -> Value:
         """Adds an output, and returns it. A node's output takes the name; any other value goes through Identity."""
-        result = None
+        graph, result = self._graph, None
         if isinstance(value, Value):
-            if not self._around and type_string(value.type) is None:
+            self._check_visible(value)
+            if graph.outer is None and type_string(value.type) is None:
                 raise ValueError(f"the type of the output {quote(value.name)} is unknown: give it with declare()")
-            if value._scope is self._scope and value._key not in self._inputs and value._key not in self._outputs:
+            if value.graph is graph and value.producer is not None and not value.is_output:
                 result = value
         if result is not None and name == result.name:
             name = None
-        if name is not None and not self._around:
-            self._workspace.check_free([name])
-        result = result or self._call("", "Identity", value)
-        if name is not None:
-            result.name = self._workspace.names.fresh(name)
-        self._outputs[result._key] = result
+        if name is not None and graph.outer is None:
+            self._ledger.check_free([name])
+        elif name is not None:
+            name = graph.fresh_name(name)
+        result = self._named(result or self._call("", "Identity", value), name)
+        graph.add_output(result, result.type if type_string(result.type) else UNTYPED)
         return result
+
+    def remove_output(self, name: str | Value) -> Value:
+        """Takes a value out of the outputs, and returns it. `model` leaves out what only that output needed."""
+        value = self._graph.remove_output(self.outputs.index(self._among(name, self.outputs, "output")))
+        self._ledger.former_outputs.append(value)
+        return value
 
     def subgraph(self, name: str = "body") -> GraphBuilder:
         """A builder for a branch or a loop's body. It can use this graph's values; pass it as the attribute."""
         inner = object.__new__(type(self))
-        inner._start(self._workspace, name, self._around | {self._scope})
+        inner._start(self._graph.new_subgraph(_graph_name(name)), self._ledger)
         return inner
 
     def domain(self, name: str, version: int | None = None) -> Domain:
         """The operators of another domain. The first use imports it, by default at version 1."""
         name = canonical_domain(expect(name, "name", str))
-        self._workspace.import_domain(name, self._workspace.opsets.get(name, 1) if version is None else version)
+        imported, label = self._graph.opset(name), quote(name or "ai.onnx")
+        version = imported or 1 if version is None else version
+        if isinstance(version, bool) or not isinstance(version, int):
+            raise TypeError(f"an opset must be an int, not {type(version).__name__}")
+        first, last = schema_version_map()[name] if name in CLOSED_DOMAINS else (1, max(1, version))
+        if not first <= version <= last:
+            raise ValueError(f"there is no opset {version} of {label}: the known ones are {first} to {last}")
+        if imported not in (0, version):
+            raise ValueError(f"{label} is already imported at version {imported}")
+        self._graph.set_opset(name, version)
         return Domain(self, name)
 
     def model(self) -> ModelProto:
         """The model so far, with the lowest IR version that fits it. The builder can go on afterwards."""
-        if self._around:
+        graph, opened = self._graph, self._graph.model
+        if graph.outer is not None:
             raise ValueError("a subgraph is no model: pass it as an attribute, and call model() on the main builder")
-        if not self._outputs:
+        if not graph.outputs:
             raise ValueError("the graph has no outputs: add them with output()")
-        stored = list(self._stored.values())
-        model = ModelProto(ir_version=self._workspace.ir_version(stored), producer_name="fastonnx")
-        model.opset_import.extend(self._workspace.opset_imports())
-        model.graph.initializer.extend(stored)
-        self._write(model.graph)
+        if opened.message.graph.output:
+            correct_declarations(opened)
+        opened.ir_version = IR_VERSION  # So that no initializer is listed as an input.
+        model = opened.to_proto()
+        unread = {value.name for value in self._ledger.constants.values() if not _is_read(value)}
+        keep_only(model.graph.initializer, [i for i, each in enumerate(graph.initializers) if each.name not in unread])
+        if dropped := [value.name for value in self._ledger.former_outputs if not _is_read(value)]:
+            pruned = Model(model)
+            erase_unused(map(pruned.graph.find, dropped))
+            model = pruned.to_proto()
+        model.ir_version = max(opened.message.ir_version, _lowest_ir_version(model))
         return model
 
-    def _write(self, graph: GraphProto) -> GraphProto:
-        graph.name = self._name
-        graph.node.extend(self._nodes)
-        graph.input.extend(self._inputs.values())
-        graph.output.extend(map(_value_info, self._outputs.values()))
-        graph.value_info.extend(_value_info(value) for key, value in self._declared.items() if key not in self._outputs)
-        if renamed := {key: value.name for key, value in self._outputs.items() if key != value.name}:
-            rename_values(graph, renamed)
-        return graph
-
     def _method(self, domain: str, op_type: str) -> Callable[..., Any]:
-        self._workspace.schema(domain, op_type)
+        self._writer.schema(op_type, domain)
         return partial(self._call, domain, op_type)
 
     def _call(
@@ -163,90 +209,55 @@ class GraphBuilder(Operators):
         outputs: str | int | Sequence[str] | None = None,
         **keywords: Any,
     ) -> Any:
-        workspace = self._workspace
-        schema = workspace.schema(domain, op_type)
-        if name and name in workspace.node_names:
+        ledger = self._ledger
+        if name and name in ledger.node_names:
             raise ValueError(f"there is already a node named {quote(name)}")
-        inputs = self._values(op_type, schema, list(operands), keywords)
-        attributes = self._attributes(op_type, schema, keywords) if keywords else {}
-        if outputs is None:
-            outputs = default_outputs(schema, inputs, attributes)
-        output_names = self._output_names(op_type, outputs)
-        if op_type == "Split" and schema and "num_outputs" in schema._attributes and len(inputs) < 2:
-            attributes.setdefault("num_outputs", attribute_of("num_outputs", len(output_names), None))
-        input_names = [value._key if value else "" for value in inputs]
-        node = make_node(op_type, input_names, output_names, name, domain=domain or None)
-        nested = False
-        for attribute in attributes.values():
-            node.attribute.append(attribute)
-            nested |= attribute.type == AttributeProto.GRAPH
-        types = workspace.judge(node, schema, input_names, output_names, nested)
-
-        self._nodes.append(node)
-        if name:
-            workspace.node_names.add(name)
-        for value in inputs:
-            if value is not None and value._tensor is not None:
-                self._stored[value._key] = value._tensor
-        for inner in keywords.values():
-            if isinstance(inner, GraphBuilder):
-                self._stored |= inner._stored
-        made = [workspace.value(*each, self._scope) for each in zip(output_names, types, strict=True)]
-        return made[0] if outputs is None or isinstance(outputs, str) else tuple(made)
-
-    def _values(
-        self, op_type: str, schema: OpSchema | None, operands: list[Any], keywords: dict[str, Any]
-    ) -> list[Value | None]:
-        if schema is not None and keywords:
-            take_named_inputs(schema, operands, keywords)
-        while len(operands) > (schema.min_input if schema else 0) and operands[-1] is None:
-            operands.pop()
-        type_plain_operands(op_type, schema, operands)
-        for index, operand in enumerate(operands):
+        for operand in (*operands, *keywords.values()):
             if isinstance(operand, Value):
                 self._check_visible(operand)
-            elif isinstance(operand, TensorProto):
-                operands[index] = self._workspace.constant(operand)
-            elif operand is not None:
-                operands[index] = self._workspace.shared_constant(operand)
-        return operands
+        for key, value in keywords.items():
+            if isinstance(value, GraphBuilder):
+                keywords[key] = self._graph_of(value, f"{op_type}, attribute {quote(key)}")
+        wanted = [outputs] if isinstance(outputs, str) else outputs
+        if wanted is not None and (wanted < 1 if isinstance(wanted, int) else not wanted):
+            raise ValueError(f"{op_type}: a node needs at least one output")
+        names = [] if wanted is None or isinstance(wanted, int) else list(wanted)
+        ledger.check_free(names)
+        made = self._writer.call(op_type, *operands, domain=domain, name=name or "", outputs=wanted, **keywords)
+        if name:
+            ledger.node_names.add(name)
+        for value, own in zip(made, names, strict=True) if names else ():
+            self._named(value, own)
+        return made[0] if isinstance(outputs, str) else made
+
+    def _named(self, value: Value, name: str | None) -> Value:
+        if name is not None:
+            self._ledger.value_names.discard(value.name)
+            self._ledger.value_names.add(name)
+            value.name = name
+        return value
+
+    def _among(self, wanted: str | Value, values: list[Value], role: str) -> Value:
+        name = wanted.name if isinstance(wanted, Value) else wanted
+        for value in values:
+            if value is wanted or value.name == wanted:
+                return value
+        raise ValueError(f"the graph has no {role} {quote(name)}; it has {quote_all([v.name for v in values])}")
 
     def _check_visible(self, value: Value) -> None:
-        if value._scope is self._scope or value._scope in self._around or value._scope is self._workspace.everywhere:
-            return
-        raise ValueError(f"the value {quote(value.name)} belongs to another graph, and not to one around this one")
+        if not self._graph.sees(value):
+            raise ValueError(f"the value {quote(value.name)} belongs to another graph, and not to one around this one")
 
-    def _attributes(self, op_type: str, schema: OpSchema | None, keywords: dict[str, Any]) -> dict[str, AttributeProto]:
-        attributes = {}
-        for key, value in keywords.items():
-            if value is not None:
-                declared = schema._attributes.get(key) if schema else None
-                try:
-                    given = self._graph_of(value) if isinstance(value, GraphBuilder) else value
-                    attributes[key] = attribute_of(key, given, declared.type if declared else None)
-                except (TypeError, ValueError) as error:
-                    raise blamed(error, f"{op_type}, attribute {quote(key)}") from None
-        return attributes
-
-    def _graph_of(self, inner: GraphBuilder) -> GraphProto:
-        lineage = self._around | {self._scope}
-        if not inner._around or not inner._around <= lineage or inner._scope in lineage:
-            raise ValueError("the builder must come from subgraph() of this graph, or of one around it")
-        if not inner._outputs:
-            raise ValueError("the subgraph has no outputs: add them with output()")
-        return inner._write(GraphProto())
-
-    def _output_names(self, op_type: str, outputs: str | int | Sequence[str] | None) -> list[str]:
-        if outputs is None:
-            return [self._workspace.names.fresh(op_type)]
-        if isinstance(outputs, int):
-            names = [self._workspace.names.fresh(op_type) for _ in range(outputs)]
-        else:
-            names = [outputs] if isinstance(outputs, str) else list(outputs)
-            self._workspace.check_free(names)
-        if not names:
-            raise ValueError(f"{op_type}: a node needs at least one output")
-        return names
+    def _graph_of(self, inner: GraphBuilder, subject: str) -> Body:
+        """The node gets a copy, so the builder can serve again."""
+        around: list[Graph] = [self._graph]
+        while around[-1].outer is not None:
+            around.append(around[-1].outer)
+        if inner._graph.outer not in around or inner._graph in around:
+            raise ValueError(f"{subject}: the builder must come from subgraph() of this graph, or of one around it")
+        if not inner.outputs:
+            raise ValueError(f"{subject}: the subgraph has no outputs: add them with output()")
+        return inner._graph.to_proto()
 
 
 class Domain:
@@ -279,8 +290,33 @@ def _spelled(size: Dim | str | None) -> int | str | None:
     return size
 
 
-def _value_info(value: Value) -> ValueInfoProto:
-    info = ValueInfoProto(name=value._key)
-    if type_string(value.type) is not None:
-        info.type.CopyFrom(type_proto(value.type))
-    return info
+def _graph_name(name: str) -> str:
+    if not isinstance(name, str) or not name:
+        raise ValueError(f"a graph's name must be a string that is not empty, not {name!r}")
+    return name
+
+
+def _merged(value: Value, other: Type, verdict: str) -> Type:
+    try:
+        return merge(value.type, other)
+    except Contradiction:
+        raise InferenceError(f"{quote(value.name)} is {value.type}, {verdict} {other}") from None
+
+
+def _is_read(value: Value) -> bool:
+    """By the model, which has only copies of the graphs that `subgraph` made."""
+
+    def is_in_model(graph: Graph) -> bool:
+        return graph.outer is None or (graph.holder is not None and is_in_model(graph.outer))
+
+    return value.is_output or any(is_in_model(node.graph) for node in value.readers)
+
+
+def _lowest_ir_version(model: ModelProto) -> int:
+    graph = model.graph
+    used = {tensor.data_type for tensor in graph.initializer} | {
+        each.type.tensor_type.elem_type for each in graph.input
+    }
+    for_types = [ELEMENT_TYPES[number].ir_version for number in used if number in ELEMENT_TYPES]
+    for_opsets = find_min_ir_version_for(model.opset_import, ignore_unknown=True)
+    return max(for_opsets, *for_types, FIRST_IR_WITH_DEFAULTS if graph.initializer else 0)

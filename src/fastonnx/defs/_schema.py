@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
 from fastonnx.defs import _parameters as parts
@@ -132,6 +133,11 @@ class OpSchema:
     def is_standard(self) -> bool:
         """Whether it is the standard's, and not one that a user has made."""
         return self._standard is not None
+
+    @property
+    def standard_key(self) -> tuple[str, str]:
+        """Its domain and name in the standard, even if this copy has been renamed."""
+        return self._standard or (self.domain, self.name)
 
     @staticmethod
     def is_infinite(count: int, /) -> bool:
@@ -290,9 +296,7 @@ class OpSchema:
         encoded = self._functions[opset]
         if encoded is not None:
             return self._named(FunctionProto.FromString(encoded))
-        from fastonnx.defs._bodies import fixed_body
-
-        return self._named(fixed_body(self, opset_version))
+        return self._named(_standard_bodies().fixed_body(self, opset_version))
 
     def _context_body(self, opset_version: int, node: NodeProto, types: Sequence[TypeProto]) -> FunctionProto | None:
         from fastonnx._proto import FunctionProto
@@ -304,9 +308,7 @@ class OpSchema:
         if builder is not None:
             built = builder(node, list(types))
             return None if built is None else self._named(FunctionProto.FromString(built.SerializeToString()))
-        from fastonnx.defs._bodies import context_body
-
-        body = context_body(self, opset_version, node, types)
+        body = _standard_bodies().context_body(self, opset_version, node, types)
         return None if body is None else self._named(body)
 
     def _named(self, body: FunctionProto) -> FunctionProto:
@@ -356,3 +358,8 @@ def _arity(parameters: Sequence[parts.FormalParameter]) -> tuple[int, int]:
 
 def _encoded(body: FunctionProto | None) -> bytes:
     return b"" if body is None else body.SerializeToString()
+
+
+def _standard_bodies() -> Any:
+    """They are written with the node writer, which stands above the schemas. This is the one way up to them."""
+    return import_module("fastonnx._bodies")

@@ -25,6 +25,7 @@ from fastonnx.graph._text import as_stored as as_stored
 from fastonnx.graph._text import decoded as decoded
 from fastonnx.graph._text import set_text as set_text
 from fastonnx.graph._typing import correct_declarations
+from fastonnx.graph._typing import is_made_up as is_made_up
 from fastonnx.graph._value import Use, Value
 from fastonnx.graph._weights import Weight, weight_of, weights
 from fastonnx.graph._writer import NodeWriter, OpsetError

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self, TypeVar
+
+_T = TypeVar("_T", bound="Arithmetic")
 
 
-def _operator(op_type: str, *, reflected: bool = False) -> Callable[..., Any]:
-    def write(self: Arithmetic, *other: Any) -> Any:
-        return self._write(op_type, *((*other, self) if reflected else (self, *other)))
+def _operator(op_type: str, *, reflected: bool = False) -> Callable[[_T, Any], _T]:
+    def write(self: Any, other: Any) -> Any:
+        return self._write(op_type, other, self) if reflected else self._write(op_type, self, other)
 
     return write
 
@@ -30,4 +32,6 @@ class Arithmetic:
     __matmul__, __rmatmul__ = _operator("MatMul"), _operator("MatMul", reflected=True)
     __lt__, __le__ = _operator("Less"), _operator("LessOrEqual")
     __gt__, __ge__ = _operator("Greater"), _operator("GreaterOrEqual")
-    __neg__ = _operator("Neg")
+
+    def __neg__(self) -> Self:
+        return self._write("Neg", self)  # type: ignore[no-any-return]

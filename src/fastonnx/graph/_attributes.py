@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
+from fastonnx._foreign import refuse_foreign
 from fastonnx._graph import copy_of, quote
 from fastonnx._proto import AttributeProto, GraphProto, Message, SparseTensorProto, TensorProto, TypeProto
 from fastonnx.defs import attribute_argument
@@ -83,6 +84,7 @@ def _holding(name: str, value: Any, declared: int | None) -> AttributeProto:
     values = list(value) if is_list else [value]
     fitting = [kind for kind in _KINDS if all(isinstance(each, kind[0]) for each in values)]
     if not fitting:
+        refuse_foreign(*values)
         found = " and ".join(sorted({type(each).__name__ for each in values}))
         raise TypeError(f"the attribute {quote(name)} cannot hold {'a list of' if is_list else 'a'} {found}")
     _, single, field, many, list_field = next((kind for kind in fitting if declared in kind[1::2]), fitting[0])

@@ -16,7 +16,7 @@ from fastonnx.graph._attributes import attribute_value
 from fastonnx.graph._constants import Data, ElementLike, element_of, tensor_of
 from fastonnx.graph._links import INPUT
 from fastonnx.graph._node import Node
-from fastonnx.graph._operator import Operators
+from fastonnx.graph._operator import Operator, Operators
 from fastonnx.graph._text import decoded
 from fastonnx.graph._value import Value, with_type
 
@@ -121,6 +121,10 @@ class Graph(links.GraphLinks):
         """0 if the domain is not imported."""
         return self._operators.version(domain)
 
+    def operator(self, op_type: str, domain: str = "") -> Operator:
+        """What a node of that name would be here."""
+        return self._operators[domain, op_type, ""]
+
     def set_opset(self, domain: str, version: int) -> None:
         """Changes the import of the model or function. No node is converted."""
         if self._operators.opsets.get(domain) != version:
@@ -215,10 +219,10 @@ class Graph(links.GraphLinks):
         if value._stored is None:
             links.forget(self, value)
 
-    def add_output(self, value: Value, *, position: int | None = None) -> None:
-        """It is declared with its inferred type."""
+    def add_output(self, value: Value, known: Type | None = None, *, position: int | None = None) -> None:
+        """It is declared as `known`, by default with its inferred type."""
         self._check_visible(value)
-        info = None if self.is_function else with_type(value._info, value.type)
+        info = None if self.is_function else with_type(value._info, known or value.type)
         place = len(self._outputs) if position is None else position
         self._outputs.insert(place, value)
         self._output_infos.insert(place, info)
@@ -319,7 +323,7 @@ class Graph(links.GraphLinks):
         operator = self._operators[domain, op_type, overload]
         node = links.new_node(self, operator, operator._blank, name, b"")
         if attributes:
-            node._store_attributes(attributes)
+            node._start_with(attributes)
         links.insert(self, node, values, [op_type.lower()] * outputs if isinstance(outputs, int) else outputs, follower)
         return node
 

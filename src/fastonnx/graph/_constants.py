@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 import sys
+from array import array as c_array
 from collections.abc import Collection, Sequence
 from math import isfinite
 from numbers import Integral
@@ -14,6 +15,7 @@ from fastonnx._element_types import ELEMENT_TYPES, ElementType, element_type_of
 from fastonnx._foreign import refuse_foreign
 from fastonnx._proto import TensorProto
 from fastonnx._symbolic import STRUCT_CODES
+from fastonnx.graph._arithmetic import Arithmetic
 
 if TYPE_CHECKING:
     import numpy as np
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 Plain: TypeAlias = "bool | int | float | complex | str | bytes | Sequence[Plain]"
 Data: TypeAlias = "NDArray[Any] | np.generic | TensorProto | Plain"
 """Arrays and tensors have an element type. Python's numbers, and lists of them, have yet to get one."""
-ElementLike: TypeAlias = "DTypeLike | int"
+ElementLike: TypeAlias = "DTypeLike | int | ElementType"
 """A numpy dtype or a `TensorProto.DataType`."""
 
 # By the class of a Python value, narrowest first: the element types to give it, the first that the operator allows.
@@ -44,6 +46,8 @@ def is_array(data: object) -> bool:
 
 
 def element_of(dtype: ElementLike) -> ElementType:
+    if isinstance(dtype, ElementType):
+        return dtype
     if isinstance(dtype, Integral):
         if not dtype or int(dtype) not in ELEMENT_TYPES:
             raise ValueError(f"{dtype} is not an element type of TensorProto")
@@ -70,6 +74,16 @@ def preferred_element(plain: Sequence[Any], allowed: Collection[str] = ()) -> El
     return next((each for each in choices if f"tensor({each.text_name})" in allowed), choices[0])
 
 
+def exact_element(plain: Any) -> ElementType:
+    """An element type that holds Python values as they are: float32 only if it rounds none."""
+    element = preferred_element([plain])
+    if element is elements.FLOAT:
+        numbers = _flattened(plain)[1]
+        if c_array("f", numbers).tolist() != numbers:
+            return elements.DOUBLE
+    return element
+
+
 def tensor_of(data: Any, element: ElementType | None = None) -> TensorProto:
     """A tensor as it is, or one that holds the data. Floats may be rounded to `element`.
 
@@ -86,6 +100,8 @@ def tensor_of(data: Any, element: ElementType | None = None) -> TensorProto:
         return _from_array(data, element or own)
     element = element or preferred_element([data])
     dims, numbers = _flattened(data)
+    for number in numbers:
+        _class_of(number)
     code = STRUCT_CODES.get(element.number)
     if code is None:
         return _from_array(data, element)
@@ -105,6 +121,8 @@ def _class_of(number: object) -> type:
         if isinstance(number, cls):
             return cls
     refuse_foreign(number)
+    if isinstance(number, Arithmetic):
+        raise TypeError("a list cannot hold a Value: pass values one by one, or join them with Concat")
     raise TypeError(
         f"it must be a Value, an array, a tensor, a number, a string or a list, not {type(number).__name__}"
     )

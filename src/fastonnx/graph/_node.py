@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from fastonnx.graph._body import Graph
 
 _DESCRIPTION = Projection(NodeProto, "doc_string", "metadata_props")
+_PLAIN = frozenset((int, bool, float, str, type(None)))
 _ATTRIBUTES = Projection(NodeProto, "attribute")
 
 
@@ -227,6 +228,10 @@ class Node(links.NodeLinks):
             message.metadata_props.extend(source.metadata_props)
         self.name = other._name
 
+    def check_types(self) -> None:
+        """Raises InferenceError if it cannot run on the types and shapes of its inputs."""
+        self.graph.model._types.check(self)
+
     def to_proto(self) -> NodeProto:
         """A new message with the node as it is now. It shares the weights."""
         return self.graph.model._encode_node(self)
@@ -253,6 +258,16 @@ class Node(links.NodeLinks):
             if value.is_used:
                 user = f"{value.readers[0]} reads" if value.readers else "the graph returns"
                 raise GraphError(f"{self} is still needed: {user} its output {quote(value._name)}")
+
+    def _start_with(self, attributes: Mapping[str, Any]) -> None:
+        """New nodes with the same numbers and words share a message."""
+        if not _PLAIN.issuperset(map(type, attributes.values())):
+            return self._store_attributes(attributes)
+        made, key = self._operator._messages, repr(attributes)
+        if key not in made:
+            self._store_attributes(attributes)
+            made[key] = NodeProto.FromString(self._message.SerializeToString()), self._attribute_key
+        self._message, self._attribute_key = made[key]
 
     def _store_attributes(self, values: Mapping[str, Any]) -> None:
         graph, schema = self.graph, self._operator.schema

@@ -32,6 +32,7 @@ class Operator:
         for cached in ("schema", "traits", "defaults"):
             vars(self).pop(cached, None)
         self._attributes: dict[object, Mapping[str, Any]] = {}  # By the node's `attribute_key`.
+        self._messages: dict[str, tuple[NodeProto, object]] = {}  # Of new nodes, by their attributes.
         self.opset = self._table.version(self.domain)
         """The imported version of its domain; 0 if there is none."""
         function = self._table.functions.get(self.key)

@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from functools import reduce
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fastonnx._proto import AttributeProto, SparseTensorProto, find_messages
-from fastonnx._symbolic import UNTYPED, Contradiction, Tensor, Type, constant_type, merge, union, without_shapes
+from fastonnx._symbolic import (
+    UNKNOWN,
+    UNTYPED,
+    Contradiction,
+    Dim,
+    Formula,
+    Tensor,
+    Type,
+    constant_type,
+    merge,
+    union,
+    without_shapes,
+)
 from fastonnx.graph._body import Graph
 from fastonnx.graph._node import Node
 from fastonnx.graph._ordering import written_order
@@ -34,6 +45,7 @@ class Types:
         self._inferencer: NodeInferencer | None = None  # None while only the whole will do.
         self._nodes: dict[Node, None] = {}
         self._sources: dict[Value, None] = {}
+        self._memo: dict[tuple[Any, ...], Sequence[Type]] = {}  # By operator, attributes and input types.
         self._reaches_known = False  # Whether a value that has a type may be about to get another.
 
     def forget(self) -> None:
@@ -88,6 +100,7 @@ class Types:
         from fastonnx.shape_inference import NodeInferencer
 
         model = self._model
+        self._memo.clear()
         self._inferencer, shapes = NodeInferencer.after(model.to_proto(), trust_declared=self._trust_declared)
         visits: dict[Graph, dict[object, Shapes | None]] = {}
         _collect_visits(model.graph, shapes, visits, into_calls=True)
@@ -137,24 +150,47 @@ class Types:
             else:
                 yield path.pop()
 
-    def _infer_node(self, node: Node, *, spread: bool) -> None:
+    def check(self, node: Node) -> None:
+        """Infers the node now, and raises its faults."""
+        self._nodes.pop(node, None)
+        if self._inferencer is None or self._nodes or self._sources:
+            self.update()
+        self._infer_node(node, spread=True, strict=True)
+        self.stale = self._inferencer is None or bool(self._nodes or self._sources)
+
+    def _infer_node(self, node: Node, *, spread: bool, strict: bool = False) -> None:
         if self._inferencer is None:
             return
-        message = node.to_proto()
-        found: Sequence[Type] = (UNTYPED,) * len(node._outputs)
-        shapes = None
-        if not (node.graph.root.is_function and find_messages(message, AttributeProto, having="ref_attr_name")):
-            given = {as_stored(value._name): value._type or UNTYPED for value in node.reads}
-            shapes = self._inferencer.shapes(message, given, node.graph.opsets)  # type: ignore[arg-type]
-            found = [shapes.own_types.get(name) or UNTYPED for name in message.output]
-        if node._graphs and shapes is not None:
+        inputs = [None if value is None else value._type or UNTYPED for value in node._inputs]
+        key = (node._operator, node._attribute_key, strict, len(node._outputs), *inputs)
+        is_declared = any([value._info or value._returned for value in node._outputs if value is not None])  # noqa: C419
+        found = None if is_declared else self._memo.get(key)
+        if found is None:
+            symbols = self._inferencer.symbol_count
+            found = self._by_rule(self._inferencer, node, strict)
+            if symbols == self._inferencer.symbol_count and not is_declared and not node._graphs:
+                self._memo[key] = found
+        for value, known in zip(node._outputs, found, strict=True):
+            if value is not None:
+                self._set(value, known, spread=spread)
+
+    def _by_rule(self, inferencer: NodeInferencer, node: Node, strict: bool) -> Sequence[Type]:
+        message, in_function = node.to_proto(), node.graph.root.is_function
+        if in_function and find_messages(message, AttributeProto, having="ref_attr_name"):
+            return (UNTYPED,) * len(node._outputs)
+        given: dict[Any, Type] = {as_stored(value._name): value._type or UNTYPED for value in node.reads}
+        declared: dict[Any, Type] = {}
+        for value in filter(None, node._outputs):
+            if (said := value.declared_type) is not UNTYPED:
+                believed = self._trust_declared and not in_function
+                declared[as_stored(value._name)] = said if believed else without_shapes(said)
+        shapes = inferencer.shapes(message, given, node.graph.opsets, declared, strict=strict)
+        if node._graphs:
             visits: dict[Graph, dict[object, Shapes | None]] = {}
             _collect_inner_visits(node, shapes.inner(0), visits, into_calls=False)
             for graph, each in visits.items():
                 self._assign(graph, list(each.values()))
-        for value, known in zip(node._outputs, found, strict=True):
-            if value is not None:
-                self._set(value, self._completed(known, value), spread=spread)
+        return [shapes.own_types.get(name) or UNTYPED for name in message.output]
 
     def _set(self, value: Value, known: Type, *, spread: bool) -> None:
         former, value._type = value._type, known
@@ -177,14 +213,6 @@ class Types:
         if isinstance(stored, SparseTensorProto):
             return Tensor(stored.values.data_type, stored.dims if min(stored.dims, default=0) >= 0 else None)
         return constant_type(stored)
-
-    def _completed(self, known: Type, value: Value) -> Type:
-        """What no rule gives, the model may declare."""
-        if (known is UNTYPED or (isinstance(known, Tensor) and known.dims is None)) and value._graph is not None:
-            believed = self._trust_declared and not value._graph.root.is_function
-            with suppress(Contradiction):
-                return merge(known, value.declared_type if believed else without_shapes(value.declared_type))
-        return known
 
 
 def _collect_visits(
@@ -233,8 +261,21 @@ def correct_declarations(model: Model) -> None:
                     reached.add(node)
                     pending.append(node)
     for value, known in [(value, value.type) for value in described]:
-        try:
-            merge(known, value.declared_type)
-        except Contradiction:
+        if _is_outdated(value.declared_type, known):
             value.declare(known)
     model._types.edited_nodes.clear()
+
+
+def is_made_up(dim: Dim) -> bool:
+    """Whether inference could not derive the size from the inputs."""
+    return isinstance(dim, Formula) and (dim is UNKNOWN or any(name.startswith("unk__") for name in dim.symbols))
+
+
+def _is_outdated(declared: Type, known: Type) -> bool:
+    """Whether it contradicts inference, or gives a size otherwise than the inputs now decide it."""
+    try:
+        merge(known, declared)
+    except Contradiction:
+        return True
+    sizes = zip(declared.all_dims(), known.all_dims(), strict=False)
+    return any(said is not UNKNOWN and said != found and not is_made_up(found) for said, found in sizes)

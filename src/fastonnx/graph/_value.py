@@ -36,7 +36,8 @@ class Value(links.ValueLinks, Arithmetic):
     __slots__ = ()
 
     def __repr__(self) -> str:
-        return f"<Value {quote(self._name)}>"
+        is_current = self._type is not None and self._graph is not None and not self._graph.model._types.stale
+        return f"<Value {quote(self._name)}{f': {self._type}' if is_current else ''}>"
 
     @property
     def name(self) -> str:

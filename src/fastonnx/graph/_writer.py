@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Self
 
-from fastonnx._element_types import DOUBLE, ELEMENT_TYPES, FLOAT, ElementType
+from fastonnx._element_types import ELEMENT_TYPES, ElementType
 from fastonnx._graph import GraphError, quote
 from fastonnx._proto import GraphProto
 from fastonnx._symbolic import Tensor
@@ -14,7 +14,7 @@ from fastonnx._values import PLAIN_CONSTANTS
 from fastonnx.defs import OpSchema, find_schema, operator_versions
 from fastonnx.graph._attributes import Reference
 from fastonnx.graph._body import Graph
-from fastonnx.graph._constants import Data, ElementLike, element_of, is_array, own_element, preferred_element
+from fastonnx.graph._constants import Data, ElementLike, element_of, exact_element, own_element, preferred_element
 from fastonnx.graph._node import Node
 from fastonnx.graph._value import Value
 
@@ -62,7 +62,7 @@ class NodeWriter:
 
     def schema(self, op_type: str, domain: str = "") -> OpSchema | None:
         """The one that calls follow. Raises OpsetError if the operator exists in other opsets only."""
-        operator = self.graph._operators[domain, op_type, ""]
+        operator = self.graph.operator(op_type, domain)
         schema, opset = operator.schema, operator.opset
         if schema is None and operator.function is None:
             versions = operator_versions(op_type, domain)
@@ -99,9 +99,11 @@ class NodeWriter:
         if schema is not None:
             _place_keywords(schema, given, keywords)
         inputs = self._as_values(op_type, schema, given)
-        while inputs and inputs[-1] is None:
+        while inputs and inputs[-1] is None and len(inputs) > (schema.min_input if schema else 0):
             inputs.pop()
         count = _output_count(schema, inputs, keywords) if outputs is None else outputs
+        if op_type == "Split" and len(inputs) < 2 and schema and schema.attribute("num_outputs"):
+            keywords.setdefault("num_outputs", count if isinstance(count, int) else len(count or ()))
         self.graph.require_opset(domain)
         node = self.add_node(op_type, inputs, keywords, 1 if count is None else count, domain, name)
         return node.output if count is None else node.outputs
@@ -116,6 +118,10 @@ class NodeWriter:
         name: str,
     ) -> Node:
         """Every node goes through here, and every constant through `constant`: a subclass may do more in either."""
+        schema = self.graph.operator(op_type, domain).schema if attributes else None
+        for key, value in attributes.items():
+            if schema is not None and schema.is_standard and value is not None and schema.attribute(key) is None:
+                raise OpsetError(f"{op_type} has no attribute or input {quote(key)} in version {schema.since_version}")
         node = self.graph.add_node(
             op_type, inputs, attributes, outputs=outputs, domain=domain, name=name, before=self.before
         )
@@ -135,18 +141,18 @@ class NodeWriter:
     def like(self, operand: Any, model: Value) -> Value:
         """A value, number, array or `Reference` in the element type of `model`, whether or not that is known."""
         if isinstance(operand, Reference):
-            operand = self._referenced(operand)
+            operand = self.referenced(operand)
         if model.elem_type:
             convert = self.cast if isinstance(operand, Value) else self.constant
             return convert(operand, model.elem_type)
         if self.graph.opset() < _CAST_LIKE_SINCE:
             raise OpsetError(f"the element type of {quote(model.name)} is needed and cannot be inferred; declare it")
         if not isinstance(operand, Value):
-            element = own_element(operand) or preferred_element([operand])
-            operand = self.constant(operand, (DOUBLE if element is FLOAT and not is_array(operand) else element).number)
+            operand = self.constant(operand, own_element(operand) or exact_element(operand))
         return self.call("CastLike", operand, model)  # type: ignore[no-any-return]
 
-    def _referenced(self, reference: Reference) -> Value:
+    def referenced(self, reference: Reference) -> Value:
+        """In a function, the value of one of its attributes."""
         field = _CONSTANT_ATTRIBUTES.get(reference.type, "value")
         return self.add_node("Constant", [], {field: reference}, [reference.name], "", "").output
 
@@ -183,7 +189,7 @@ class NodeWriter:
         models = [each for each in tied if isinstance(each, Value)]
         element = next(filter(None, map(_known_element, tied)), None)
         if isinstance(operand, Reference):
-            value = self._referenced(operand)
+            value = self.referenced(operand)
             return (
                 self.like(value, models[0])
                 if models
@@ -220,8 +226,6 @@ def _place_keywords(schema: OpSchema, inputs: list[Any], keywords: dict[str, Any
                 raise TypeError(f"{schema.name}: the input {quote(formal.name)} is given twice")
             inputs[slot] = keywords.pop(formal.name)
     for name, value in keywords.items():
-        if value is not None and schema.attribute(name) is None and schema.is_standard:
-            raise OpsetError(f"{schema.name} has no attribute or input {quote(name)} in version {schema.since_version}")
         if isinstance(value, Value):
             if value.constant is None:
                 raise OpsetError(f"{schema.name}: {quote(name)} is an attribute here, and cannot be a computed Value")
@@ -244,4 +248,6 @@ def _output_count(schema: OpSchema | None, inputs: Sequence[Value | None], attri
         parts = len(attributes["split"]) if attributes.get("split") is not None else parts
         if isinstance(parts, int):
             return max(1, parts)
+    if any(declared.required and attributes.get(name) is None for name, declared in schema.attributes.items()):
+        return 1  # The node is invalid, and whoever checks it can say what is missing.
     raise TypeError(f"{schema.name}: say how many outputs it has, with outputs=N")

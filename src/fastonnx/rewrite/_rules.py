@@ -90,7 +90,8 @@ class Rule:
     def _by_output(self, given: Replacement) -> Replacement:
         if given is None or isinstance(given, bool):
             return given
-        values, returned = list(given) if isinstance(given, list | tuple) else [given], self._pattern.returned
+        values: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
+        returned = self._pattern.returned
         if returned == [0] and len(values) == 1:
             return values
         if len(values) != len(returned):

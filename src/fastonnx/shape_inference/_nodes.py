@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 
 from fastonnx._graph import canonical_domain
 from fastonnx._proto import (
@@ -41,16 +42,40 @@ class NodeInferencer:
         inferencer._operators = scope.operators
         return inferencer, inferencer._results(scope)
 
-    def shapes(self, node: NodeProto, types: Mapping[str, Type], opsets: Mapping[str, int]) -> Shapes:
-        """The results for a graph of just this node. A contradiction is among their `faults`."""
-        self._operators = self._engine.operators(opsets)
-        return self._results(self._run(node, types))
+    @property
+    def symbol_count(self) -> int:
+        """How many symbols it has made for sizes that depend on data."""
+        return self._engine.symbols.count
 
-    def subgraph_outputs(self, graph: GraphProto, inputs: Sequence[Type], captured: Mapping[str, Type]) -> Outputs:
-        """The types of the outputs of one trip through a subgraph. Raises Contradiction if it takes other inputs."""
-        scope = InferredBody(graph, self._operators, (captured,))
-        self._engine.enter_subgraph(scope, inputs)
-        return self._engine.run(scope).outputs
+    def shapes(
+        self,
+        node: NodeProto,
+        types: Mapping[str, Type],
+        opsets: Mapping[str, int],
+        declared: Mapping[str, Type] | None = None,
+        *,
+        strict: bool = False,
+    ) -> Shapes:
+        """The results for a graph of just this node, whose outputs are `declared` so.
+
+        Raises:
+            InferenceError: if `strict`, the node breaks its type constraints or cannot run on these inputs.
+        """
+        engine = self._checking_engine if strict else self._engine
+        scope = InferredBody(GraphProto(node=[node]), engine.operators(opsets), (types,))
+        for name in scope.rows[0][0]:
+            engine.symbols.reserve(types.get(name, UNTYPED))
+        scope.declared.update(declared or {})
+        shapes = self._results(engine.run(scope))
+        if strict and (scope.findings or scope.children):
+            raise_faults(shapes.faults)
+        return shapes
+
+    @cached_property
+    def _checking_engine(self) -> Engine:
+        engine = Engine((), self._engine.functions.values(), Options(check_type=True))
+        engine.symbols = self._engine.symbols
+        return engine
 
     def given(self, declared: Type) -> Type:
         """The type of a new input, with a symbol for each unknown size."""

@@ -2,21 +2,21 @@
 
 from collections.abc import Sequence
 
-from fastonnx.defs._bodies.definitions import defines
-from fastonnx.defs._bodies.idioms import (
+from fastonnx._bodies.definitions import defines
+from fastonnx._bodies.idioms import (
     dim,
     float_type,
     narrowed,
     reshaped,
     widened,
 )
-from fastonnx.defs._bodies.values import Reference, Value, require
-from fastonnx.defs._bodies.writer import Writer
+from fastonnx._bodies.writer import BodyWriter, known_element, require
+from fastonnx.graph import Reference, Value
 
 
 @defines("LayerNormalization")
 def layer_normalization(
-    op: Writer, x: Value, scale: Value, bias: Value | None = None, *, axis: int, epsilon: float, stash_type: int
+    op: BodyWriter, x: Value, scale: Value, bias: Value | None = None, *, axis: int, epsilon: float, stash_type: int
 ) -> Sequence[Value]:
     stashed = op.cast(x, float_type(stash_type))
     mean = _trailing_mean(op, stashed, axis, x.rank)
@@ -27,12 +27,12 @@ def layer_normalization(
 
 
 @defines("RMSNormalization")
-def rms_normalization(op: Writer, x: Value, scale: Value, *, axis: int, epsilon: float, stash_type: int) -> Value:
+def rms_normalization(op: BodyWriter, x: Value, scale: Value, *, axis: int, epsilon: float, stash_type: int) -> Value:
     stashed = op.cast(x, float_type(stash_type))
     return op.like(stashed / op.Sqrt(_trailing_mean(op, stashed * stashed, axis, x.rank) + epsilon), scale) * scale
 
 
-def _trailing_mean(op: Writer, x: Value, axis: int, rank: int | None) -> Value:
+def _trailing_mean(op: BodyWriter, x: Value, axis: int, rank: int | None) -> Value:
     """The mean over `axis` and all the axes after it."""
     if rank is not None:
         require(-rank <= axis < rank)
@@ -46,7 +46,14 @@ def _trailing_mean(op: Writer, x: Value, axis: int, rank: int | None) -> Value:
 
 @defines("GroupNormalization")
 def group_normalization(
-    op: Writer, x: Value, scale: Value, bias: Value, *, epsilon: float, num_groups: int, stash_type: int | None = None
+    op: BodyWriter,
+    x: Value,
+    scale: Value,
+    bias: Value,
+    *,
+    epsilon: float,
+    num_groups: int,
+    stash_type: int | None = None,
 ) -> Value:
     require(num_groups > 0)
     batch, channels, area = dim(op, x, 0), dim(op, x, 1), op.ReduceProd(op.Shape(x, start=2))
@@ -61,16 +68,16 @@ def group_normalization(
 
 @defines("MeanVarianceNormalization")
 def mean_variance_normalization(
-    op: Writer, x: Value, *, axes: Sequence[int] | Reference, epsilon: float | None = None
+    op: BodyWriter, x: Value, *, axes: Sequence[int] | Reference, epsilon: float | None = None
 ) -> Value:
-    require(epsilon is None or x.element)
+    require(epsilon is None or known_element(x))
     wide = widened(op, x)
     centered = wide - op.ReduceMean(wide, axes=axes or None)
     deviation = op.Sqrt(op.ReduceMean(centered * centered, axes=axes or None))
     return narrowed(op, centered / (deviation + (_billionth(op, deviation) if epsilon is None else epsilon)), x)
 
 
-def _billionth(op: Writer, model: Value) -> Value:
+def _billionth(op: BodyWriter, model: Value) -> Value:
     """1e-9 in the unknown type of `model`. Opsets without CastLike have to count up to it."""
     if op.has("CastLike"):
         return op.like(1e-9, model)

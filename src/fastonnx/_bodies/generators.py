@@ -2,9 +2,8 @@
 
 import math
 
-from fastonnx._element_types import BOOL, DOUBLE, INT64
-from fastonnx.defs._bodies.definitions import defines
-from fastonnx.defs._bodies.idioms import (
+from fastonnx._bodies.definitions import defines
+from fastonnx._bodies.idioms import (
     END,
     dim,
     element_of,
@@ -14,12 +13,13 @@ from fastonnx.defs._bodies.idioms import (
     vector,
     widened,
 )
-from fastonnx.defs._bodies.values import Reference, Scalar, Value
-from fastonnx.defs._bodies.writer import Writer
+from fastonnx._bodies.writer import BodyWriter, Scalar
+from fastonnx._element_types import BOOL, DOUBLE, INT64
+from fastonnx.graph import Reference, Value
 
 
 @defines("Range")
-def range_(op: Writer, start: Value, limit: Value, delta: Value, *, stash_type: int | None = None) -> Value:
+def range_(op: BodyWriter, start: Value, limit: Value, delta: Value, *, stash_type: int | None = None) -> Value:
     if stash_type is not None and element_of(start).bits == 16 and element_of(start).kind == "float":
         stashed = (op.cast(bound, float_type(stash_type)) for bound in (start, limit, delta))
         return op.like(range_(op, *stashed), start)
@@ -35,13 +35,13 @@ def range_(op: Writer, start: Value, limit: Value, delta: Value, *, stash_type: 
 
 
 @defines("HannWindow")
-def hann_window(op: Writer, size: Value, *, output_datatype: Reference, periodic: Reference) -> Value:
+def hann_window(op: BodyWriter, size: Value, *, output_datatype: Reference, periodic: Reference) -> Value:
     return hamming_window(op, size, output_datatype=output_datatype, periodic=periodic, alpha=0.5, beta=0.5)
 
 
 @defines("HammingWindow")
 def hamming_window(
-    op: Writer,
+    op: BodyWriter,
     size: Value,
     *,
     output_datatype: Reference,
@@ -53,12 +53,12 @@ def hamming_window(
 
 
 @defines("BlackmanWindow")
-def blackman_window(op: Writer, size: Value, *, output_datatype: Reference, periodic: Reference) -> Value:
+def blackman_window(op: BodyWriter, size: Value, *, output_datatype: Reference, periodic: Reference) -> Value:
     angles = _angles(op, size, periodic)
     return op.Cast(op.Cos(angles * 2) * 0.08 - op.Cos(angles) * 0.5 + 0.42, to=output_datatype)
 
 
-def _angles(op: Writer, size: Value, periodic: Reference) -> Value:
+def _angles(op: BodyWriter, size: Value, periodic: Reference) -> Value:
     """Once round the circle in `size` steps if the window is periodic, or else in one step fewer."""
     length = op.cast(size, DOUBLE)
     steps = op.Where(op.cast(op.constant(periodic), BOOL), length, length - 1)
@@ -66,7 +66,7 @@ def _angles(op: Writer, size: Value, periodic: Reference) -> Value:
 
 
 @defines("AffineGrid")
-def affine_grid(op: Writer, theta: Value, size: Value, *, align_corners: Reference) -> Value:
+def affine_grid(op: BodyWriter, theta: Value, size: Value, *, align_corners: Reference) -> Value:
     """One path serves two and three dimensions: the points are numbered, and each number is taken apart."""
     spatial = op.Slice(size, [2], [END])
     axis_count = op.Shape(spatial)
@@ -82,7 +82,7 @@ def affine_grid(op: Writer, theta: Value, size: Value, *, align_corners: Referen
 
 
 @defines("Bernoulli")
-def bernoulli(op: Writer, probability: Value, *, dtype: int | None, seed: float | None) -> Value:
+def bernoulli(op: BodyWriter, probability: Value, *, dtype: int | None, seed: float | None) -> Value:
     # A draw rounded to 16 bits may be 1, which is not below a probability of 1.
     wide = widened(op, probability)
     drawn = op.RandomUniformLike(wide, seed=seed) < wide

@@ -3,9 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from fastonnx._element_types import BOOL, DOUBLE, INT64
-from fastonnx.defs._bodies.definitions import defines
-from fastonnx.defs._bodies.idioms import (
+from fastonnx._bodies.definitions import defines
+from fastonnx._bodies.idioms import (
     END,
     dim,
     element_of,
@@ -14,33 +13,34 @@ from fastonnx.defs._bodies.idioms import (
     vector,
     widened,
 )
-from fastonnx.defs._bodies.values import Reference, Value
-from fastonnx.defs._bodies.writer import Writer
+from fastonnx._bodies.writer import BodyWriter, known_element
+from fastonnx._element_types import BOOL, DOUBLE, INT64
+from fastonnx.graph import Reference, Value
 
 
 @defines("ReduceL1")
-def reduce_l1(op: Writer, x: Value, axes: Value, **options: Reference) -> Value:
+def reduce_l1(op: BodyWriter, x: Value, axes: Value, **options: Reference) -> Value:
     return op.ReduceSum(op.Abs(x), axes, **options)
 
 
 @defines("ReduceSumSquare")
-def reduce_sum_square(op: Writer, x: Value, axes: Value, **options: Reference) -> Value:
+def reduce_sum_square(op: BodyWriter, x: Value, axes: Value, **options: Reference) -> Value:
     return op.ReduceSum(x * x, axes, **options)
 
 
 # The next three take integers, which have no root or logarithm, and a fixed body has one working type for all inputs.
 @defines("ReduceL2")
-def reduce_l2(op: Writer, x: Value, axes: Value, **options: Reference) -> Value:
+def reduce_l2(op: BodyWriter, x: Value, axes: Value, **options: Reference) -> Value:
     return op.like(op.Sqrt(reduce_sum_square(op, op.cast(x, DOUBLE), axes, **options)), x)
 
 
 @defines("ReduceLogSum")
-def reduce_log_sum(op: Writer, x: Value, axes: Value, **options: Reference) -> Value:
+def reduce_log_sum(op: BodyWriter, x: Value, axes: Value, **options: Reference) -> Value:
     return op.like(op.Log(op.ReduceSum(op.cast(x, DOUBLE), axes, **options)), x)
 
 
 @defines("ReduceLogSumExp")
-def reduce_log_sum_exp(op: Writer, x: Value, axes: Value, **options: Reference) -> Value:
+def reduce_log_sum_exp(op: BodyWriter, x: Value, axes: Value, **options: Reference) -> Value:
     real = op.cast(x, DOUBLE)
     peak = op.ReduceMax(real, axes, **{**options, "keepdims": 1})
     shift = op.Where(op.IsInf(peak), 0, peak)
@@ -51,7 +51,7 @@ def reduce_log_sum_exp(op: Writer, x: Value, axes: Value, **options: Reference) 
 
 
 @defines("LogCumSumExp")
-def log_cum_sum_exp(op: Writer, x: Value, *, axis: int) -> Value:
+def log_cum_sum_exp(op: BodyWriter, x: Value, *, axis: int) -> Value:
     """Each round doubles the number of elements that every position has summed, so there are log2(length) rounds."""
     element = element_of(x)
     wide = widened(op, x)
@@ -62,13 +62,13 @@ def log_cum_sum_exp(op: Writer, x: Value, *, axis: int) -> Value:
         doubled = reach * 2
         return op.Squeeze(doubled < length), _log_add_exp(op, sums, earlier), doubled
 
-    body = op.graph("double_reach", [(INT64, 0), (BOOL, 0), (wide.element, None), (INT64, 1)], double_reach)
+    body = op.subgraph("double_reach", [(INT64, 0), (BOOL, 0), (known_element(wide), None), (INT64, 1)], double_reach)
     inputs = [op.constant(END), op.Squeeze(length > 1), wide, op.constant([1])]
-    sums, _ = op.node("Loop", inputs, [wide.element, INT64], body=body)
+    sums, _ = op.call("Loop", *inputs, body=body)
     # Shape inference cannot tell that a loop leaves the shape as it is.
     return op.cast(reshaped(op, sums, op.Shape(x)), element)
 
 
-def _log_add_exp(op: Writer, a: Value, b: Value) -> Value:
+def _log_add_exp(op: BodyWriter, a: Value, b: Value) -> Value:
     larger = op.Max(a, b)
     return op.Where(op.IsInf(larger), larger, larger + log1p(op, op.Exp(op.Min(a, b) - larger)))

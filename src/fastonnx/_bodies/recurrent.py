@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from fastonnx._element_types import FLOAT
-from fastonnx.defs._bodies.definitions import defines
-from fastonnx.defs._bodies.idioms import (
+from fastonnx._bodies.definitions import defines
+from fastonnx._bodies.idioms import (
     END,
     dim,
     narrowed,
@@ -13,8 +12,9 @@ from fastonnx.defs._bodies.idioms import (
     vector,
     widened,
 )
-from fastonnx.defs._bodies.values import Value, require
-from fastonnx.defs._bodies.writer import Writer
+from fastonnx._bodies.writer import BodyWriter, require
+from fastonnx._element_types import FLOAT
+from fastonnx.graph import Value
 
 # Whether each rule takes a decay, and a rate.
 _UPDATE_RULES = {
@@ -27,7 +27,7 @@ _UPDATE_RULES = {
 
 @defines("CausalConvWithState")
 def causal_conv_with_state(
-    op: Writer,
+    op: BodyWriter,
     x: Value,
     weight: Value,
     bias: Value | None = None,
@@ -52,7 +52,7 @@ def causal_conv_with_state(
 
 @defines("LinearAttention")
 def linear_attention(
-    op: Writer,
+    op: BodyWriter,
     query: Value,
     key: Value,
     value: Value,
@@ -107,17 +107,15 @@ def linear_attention(
         initial = op.Expand(op.constant(0, FLOAT), vector(op, dim(op, query, 0), heads, key_size, value_size))
     else:
         initial = op.cast(past, FLOAT)
-    body = op.graph("step", [(FLOAT, 4)] * (1 + len(scanned)), step)
-    final, reads, *states = op.node(
-        "Scan", [initial, *scanned.values()], [FLOAT] * len(body.output), body=body, num_scan_inputs=len(scanned)
-    )
+    body = op.subgraph("step", [(FLOAT, 4)] * (1 + len(scanned)), step)
+    final, reads, *states = op.call("Scan", initial, *scanned.values(), body=body, num_scan_inputs=len(scanned))
     output = reshaped(op, without_token_0(reads), batch_and_length, value_size * output_heads)
     scaled = output * scale if scale else output / op.Sqrt(op.cast(key_size, FLOAT))
     return op.like(scaled, query), *(op.like(state, past or query) for state in (final, *map(without_token_0, states)))
 
 
 def _linear_attention_step(
-    op: Writer,
+    op: BodyWriter,
     state: Value,
     query: Value,
     key: Value,

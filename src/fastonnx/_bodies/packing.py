@@ -1,21 +1,28 @@
 """Packing small codes into words, and back. Both are changes of radix: codes to groups, to bits, to words."""
 
-from fastonnx._element_types import ELEMENT_TYPES, INT64, UINT8, UINT32
-from fastonnx.defs._bodies.definitions import defines
-from fastonnx.defs._bodies.idioms import (
+from fastonnx._bodies.definitions import defines
+from fastonnx._bodies.idioms import (
     END,
     dim,
     element_of,
     reshaped,
     vector,
 )
-from fastonnx.defs._bodies.values import Unwritable, Value, require
-from fastonnx.defs._bodies.writer import Writer
+from fastonnx._bodies.writer import BodyWriter, Unwritable, require
+from fastonnx._element_types import ELEMENT_TYPES, INT64, UINT8, UINT32
+from fastonnx.graph import Value
 
 
 @defines("Pack")
 def pack(
-    op: Writer, x: Value, *, axis: int, bits: int | None, group_size: int | None, output_type: int, radix: int | None
+    op: BodyWriter,
+    x: Value,
+    *,
+    axis: int,
+    bits: int | None,
+    group_size: int | None,
+    output_type: int,
+    radix: int | None,
 ) -> Value:
     require(output_type in (UINT8.number, UINT32.number))
     word = ELEMENT_TYPES[output_type]
@@ -26,7 +33,7 @@ def pack(
 
 @defines("Unpack")
 def unpack(
-    op: Writer, x: Value, count: Value, *, axis: int, bits: int | None, group_size: int | None, radix: int | None
+    op: BodyWriter, x: Value, count: Value, *, axis: int, bits: int | None, group_size: int | None, radix: int | None
 ) -> Value:
     radix, group_size, width = _grouping(bits, radix, group_size)
     stream = _digits(op, _rows(op, x, axis), 2, element_of(x).bits)
@@ -45,25 +52,25 @@ def _grouping(bits: int | None, radix: int | None, group_size: int | None) -> tu
     return radix, group_size, (radix**group_size - 1).bit_length()
 
 
-def _around(op: Writer, x: Value, axis: int) -> tuple[Value, Value]:
+def _around(op: BodyWriter, x: Value, axis: int) -> tuple[Value, Value]:
     """The dimensions before and after an axis."""
     return op.Shape(x, end=axis), op.Shape(x, start=END if axis == -1 else min(axis + 1, END))
 
 
-def _rows(op: Writer, x: Value, axis: int) -> Value:
+def _rows(op: BodyWriter, x: Value, axis: int) -> Value:
     """`x` in int64 and in three dimensions, of which `axis` is the last."""
     before, after = _around(op, x, axis)
     folded = reshaped(op, op.cast(x, INT64), op.ReduceProd(before), dim(op, x, axis), op.ReduceProd(after))
     return op.Transpose(folded, perm=[0, 2, 1])
 
 
-def _unrowed(op: Writer, rows: Value, original: Value, axis: int) -> Value:
+def _unrowed(op: BodyWriter, rows: Value, original: Value, axis: int) -> Value:
     """The reverse of `_rows`, for rows of a new length."""
     before, after = _around(op, original, axis)
     return reshaped(op, op.Transpose(rows, perm=[0, 2, 1]), before, dim(op, rows, 2), after)
 
 
-def _numbers(op: Writer, digits: Value, radix: int, size: int) -> Value:
+def _numbers(op: BodyWriter, digits: Value, radix: int, size: int) -> Value:
     """Each `size` digits of a row as one number, lowest digit first. The last number is filled up with zeros."""
     if size == 1:
         return digits
@@ -74,7 +81,7 @@ def _numbers(op: Writer, digits: Value, radix: int, size: int) -> Value:
     return op.MatMul(grouped, [radix**place for place in range(size)])
 
 
-def _digits(op: Writer, numbers: Value, radix: int, size: int) -> Value:
+def _digits(op: BodyWriter, numbers: Value, radix: int, size: int) -> Value:
     """The reverse of `_numbers`."""
     if size == 1:
         return numbers

@@ -2,22 +2,22 @@
 
 from collections.abc import Sequence
 
-from fastonnx._element_types import INT64
-from fastonnx.defs._bodies.activations import log_softmax
-from fastonnx.defs._bodies.definitions import defines
-from fastonnx.defs._bodies.idioms import (
+from fastonnx._bodies.activations import log_softmax
+from fastonnx._bodies.definitions import defines
+from fastonnx._bodies.idioms import (
     narrowed,
     widened,
 )
-from fastonnx.defs._bodies.values import Value, require
-from fastonnx.defs._bodies.writer import Writer
+from fastonnx._bodies.writer import BodyWriter, require
+from fastonnx._element_types import INT64
+from fastonnx.graph import Value
 
 _REDUCTIONS = (b"none", b"sum", b"mean")
 
 
 @defines("NegativeLogLikelihoodLoss")
 def negative_log_likelihood_loss(
-    op: Writer, x: Value, target: Value, weight: Value | None = None, *, ignore_index: int | None, reduction: bytes
+    op: BodyWriter, x: Value, target: Value, weight: Value | None = None, *, ignore_index: int | None, reduction: bytes
 ) -> Value:
     require(reduction in _REDUCTIONS)
     classes = op.cast(target, INT64)
@@ -43,7 +43,7 @@ def negative_log_likelihood_loss(
 
 @defines("SoftmaxCrossEntropyLoss")
 def softmax_cross_entropy_loss(
-    op: Writer, x: Value, labels: Value, weights: Value | None = None, *, ignore_index: int | None, reduction: bytes
+    op: BodyWriter, x: Value, labels: Value, weights: Value | None = None, *, ignore_index: int | None, reduction: bytes
 ) -> Sequence[Value]:
     require(reduction in _REDUCTIONS)
     log_prob = log_softmax(op, widened(op, x), axis=1)

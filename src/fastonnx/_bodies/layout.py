@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 
-from fastonnx._element_types import INT64
-from fastonnx.defs._bodies.definitions import defines
-from fastonnx.defs._bodies.idioms import (
+from fastonnx._bodies.definitions import defines
+from fastonnx._bodies.idioms import (
     dim,
     reshaped,
     vector,
 )
-from fastonnx.defs._bodies.values import Value, require
-from fastonnx.defs._bodies.writer import Writer
+from fastonnx._bodies.writer import BodyWriter, require
+from fastonnx._element_types import INT64
+from fastonnx.graph import Value
 
 
 @defines("DepthToSpace")
-def depth_to_space(op: Writer, x: Value, *, blocksize: int, mode: bytes) -> Value:
+def depth_to_space(op: BodyWriter, x: Value, *, blocksize: int, mode: bytes) -> Value:
     require(blocksize > 0 and mode in (b"DCR", b"CRD"))
     batch, channels, plane = dim(op, x, 0), dim(op, x, 1) / blocksize / blocksize, op.Shape(x, start=2)
     if mode == b"DCR":
@@ -25,7 +25,7 @@ def depth_to_space(op: Writer, x: Value, *, blocksize: int, mode: bytes) -> Valu
 
 
 @defines("SpaceToDepth")
-def space_to_depth(op: Writer, x: Value, *, blocksize: int, mode: bytes) -> Value:
+def space_to_depth(op: BodyWriter, x: Value, *, blocksize: int, mode: bytes) -> Value:
     require(blocksize > 0 and mode in (b"DCR", b"CRD"))
     batch, channels = dim(op, x, 0), dim(op, x, 1)
     height, width = dim(op, x, 2) / blocksize, dim(op, x, 3) / blocksize
@@ -35,7 +35,7 @@ def space_to_depth(op: Writer, x: Value, *, blocksize: int, mode: bytes) -> Valu
 
 
 @defines("CenterCropPad")
-def center_crop_pad(op: Writer, x: Value, shape: Value, *, axes: Sequence[int] | None) -> Value:
+def center_crop_pad(op: BodyWriter, x: Value, shape: Value, *, axes: Sequence[int] | None) -> Value:
     wanted = op.cast(shape, INT64)
     actual = op.Shape(x) if axes is None else op.Gather(op.Shape(x), axes)
     start = op.Max(actual - wanted, 0) / 2

@@ -44,7 +44,7 @@ def test_bodies_give_the_expected_outputs_of_the_node_cases(shapes):
 
 
 def test_there_is_a_definition_for_each_function_operator_and_no_other():
-    from fastonnx.defs._bodies.definitions import DEFINITIONS
+    from fastonnx._bodies.definitions import DEFINITIONS
 
     assert set(DEFINITIONS) == {schema.name for schema in WITH_BODIES}
 

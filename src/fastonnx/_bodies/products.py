@@ -1,8 +1,7 @@
 """Matrix products."""
 
-from fastonnx._element_types import DOUBLE, INT64
-from fastonnx.defs._bodies.definitions import defines
-from fastonnx.defs._bodies.idioms import (
+from fastonnx._bodies.definitions import defines
+from fastonnx._bodies.idioms import (
     END,
     dim,
     element_of,
@@ -11,13 +10,14 @@ from fastonnx.defs._bodies.idioms import (
     vector,
     widened,
 )
-from fastonnx.defs._bodies.values import Value
-from fastonnx.defs._bodies.writer import Writer
+from fastonnx._bodies.writer import BodyWriter
+from fastonnx._element_types import DOUBLE, INT64
+from fastonnx.graph import Value
 
 
 @defines("Gemm")
 def gemm(
-    op: Writer, a: Value, b: Value, c: Value | None = None, *, alpha: float, beta: float, transA: int, transB: int
+    op: BodyWriter, a: Value, b: Value, c: Value | None = None, *, alpha: float, beta: float, transA: int, transB: int
 ) -> Value:
     element = element_of(a)
     left = widened(op, a)
@@ -32,7 +32,7 @@ def gemm(
     return op.cast(result, element)
 
 
-def _last_axes_swapped(op: Writer, x: Value, rank: int | None) -> Value:
+def _last_axes_swapped(op: BodyWriter, x: Value, rank: int | None) -> Value:
     """`x` itself if it is a vector."""
     if rank is not None:
         return x if rank < 2 else op.Transpose(x, perm=[*range(rank - 2), rank - 1, rank - 2])
@@ -43,7 +43,7 @@ def _last_axes_swapped(op: Writer, x: Value, rank: int | None) -> Value:
 
 @defines("GroupedMatMul")
 def grouped_mat_mul(
-    op: Writer, x: Value, weights: Value, group_indices: Value, bias: Value | None = None, *, transB: int
+    op: BodyWriter, x: Value, weights: Value, group_indices: Value, bias: Value | None = None, *, transB: int
 ) -> Value:
     """Every row meets every group and the results are picked: picking the weights would copy a matrix for each row."""
     products = op.MatMul(x, op.Transpose(weights, perm=[0, 2, 1]) if transB else weights)

@@ -2,101 +2,101 @@
 
 import math
 
-from fastonnx._element_types import DOUBLE
-from fastonnx.defs._bodies.definitions import defines
-from fastonnx.defs._bodies.idioms import (
+from fastonnx._bodies.definitions import defines
+from fastonnx._bodies.idioms import (
     element_of,
     expm1,
     log1p,
     narrowed,
     widened,
 )
-from fastonnx.defs._bodies.values import Scalar, Value, require
-from fastonnx.defs._bodies.writer import Writer
+from fastonnx._bodies.writer import BodyWriter, Scalar, require
+from fastonnx._element_types import DOUBLE
+from fastonnx.graph import Value
 
 
 @defines("Relu")
-def relu(op: Writer, x: Value) -> Value:
+def relu(op: BodyWriter, x: Value) -> Value:
     return op.Max(x, 0)
 
 
 @defines("LeakyRelu")
-def leaky_relu(op: Writer, x: Value, *, alpha: Scalar) -> Value:
+def leaky_relu(op: BodyWriter, x: Value, *, alpha: Scalar) -> Value:
     return op.Where(x < 0, x * alpha, x)
 
 
 @defines("PRelu")
-def prelu(op: Writer, x: Value, slope: Value) -> Value:
+def prelu(op: BodyWriter, x: Value, slope: Value) -> Value:
     return op.Where(x < 0, x * slope, x)
 
 
 @defines("ThresholdedRelu")
-def thresholded_relu(op: Writer, x: Value, *, alpha: Scalar) -> Value:
+def thresholded_relu(op: BodyWriter, x: Value, *, alpha: Scalar) -> Value:
     return op.Where(x > alpha, x, 0)
 
 
 @defines("Elu")
-def elu(op: Writer, x: Value, *, alpha: Scalar) -> Value:
+def elu(op: BodyWriter, x: Value, *, alpha: Scalar) -> Value:
     return op.Where(x < 0, expm1(op, x) * alpha, x)
 
 
 @defines("Selu")
-def selu(op: Writer, x: Value, *, alpha: Scalar, gamma: Scalar) -> Value:
+def selu(op: BodyWriter, x: Value, *, alpha: Scalar, gamma: Scalar) -> Value:
     return elu(op, x, alpha=alpha) * gamma
 
 
 @defines("Celu")
-def celu(op: Writer, x: Value, *, alpha: Scalar) -> Value:
+def celu(op: BodyWriter, x: Value, *, alpha: Scalar) -> Value:
     return op.Where(x < 0, expm1(op, x / alpha) * alpha, x)
 
 
 @defines("Shrink")
-def shrink(op: Writer, x: Value, *, bias: Scalar, lambd: Scalar) -> Value:
+def shrink(op: BodyWriter, x: Value, *, bias: Scalar, lambd: Scalar) -> Value:
     # The input may be an integer, even an unsigned one, while the attributes have fractions.
     real = op.cast(x, DOUBLE)
     return op.like(op.Where(-real > lambd, real + bias, op.Where(real > lambd, real - bias, 0)), x)
 
 
 @defines("HardSigmoid")
-def hard_sigmoid(op: Writer, x: Value, *, alpha: Scalar, beta: Scalar) -> Value:
+def hard_sigmoid(op: BodyWriter, x: Value, *, alpha: Scalar, beta: Scalar) -> Value:
     return op.Max(op.Min(x * alpha + beta, 1), 0)
 
 
 @defines("HardSwish")
-def hard_swish(op: Writer, x: Value) -> Value:
+def hard_swish(op: BodyWriter, x: Value) -> Value:
     if op.has("CastLike"):
         return x * hard_sigmoid(op, x, alpha=1 / 6, beta=0.5)
     return x * op.HardSigmoid(x, alpha=1 / 6, beta=0.5)
 
 
 @defines("Softsign")
-def softsign(op: Writer, x: Value) -> Value:
+def softsign(op: BodyWriter, x: Value) -> Value:
     return x / (op.Abs(x) + 1)
 
 
 @defines("Softplus")
-def softplus(op: Writer, x: Value) -> Value:
+def softplus(op: BodyWriter, x: Value) -> Value:
     # Arranged so that the exponential cannot overflow.
     return op.Max(x, 0) + log1p(op, op.Exp(-op.Abs(x)))
 
 
 @defines("Mish")
-def mish(op: Writer, x: Value) -> Value:
+def mish(op: BodyWriter, x: Value) -> Value:
     return x * op.Tanh(op.Softplus(x))
 
 
 @defines("Swish")
-def swish(op: Writer, x: Value, *, alpha: Scalar) -> Value:
+def swish(op: BodyWriter, x: Value, *, alpha: Scalar) -> Value:
     return x * op.Sigmoid(x * alpha)
 
 
 @defines("SwiGLU")
-def swiglu(op: Writer, gate: Value, linear: Value, *, alpha: Scalar) -> Value:
+def swiglu(op: BodyWriter, gate: Value, linear: Value, *, alpha: Scalar) -> Value:
     return swish(op, gate, alpha=alpha) * linear
 
 
 @defines("Gelu")
-def gelu(op: Writer, x: Value, *, approximate: bytes) -> Value:
+def gelu(op: BodyWriter, x: Value, *, approximate: bytes) -> Value:
     require(approximate in (b"none", b"tanh"))
     wide = widened(op, x)
     if approximate == b"tanh":
@@ -108,20 +108,20 @@ def gelu(op: Writer, x: Value, *, approximate: bytes) -> Value:
 
 
 @defines("GeGLU")
-def geglu(op: Writer, gate: Value, linear: Value, *, approximate: bytes) -> Value:
+def geglu(op: BodyWriter, gate: Value, linear: Value, *, approximate: bytes) -> Value:
     element = element_of(gate)
     activated = gelu(op, widened(op, gate), approximate=approximate)
     return op.cast(activated * op.like(linear, activated), element)
 
 
 @defines("Softmax")
-def softmax(op: Writer, x: Value, *, axis: int) -> Value:
+def softmax(op: BodyWriter, x: Value, *, axis: int) -> Value:
     powers = op.Exp(_below_peak(op, x, axis))
     return narrowed(op, powers / op.ReduceSum(powers, axes=[axis]), x)
 
 
 @defines("LogSoftmax")
-def log_softmax(op: Writer, x: Value, *, axis: int) -> Value:
+def log_softmax(op: BodyWriter, x: Value, *, axis: int) -> Value:
     shifted = _below_peak(op, x, axis)
     powers = op.Exp(shifted)
     # The peak's power is 1. Summed with the others it would swallow the small ones, which decide its own result.
@@ -130,6 +130,6 @@ def log_softmax(op: Writer, x: Value, *, axis: int) -> Value:
     return narrowed(op, shifted - log1p(op, others, one), x)
 
 
-def _below_peak(op: Writer, x: Value, axis: int) -> Value:
+def _below_peak(op: BodyWriter, x: Value, axis: int) -> Value:
     wide = widened(op, x)
     return wide - op.ReduceMax(wide, axes=[axis])

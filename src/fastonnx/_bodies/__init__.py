@@ -8,9 +8,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from fastonnx._graph import all_names, subgraphs
-from fastonnx._proto import TypeProto
-from fastonnx.defs._bodies import (  # noqa: F401 - importing a family registers it
+from fastonnx._bodies import (  # noqa: F401 - importing a family registers it
     activations,
     attention,
     elementwise,
@@ -24,19 +22,17 @@ from fastonnx.defs._bodies import (  # noqa: F401 - importing a family registers
     reductions,
     sequences,
 )
-from fastonnx.defs._bodies.definitions import DEFINITIONS
-from fastonnx.defs._bodies.values import Reference, Unwritable, Value, require
-from fastonnx.defs._bodies.writer import Writer
-from fastonnx.defs._parameters import FormalParameterOption, plain_value
-from fastonnx.defs._registry import onnx_opset_version
-from fastonnx.defs._type_strings import string_to_type
+from fastonnx._bodies.definitions import DEFINITIONS
+from fastonnx._bodies.writer import BodyWriter, Unwritable, known_element, require
+from fastonnx._graph import captures, subgraphs
+from fastonnx._proto import TypeProto
+from fastonnx.defs import OpSchema, onnx_opset_version, plain_value, string_to_type
+from fastonnx.graph import OpsetError, Reference, Value
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from fastonnx._proto import FunctionProto, NodeProto
-    from fastonnx.defs._parameters import FormalParameter
-    from fastonnx.defs._schema import OpSchema
 
 # The opset of `ai.onnx` that the bodies of other domains import: their own version says nothing about it.
 _OPSET_FOR_OTHER_DOMAINS = 26
@@ -44,9 +40,9 @@ _OPSET_FOR_OTHER_DOMAINS = 26
 
 def fixed_body(schema: OpSchema, opset_version: int) -> FunctionProto:
     """The body that serves every node: it refers to the node's attributes, and works for any element type."""
-    op = Writer(_standard_opset(schema, opset_version), schema.since_version, len(schema._outputs))
-    inputs = [op.input(parameter.name, _only_type(parameter)) for parameter in schema._inputs]
-    references = {name: Reference(name, attribute.type) for name, attribute in schema._attributes.items()}
+    op = BodyWriter(_standard_opset(schema, opset_version), schema.since_version, len(schema.outputs))
+    inputs = [op.input(parameter.name, _only_type(parameter)) for parameter in schema.inputs]
+    references = {name: Reference(name, attribute.type.value) for name, attribute in schema.attributes.items()}
     return _written(schema, op, inputs, references)
 
 
@@ -54,58 +50,60 @@ def context_body(
     schema: OpSchema, opset_version: int, node: NodeProto, types: Sequence[TypeProto]
 ) -> FunctionProto | None:
     """The body for one node, with as many inputs and outputs as it has, or None if it is invalid or too vague."""
-    taken = {name for graph in subgraphs(node) for name in all_names(graph)}
-    op = Writer(_standard_opset(schema, opset_version), schema.since_version, len(node.output), taken)
+    captured = dict.fromkeys(name for graph in subgraphs(node) for name in captures(graph))
+    op = BodyWriter(_standard_opset(schema, opset_version), schema.since_version, len(node.output), captured)
     try:
         require(schema.min_output <= len(node.output) <= schema.max_output)
         return _written(schema, op, _inputs(schema, op, node, types), _attribute_values(schema, node))
-    except Unwritable:
+    except (Unwritable, OpsetError):
         return None
 
 
 def _standard_opset(schema: OpSchema, opset_version: int) -> int:
-    assert schema._standard is not None
-    domain, _ = schema._standard
+    domain, _ = schema.standard_key
     return _OPSET_FOR_OTHER_DOMAINS if domain else min(opset_version, onnx_opset_version())
 
 
-def _written(schema: OpSchema, op: Writer, inputs: Sequence[Value | None], attributes: dict[str, Any]) -> FunctionProto:
-    assert schema._standard is not None
-    _, name = schema._standard
-    result = DEFINITIONS[name](op, *inputs, **attributes)
+def _written(
+    schema: OpSchema, op: BodyWriter, inputs: Sequence[Value | None], attributes: dict[str, Any]
+) -> FunctionProto:
+    _, name = schema.standard_key
+    with op:
+        result = DEFINITIONS[name](op, *inputs, **attributes)
     results = [result] if isinstance(result, Value) else result[: op.output_count]
-    body = op.function(results, [parameter.name for parameter in _formals(schema._outputs, op.output_count)])
-    body.attribute.extend(schema._attributes)
+    body = op.function(results, [parameter.name for parameter in _formals(schema.outputs, op.output_count)])
+    body.attribute.extend(schema.attributes)
     return body
 
 
-def _formals(parameters: Sequence[FormalParameter], count: int) -> list[FormalParameter]:
+def _formals(parameters: Sequence[OpSchema.FormalParameter], count: int) -> list[OpSchema.FormalParameter]:
     """The parameter of each of a node's inputs or outputs. A variadic one, which is last, repeats."""
     return [parameters[min(position, len(parameters) - 1)] for position in range(count)]
 
 
-def _only_type(parameter: FormalParameter) -> TypeProto:
-    return string_to_type(*parameter._types) if len(parameter._types) == 1 else TypeProto()
+def _only_type(parameter: OpSchema.FormalParameter) -> TypeProto:
+    return string_to_type(*parameter.types) if len(parameter.types) == 1 else TypeProto()
 
 
-def _inputs(schema: OpSchema, op: Writer, node: NodeProto, types: Sequence[TypeProto]) -> list[Value | None]:
+def _inputs(schema: OpSchema, op: BodyWriter, node: NodeProto, types: Sequence[TypeProto]) -> list[Value | None]:
     require(schema.min_input <= len(node.input) <= schema.max_input)
     values: list[Value | None] = []
-    for position, parameter in enumerate(_formals(schema._inputs, len(node.input))):
+    for position, parameter in enumerate(_formals(schema.inputs, len(node.input))):
         given = position < len(types) and types[position].WhichOneof("value")
         value = op.input(parameter.name, types[position] if given else _only_type(parameter))
-        require(node.input[position] or parameter.option is FormalParameterOption.Optional)
-        require(value.element is None or f"tensor({value.element.text_name})" in parameter._types)
+        require(node.input[position] or parameter.option is OpSchema.FormalParameterOption.Optional)
+        element = known_element(value)
+        require(element is None or f"tensor({element.text_name})" in parameter.types)
         values.append(value if node.input[position] else None)
     return values
 
 
 def _attribute_values(schema: OpSchema, node: NodeProto) -> dict[str, Any]:
     """Every attribute of the schema: the node's value, or else the default, or else None. Strings are bytes."""
-    values = {name: attribute._plain_default for name, attribute in schema._attributes.items()}
+    values = {name: attribute.plain_default for name, attribute in schema.attributes.items()}
     for given in node.attribute:
-        if (declared := schema._attributes.get(given.name)) is not None:
+        if (declared := schema.attributes.get(given.name)) is not None:
             require(given.type == declared.type and not given.ref_attr_name)
             values[given.name] = given.g if given.type == given.GRAPH else plain_value(given)
-    require(all(values[name] is not None for name, attribute in schema._attributes.items() if attribute.required))
+    require(all(values[name] is not None for name, attribute in schema.attributes.items() if attribute.required))
     return values

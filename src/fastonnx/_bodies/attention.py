@@ -3,16 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from fastonnx._element_types import (
-    BFLOAT16,
-    BOOL,
-    DOUBLE,
-    FLOAT,
-    FLOAT16,
-)
-from fastonnx._proto import GraphProto
-from fastonnx.defs._bodies.definitions import defines
-from fastonnx.defs._bodies.idioms import (
+from fastonnx._bodies.definitions import defines
+from fastonnx._bodies.idioms import (
     END,
     dim,
     element_of,
@@ -21,13 +13,21 @@ from fastonnx.defs._bodies.idioms import (
     reshaped,
     vector,
 )
-from fastonnx.defs._bodies.values import Unwritable, Value, require
-from fastonnx.defs._bodies.writer import Writer
+from fastonnx._bodies.writer import BodyWriter, Unwritable, known_element, require
+from fastonnx._element_types import (
+    BFLOAT16,
+    BOOL,
+    DOUBLE,
+    FLOAT,
+    FLOAT16,
+)
+from fastonnx._proto import GraphProto
+from fastonnx.graph import Value
 
 
 @defines("Attention")
 def attention(
-    op: Writer,
+    op: BodyWriter,
     query: Value,
     key: Value,
     value: Value,
@@ -84,7 +84,7 @@ def attention(
     return output, keys, values, (raw, capped, biased, weights)[qk_matmul_output_mode]
 
 
-def _mask_bias(op: Writer, mask: Value, query: Value, key_count: Value) -> Value:
+def _mask_bias(op: BodyWriter, mask: Value, query: Value, key_count: Value) -> Value:
     """What the mask adds to the scores."""
     bias = op.Where(mask, op.like(0, query), -math.inf) if element_of(mask) is BOOL else op.like(mask, query)
     if op.since_version < 24 or mask.rank == 0:
@@ -94,7 +94,7 @@ def _mask_bias(op: Writer, mask: Value, query: Value, key_count: Value) -> Value
 
 @defines("FlexAttention")
 def flex_attention(
-    op: Writer,
+    op: BodyWriter,
     query: Value,
     key: Value,
     value: Value,
@@ -113,17 +113,19 @@ def flex_attention(
     return op.like(op.MatMul(weights, _shared(op, op.cast(value, working), query)), query)
 
 
-def _modified(op: Writer, x: Value, modifier: GraphProto | None) -> Value:
+def _modified(op: BodyWriter, x: Value, modifier: GraphProto | None) -> Value:
     if modifier is None:
         return x
     require(len(modifier.output) == 1)
     return op.inline(modifier, [x])[0]
 
 
-def _scores(op: Writer, queries: Value, keys: Value, scale: float | None) -> Value:
+def _scores(op: BodyWriter, queries: Value, keys: Value, scale: float | None) -> Value:
     """The scaled products. Each side takes the root of the scale beforehand, so that 16-bit floats do not overflow."""
     if scale is None:
-        head_size = op.cast(dim(op, queries, 3), FLOAT if queries.element in (FLOAT, FLOAT16, BFLOAT16) else DOUBLE)
+        head_size = op.cast(
+            dim(op, queries, 3), FLOAT if known_element(queries) in (FLOAT, FLOAT16, BFLOAT16) else DOUBLE
+        )
         query_factor = key_factor = op.like(op.Sqrt(op.Reciprocal(op.Sqrt(head_size))), queries)
     else:
         root = math.sqrt(abs(scale))
@@ -131,7 +133,7 @@ def _scores(op: Writer, queries: Value, keys: Value, scale: float | None) -> Val
     return op.MatMul(queries * query_factor, op.Transpose(_shared(op, keys * key_factor, queries), perm=[0, 1, 3, 2]))
 
 
-def _shared(op: Writer, x: Value, queries: Value) -> Value:
+def _shared(op: BodyWriter, x: Value, queries: Value) -> Value:
     """Keys or values with each head repeated for the group of query heads that shares it."""
     query_heads = dim(op, queries, 1)
     return op.Gather(x, positions(op, query_heads) / (query_heads / dim(op, x, 1)), axis=1)
@@ -139,7 +141,7 @@ def _shared(op: Writer, x: Value, queries: Value) -> Value:
 
 @defines("RotaryEmbedding")
 def rotary_embedding(
-    op: Writer,
+    op: BodyWriter,
     x: Value,
     cos: Value,
     sin: Value,
@@ -174,7 +176,7 @@ def _is_heads_first(x: Value, heads: int | None) -> bool:
     return x.rank == 4 or (x.rank is None and not heads)
 
 
-def _heads_first(op: Writer, x: Value, heads: int | None) -> Value:
+def _heads_first(op: BodyWriter, x: Value, heads: int | None) -> Value:
     """Either form as (batch, heads, length, size)."""
     if _is_heads_first(x, heads):
         return x
@@ -190,7 +192,7 @@ def _heads_first(op: Writer, x: Value, heads: int | None) -> Value:
     return reshaped(op, moved, batch, outer * inner, length, size)
 
 
-def _heads_restored(op: Writer, result: Value, original: Value, heads: int | None) -> Value:
+def _heads_restored(op: BodyWriter, result: Value, original: Value, heads: int | None) -> Value:
     """`result`, which has its heads first, in the form of `original`."""
     if heads is None or _is_heads_first(original, heads):
         return result
@@ -203,6 +205,6 @@ def _heads_restored(op: Writer, result: Value, original: Value, heads: int | Non
     return reshaped(op, moved, op.Shape(original, end=-1), inner * dim(op, result, 3))
 
 
-def _outer_and_inner_heads(op: Writer, x: Value, heads: int) -> tuple[Value, Value]:
+def _outer_and_inner_heads(op: BodyWriter, x: Value, heads: int) -> tuple[Value, Value]:
     outer = op.ReduceProd(op.Shape(x, start=1, end=-2))
     return outer, op.Where(op.Equal(op.Size(op.Shape(x)), 3), op.constant([heads]), 1)
