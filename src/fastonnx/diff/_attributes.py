@@ -109,9 +109,7 @@ class Attributes:
     def weights(self) -> set[str]:
         """The names of those that hold weights: tensors, and the coefficients and thresholds of an ML operator."""
         is_ml = self._operator is not None and self._operator.domain == "ai.onnx.ml"
-        return {
-            name for name, each in self.given.items() if each.tensors or (is_ml and each.is_list and each.kind is float)
-        }
+        return {name for name, a in self.given.items() if a.tensors or (is_ml and a.is_list and a.kind is float)}
 
     def _default(self, name: str, written: Attribute) -> Attribute | None:
         """`written` is the attribute in either model, which tells the length of a default list."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import cast
 
@@ -11,7 +10,7 @@ from fastonnx.diff._attributes import type_text
 from fastonnx.diff._edits import Edits
 from fastonnx.diff._numbers import compare_tensors
 from fastonnx.diff._results import Change, Kind, ValueDifference, action_between
-from fastonnx.diff._structure import Operand, Structure, Vertex
+from fastonnx.diff._structure import Operand, Vertex
 from fastonnx.diff._tensors import StoredTensor
 from fastonnx.graph import Value
 
@@ -22,7 +21,6 @@ class Describer:
     def __init__(self, edits: Edits, root: tuple[str, ...]) -> None:
         self._edits, self._root = edits, root
         self._first, self._second, self._partner = edits.pairing.first, edits.pairing.second, edits.pairing.partner
-        self._declared = self._first.declared | self._second.declared
         self.has_other_weights = False
         """Whether `changes` met weights that came or went with a node, or that changed in an attribute."""
 
@@ -32,32 +30,28 @@ class Describer:
             yield from self._interface("input")
             yield from self._interface("output")
         for a in edits.removed:
-            yield self._change(cast(Kind, a.role), _subject(a), a, None, self._definition(a), None)
+            yield self._change(cast(Kind, a.role), _subject(a), a, None, _definition(a), None)
         for b in edits.added:
-            yield self._change(cast(Kind, b.role), _subject(b), None, b, None, self._definition(b))
+            yield self._change(cast(Kind, b.role), _subject(b), None, b, None, _definition(b))
         for a, b in edits.replaced.items():
-            yield self._change("node", _subject(a), a, b, self._definition(a), self._definition(b))
+            yield self._change("node", _subject(a), a, b, _definition(a), _definition(b))
         for a, slots in edits.rewired.items():
             b = self._partner[a]
             subject = _subject(a)
             if a.role == "node":
                 subject = f"input{'s' if len(slots) > 1 else ''} {listed(slots, str)} of {subject}"
-            yield self._change(
-                "wiring", subject, a, b, _operands_at(self._first, a, slots), _operands_at(self._second, b, slots)
-            )
+            yield self._change("wiring", subject, a, b, _operands_at(a, slots), _operands_at(b, slots))
         for a, differences in edits.attributes.items():
             owner = f" of {_subject(a)}" if a.role == "node" else ""
             for name, before, after, values in differences:
                 subject = f"attribute {quote(name)}{owner}"
+                self.has_other_weights |= name in a.attributes.weights | self._partner[a].attributes.weights
                 yield self._change("attribute", subject, a, self._partner[a], before, after, values)
         for (x, y), reader in edits.weights.items():
             yield from self._weight(x, y, reader)
         yield from self._spare_weights()
         whole = [*edits.removed, *edits.added, *edits.replaced, *edits.replaced.values()]
-        self.has_other_weights = self.has_other_weights or any(vertex.attributes.weights for vertex in whole)
-        for a, differences in edits.attributes.items():
-            names = a.attributes.weights | self._partner[a].attributes.weights
-            self.has_other_weights |= any(difference.name in names for difference in differences)
+        self.has_other_weights |= any(vertex.attributes.weights for vertex in whole)
 
     def _interface(self, role: Kind) -> Iterator[Change]:
         """The names, types and order of the main graph's inputs or outputs, as far as both models have them."""
@@ -67,7 +61,7 @@ class Describer:
         )
         for a in firsts:
             b = self._partner[a]
-            if (before := self._definition(a)) != (after := self._definition(b)):
+            if (before := _definition(a)) != (after := _definition(b)):
                 yield self._change(role, _subject(a), a, b, before, after)
         # An input with a default is fed by name, if at all.
         firsts = [a for a in firsts if role == "output" or not (a.reads or self._partner[a].reads)]
@@ -99,10 +93,11 @@ class Describer:
             [weight for weight, body in structure.weights.items() if weight not in placed and body in self._partner]
             for structure in structures
         )
-        self.has_other_weights = any(body not in self._partner for each in structures for body in each.weights.values())
+        self.has_other_weights |= any(body not in self._partner for s in structures for body in s.weights.values())
         if not firsts and not seconds:
             return
         unused = self._first.unread_weights | self._second.unread_weights
+        firsts, seconds = (sorted(side, key=unused.__contains__, reverse=True) for side in (firsts, seconds))
         shared = {weight.sample for weight in firsts} & {weight.sample for weight in seconds}
         keys: list[Callable[[StoredTensor], Hashable]] = [
             lambda weight: weight.digest() if weight.sample in shared else weight,
@@ -111,14 +106,10 @@ class Describer:
             lambda weight: (weight.elem_type, weight.shape) if weight in unused else weight,
         ]
         for key in keys:
-            pools: defaultdict[Hashable, deque[StoredTensor]] = defaultdict(deque)
-            for y in sorted(seconds, key=unused.__contains__, reverse=True):
-                pools[key(y)].append(y)
             taken = set()
-            for x in sorted(firsts, key=unused.__contains__, reverse=True):
-                if pool := pools.get(key(x)):
-                    taken |= {x, y := pool.popleft()}
-                    yield from self._weight(x, y, None)
+            for x, y in self._edits.pairing.alike(firsts, seconds, key):
+                taken |= {x, y}
+                yield from self._weight(x, y, None)
             firsts, seconds = ([weight for weight in side if weight not in taken] for side in (firsts, seconds))
 
         self.has_other_weights |= bool(firsts or seconds)
@@ -143,13 +134,6 @@ class Describer:
         scope = self._scope(vertex and vertex.parent)
         return Change(kind, action_between(before, after), subject, before, after, _name(a), _name(b), scope, values)
 
-    def _definition(self, vertex: Vertex) -> str:
-        """`y = Softmax <axis = 1> (x)` for a node, and `float[batch,3] x` for an input or an output."""
-        if vertex.role == "node":
-            return f"{_names(vertex.outputs)} = {vertex.attributes.text}({_names(vertex.reads)})"
-        name = printable(vertex.name)
-        return f"{type_text(self._declared[vertex].type)} {name}" if vertex in self._declared else name
-
     def _scope(self, body: Vertex | None) -> tuple[str, ...]:
         if body is None or body.parent is None:
             return self._root
@@ -159,9 +143,7 @@ class Describer:
 
 
 def _name(vertex: Vertex | None) -> str | None:
-    if vertex is None:
-        return None
-    return printable(vertex.name or _names(tuple(filter(None, vertex.outputs))[:1])) or None
+    return None if vertex is None else printable(vertex.name) or _names([*filter(None, vertex.outputs)][:1]) or None
 
 
 def _names(values: Sequence[Value | None]) -> str:
@@ -172,8 +154,16 @@ def _subject(vertex: Vertex) -> str:
     return str(vertex.subject) if vertex.role == "node" else f"{vertex.role} {quote(vertex.name)}"
 
 
-def _operands_at(structure: Structure, vertex: Vertex, slots: list[int]) -> str:
-    operands = structure.operands(vertex)
+def _definition(vertex: Vertex) -> str:
+    """`y = Softmax <axis = 1> (x)` for a node, and `float[batch,3] x` for an input or an output."""
+    if vertex.role == "node":
+        return f"{_names(vertex.outputs)} = {vertex.attributes.text}({_names(vertex.reads)})"
+    name, info = printable(vertex.name), vertex.structure.declared.get(vertex)
+    return name if info is None else f"{type_text(info.type)} {name}"
+
+
+def _operands_at(vertex: Vertex, slots: list[int]) -> str:
+    operands = vertex.operands()
     return listed([operands[slot] if slot < len(operands) else None for slot in slots], _operand)
 
 

@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 from fastonnx.diff._attributes import AttributeDifference, Attributes
 from fastonnx.diff._pairing import Pairing
-from fastonnx.diff._structure import Operand, Port, Structure, Vertex
+from fastonnx.diff._structure import Operand, Port, Vertex
 from fastonnx.diff._tensors import StoredTensor
 
 _MOST_SEARCHED = 64
@@ -32,24 +32,20 @@ class Edits:
         self.weights: dict[tuple[StoredTensor, StoredTensor], Vertex] = {}
         """The weights that stand in the same place, equal or not, with the first vertex that reads them."""
 
-        self._moved: tuple[Vertex | None, bool] = (None, False)  # The last answer, for a node with many weights.
-
-        differences, first, second = cache(Attributes.differences), pairing.first, pairing.second
-        for a in first.vertices:
+        differences = cache(Attributes.differences)
+        for a in pairing.first.vertices:
             if (b := partner.get(a)) is None:
                 continue
             if a.kind != b.kind:
                 self.replaced[a] = b
-                for x, y in zip(first.operands(a), second.operands(b), strict=False) if None in b.sources else ():
+                for x, y in zip(a.operands(), b.operands(), strict=False) if None in b.sources else ():
                     if isinstance(x, StoredTensor) and isinstance(y, StoredTensor) and x.name == y.name:
                         self.weights.setdefault((x, y), a)
                 continue
             if found := differences(a.attributes, b.attributes):
                 self.attributes[a] = found
             if a.label == b.label and tuple(map(partner.get, a.sources)) == b.sources:  # type: ignore[arg-type]
-                for weights in (
-                    zip(first.weights_read(a), second.weights_read(b), strict=True) if None in b.sources else ()
-                ):
+                for weights in zip(a.weights, b.weights, strict=True) if None in b.sources else ():
                     self.weights.setdefault(weights, a)
                 continue
             if list(map(bool, a.outputs)) != list(map(bool, b.outputs)):
@@ -62,26 +58,18 @@ class Edits:
 
     def _compare_operands(self, a: Vertex, b: Vertex) -> list[int]:
         slots = []
-        first, second = self.pairing.first, self.pairing.second
-        for slot, (x, y) in enumerate(zip_longest(first.operands(a), second.operands(b))):
+        has_moved_weights = None in a.sources and _has_moved_weights(a, b)
+        for slot, (x, y) in enumerate(zip_longest(a.operands(), b.operands())):
             if type(x) is Port and type(y) is Port and self._partner.get(x.source) is y.source and x.number == y.number:
                 continue
             if isinstance(x, StoredTensor) and isinstance(y, StoredTensor):
-                if x.sample != y.sample and (self._has_moved_weights(a, b) or self._is_another_weight(x, y)):
+                if x.sample != y.sample and (has_moved_weights or self._is_another_weight(x, y)):
                     slots.append(slot)
                 else:
                     self.weights.setdefault((x, y), a)
             elif x is not y and not self._passes_through(x, y, a):
                 slots.append(slot)
         return slots
-
-    def _has_moved_weights(self, a: Vertex, b: Vertex) -> bool:
-        """Whether one reads all the weights of the other, so that a slot with another weight was rewired."""
-        if self._moved[0] is not a:
-            first = Counter([weight.sample for weight in self.pairing.first.weights_read(a)])
-            second = Counter([weight.sample for weight in self.pairing.second.weights_read(b)])
-            self._moved = a, first <= second or second <= first
-        return self._moved[1]
 
     def _is_another_weight(self, x: StoredTensor, y: StoredTensor) -> bool:
         return x.name != y.name and self.pairing.second.still_has(x) and self.pairing.first.still_has(y)
@@ -101,7 +89,7 @@ class Edits:
             elif isinstance(operand, Port) and operand not in seen:
                 seen.add(operand)
                 if operand.source not in self._partner:
-                    pending += _reads(self.pairing.first if x_is_gone else self.pairing.second, operand.source)
+                    pending += _reads(operand.source)
                 elif kept == (self._partner[operand.source], operand.number):
                     return True
                 if len(seen) > _MOST_SEARCHED:
@@ -113,11 +101,14 @@ class Edits:
         return isinstance(operand, Port) and operand.source not in self._partner and operand.source.role != "undefined"
 
 
-def _reads(structure: Structure, vertex: Vertex) -> list[Operand]:
+def _reads(vertex: Vertex) -> list[Operand]:
     """The first of its operands, and what its subgraphs return."""
-    returned = [
-        structure.operands(output)[0]
-        for body in vertex.members[:_MOST_SEARCHED]
-        for output in (body.parts or {})["output",][:_MOST_SEARCHED]
-    ]
-    return [*structure.operands(vertex)[:_MOST_SEARCHED], *returned]
+    bodies = vertex.members[:_MOST_SEARCHED]
+    outputs = [output for body in bodies for output in (body.parts or {})["output",][:_MOST_SEARCHED]]
+    return [operand for reader in (vertex, *outputs) for operand in reader.operands(_MOST_SEARCHED)]
+
+
+def _has_moved_weights(a: Vertex, b: Vertex) -> bool:
+    """Whether one reads all the weights of the other, so that a slot with another weight was rewired."""
+    first, second = (Counter([weight.sample for weight in vertex.weights]) for vertex in (a, b))
+    return first <= second or second <= first

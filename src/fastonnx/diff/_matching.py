@@ -56,12 +56,8 @@ def _unlike(first: Structure, second: Structure) -> int:
 def _by_names(pairing: Pairing) -> bool:
     before = len(pairing.paired)
     pairing.pair_unique(lambda vertex: (vertex.kind, vertex.name) if vertex.role == "node" and vertex.name else None)
-    pairing.pair_unique(lambda vertex: (vertex.kind, *_output_names(vertex)) if vertex.role == "node" else None)
+    pairing.pair_unique(lambda node: (node.kind, *[v and v.name for v in node.outputs]) if node.outputs else None)
     return len(pairing.paired) > before
-
-
-def _output_names(vertex: Vertex) -> list[str]:
-    return [value.name if value else "" for value in vertex.outputs]
 
 
 def _by_sources_first(pairing: Pairing) -> bool:
@@ -99,13 +95,11 @@ def _complete(pairing: Pairing) -> Edits:
 def _by_weights(pairing: Pairing) -> None:
     """Pair the nodes whose weights no other node has, paired or not."""
     counts = Counter(vertex.label for structure in (pairing.first, pairing.second) for vertex in structure.vertices)
-    firsts = set(pairing.first.vertices)
 
     def key(vertex: Vertex) -> int | None:
         if counts[vertex.label] != 2:
             return None
-        weights = pairing.first.weights_read(vertex) if vertex in firsts else pairing.second.weights_read(vertex)
-        is_telling = any(max(weight.shape, default=0) >= _FEWEST_TELLING_ELEMENTS for weight in weights)
+        is_telling = any(max(weight.shape, default=0) >= _FEWEST_TELLING_ELEMENTS for weight in vertex.weights)
         return vertex.label if is_telling and vertex.users else None
 
     pairing.pair_unique(key)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import count
 from typing import Any, cast, get_args
 
 from fastonnx._graph import copy_of, expect, listed, opset_versions, printable, quote
@@ -65,7 +67,7 @@ class _Side:
 class _Comparison:
     def __init__(self, first: _Side, second: _Side) -> None:
         self._first, self._second = first, second
-        self._labels = Labels()
+        self._labels: Labels = defaultdict(count().__next__)
         self._has_other_weights = False
 
     def result(self) -> Diff:
@@ -80,8 +82,8 @@ class _Comparison:
         order = get_args(Kind)
         changes.sort(key=lambda change: order.index(change.kind))
         notes = tuple(_entries(_metadata(old), _metadata(new)))
-        found = set(map(aspect_of, changes)) | {self._has_other_weights and "weights", bool(notes) and "metadata"}
-        return Diff(tuple(changes), notes, tuple(aspect for aspect in get_args(Aspect) if aspect in found))
+        found = {"weights": self._has_other_weights, "metadata": notes} | dict.fromkeys(map(aspect_of, changes), True)
+        return Diff(tuple(changes), notes, tuple(filter(found.get, get_args(Aspect))))
 
     def _graphs(self, a: Graph, b: Graph, scope: tuple[str, ...]) -> Iterator[Change]:
         with self._first.named_in_errors():
@@ -116,12 +118,8 @@ class _Comparison:
                 yield from self._graphs(a, b, (f"training_info[{index}].{field}",))
             for field in ("initialization_binding", "update_binding"):
                 title = f"training_info[{index}].{field}"
-                yield from _entries(
-                    *(
-                        {f"{title} {quote(each.key)}": quote(each.value) for each in getattr(step, field)}
-                        for step in steps
-                    )
-                )
+                bound = [{f"{title} {quote(e.key)}": quote(e.value) for e in getattr(step, field)} for step in steps]
+                yield from _entries(*bound)
 
 
 def _signature(function: FunctionProto) -> str:

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from operator import attrgetter
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from fastonnx.diff._structure import Structure, Vertex
 
+T = TypeVar("T")
 Key: TypeAlias = Callable[[Vertex], Hashable]
+label_of: Key = attrgetter("label")
 
 _MOST_REFINEMENTS = 4
 
@@ -66,8 +68,8 @@ class Pairing:
         """What is unpaired on each side."""
         return self.unpaired(self.first.vertices), self.unpaired(self.second.vertices)
 
-    def alike(self, firsts: Iterable[Vertex], seconds: Sequence[Vertex], key: Key) -> Iterator[tuple[Vertex, Vertex]]:
-        """Unpaired vertices of equal key, in order. The caller may pair others between two steps."""
+    def alike(self, firsts: Iterable[T], seconds: Sequence[T], key: Callable[[T], Hashable]) -> Iterator[tuple[T, T]]:
+        """Unpaired vertices or weights of equal key, in order. The caller may pair others between two steps."""
         pools = defaultdict(list)
         for b in reversed(seconds):
             pools[key(b)].append(b)
@@ -108,9 +110,7 @@ class Pairing:
         hashes = self._pair_numbers()
         for vertices in self.left():
             for vertex in vertices:
-                inner = 0
-                if vertex.parts:
-                    inner = sum(hashes[part] for parts in vertex.parts.values() for part in parts)
+                inner = sum(hashes[part] for parts in vertex.parts.values() for part in parts) if vertex.parts else 0
                 hashes[vertex] = hash((key(vertex), inner, *map(hashes.get, filter(None, vertex.sources))))
         return hashes
 
@@ -162,6 +162,3 @@ class Pairing:
 def can_replace(a: Vertex, b: Vertex) -> bool:
     """Whether they are of one kind, or nodes that read as many values."""
     return a.kind == b.kind or (a.role == b.role == "node" and len(a.sources) == len(b.sources))
-
-
-label_of: Key = attrgetter("label")

@@ -99,13 +99,8 @@ class Diff:
         changes, notes = (
             [asdict(change, dict_factory=_json_object) for change in group] for group in (self.changes, self.notes)
         )
-        return {
-            "equal": self.equal,
-            "counts": self.counts,
-            "aspects": list(self.aspects),
-            "changes": changes,
-            "notes": notes,
-        }
+        verdict = {"equal": self.equal, "counts": self.counts, "aspects": list(self.aspects)}
+        return verdict | {"changes": changes, "notes": notes}
 
     def __iter__(self) -> Iterator[Change]:
         return iter(self.changes)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -17,45 +19,50 @@ Role: TypeAlias = Literal["body", "input", "output", "node", "undefined"]
 _NO_ATTRIBUTES = Attributes({}, None)
 
 
+@dataclass(eq=False, slots=True, repr=False)
 class Vertex:
     """A node, an input, an output, a whole body, or a name that nothing defines. Weights are operands, not vertices."""
 
-    __slots__ = (
-        *("attributes", "kind", "label", "level", "members", "parent", "parts", "reads", "role", "sources", "subject"),
-        "users",
-    )
-
-    label: int
+    structure: Structure
+    role: Role
+    parent: Vertex | None
+    """The body that it is in; for a subgraph's body, the node that holds it."""
+    subject: Any
+    """A `Node`; for a body its title, and for any other its `Value`."""
+    kind: int
+    """Stands for the operator and the kinds of the parents. Only vertices of one kind are the same vertex."""
+    attributes: Attributes = _NO_ATTRIBUTES
+    label: int = 0
     """Stands for the kind, the attributes, the weights and the ports that it reads."""
-    sources: tuple[Vertex | None, ...]
+    reads: tuple[Value | None, ...] = ()
+    sources: tuple[Vertex | None, ...] = ()
     """What makes each of `reads`. None for a weight or an omitted input."""
-    users: list[tuple[Vertex, int]]
+    parts: dict[tuple[str, ...], list[Vertex]] | None = None
+    """What is identified by position: the inputs and outputs of a body, and the bodies in each attribute."""
+    members: Sequence[Vertex] = ()
+    """The nodes of a body, or the bodies of a node."""
+    users: list[tuple[Vertex, int]] = field(init=False)
     """Each vertex that reads it, with the slot. Only `Structure.link_users` sets this and `level`."""
-    level: int
+    level: int = field(init=False)
     """The length of the longest path that leads to it."""
-
-    def __init__(self, role: Role, parent: Vertex | None, subject: Any, kind: int, attributes: Attributes) -> None:
-        self.role, self.attributes = role, attributes
-        self.subject = subject
-        """A `Node`; for a body its label, and for any other its `Value`."""
-        self.parent = parent
-        """The body that it is in; for a subgraph's body, the node that holds it."""
-        self.kind = kind
-        """Stands for the operator and the kinds of the parents. Only vertices of one kind are the same vertex."""
-        self.reads: tuple[Value | None, ...] = ()
-        self.parts: dict[tuple[str, ...], list[Vertex]] | None = None
-        """What is identified by position: the inputs and outputs of a body, and the bodies in each attribute."""
-        self.members: Sequence[Vertex] = ()
-        """The nodes of a body, or the bodies of a node."""
 
     @property
     def name(self) -> str:
-        name: str = self.subject if self.role == "body" else self.subject.name
-        return name
+        return str(self.subject if self.role == "body" else self.subject.name)
 
     @property
     def outputs(self) -> tuple[Value | None, ...]:
         return _trimmed(self.subject.outputs) if self.role == "node" else ()
+
+    @property
+    def weights(self) -> list[StoredTensor]:
+        stored = self.structure.stored
+        return [stored[value] for value, source in zip(self.reads, self.sources) if value and not source]  # noqa: B905
+
+    def operands(self, most: int | None = None) -> list[Operand]:
+        stored, marks = self.structure.stored, self.structure.marks
+        pairs = zip(self.reads[:most], self.sources, strict=False)
+        return [Port(source, marks.get(value, 0)) if source else stored.get(value) for value, source in pairs]
 
 
 class Port(NamedTuple):
@@ -66,14 +73,8 @@ class Port(NamedTuple):
 
 
 Operand: TypeAlias = Port | StoredTensor | None
-
-
-class Labels(dict[Hashable, int]):
-    """Numbers for the descriptions of both models' vertices."""
-
-    def __missing__(self, description: Hashable) -> int:
-        self[description] = number = len(self)
-        return number
+Labels: TypeAlias = defaultdict[Hashable, int]
+"""Numbers for the descriptions of both models' vertices. A new description gets the next one."""
 
 
 class Structure:
@@ -90,35 +91,23 @@ class Structure:
         self.declared: dict[Vertex, ValueInfoProto] = {}
         """For the inputs and outputs of a graph."""
         self.undefined: dict[str, Vertex] = {}
+        self.marks: dict[Value | None, Any] = {None: "omitted"}
+        """What a reader's label says of a value: its port if that is not the first, or a weight's sample."""
         self._labels = labels
         self._sources: dict[Value | None, Vertex | None] = {None: None}
-        # What a reader's label says of a value: its port if that is not the first, or a weight's sample.
-        self._marks: dict[Value | None, Any] = {None: "omitted"}
         self._described: dict[Hashable, tuple[int, Attributes, int]] = {}
         defaults = {**graph.attribute_defaults, **graph.default_graphs}
-        self.root = Vertex("body", None, "", labels["root"], Attributes(defaults, None))
+        self.root = Vertex(self, "body", None, "", labels["root"], Attributes(defaults, None))
         self._add_body(self.root, graph, 0)
-
-    def operands(self, vertex: Vertex) -> list[Operand]:
-        return [
-            self.stored.get(value) if source is None else Port(source, self._marks.get(value, 0))
-            for value, source in zip(vertex.reads, vertex.sources, strict=True)
-        ]
-
-    def weights_read(self, vertex: Vertex) -> list[StoredTensor]:
-        pairs = zip(vertex.reads, vertex.sources)  # noqa: B905
-        return [self.stored[value] for value, source in pairs if source is None and value is not None]
 
     def link_users(self) -> None:
         """Graphs that line up from their outputs, as most do, never need this."""
         for vertex in () if hasattr(self.root, "users") else self.vertices:
-            vertex.users, level, slot = [], 0, 0
-            for source in vertex.sources:
+            vertex.users, level = [], 0
+            for slot, source in enumerate(vertex.sources):
                 if source is not None:
                     source.users.append((vertex, slot))
-                    if source.level >= level:
-                        level = source.level + 1
-                slot += 1  # noqa: SIM113
+                    level = level if level > source.level else source.level + 1
             vertex.level = level
 
     @cached_property
@@ -140,7 +129,7 @@ class Structure:
         for position, value in enumerate(graph.inputs):
             inputs.append(self._add_port("input", body, value, position))
             self._sources[value] = inputs[-1]
-            self._marks.pop(value, None)
+            self.marks.pop(value, None)
         body.members = self._add_nodes(body, graph)
         outputs = [self._add_port("output", body, value, position) for position, value in enumerate(graph.outputs)]
         body.parts = {("input",): inputs, ("output",): outputs}
@@ -154,11 +143,11 @@ class Structure:
     def _add_weight(self, body: Vertex, value: Value) -> bool:
         if (stored := value.stored) is not None:
             self.stored[value] = weight = StoredTensor(value.name, stored)
-            self.weights[weight], self._sources[value], self._marks[value] = body, None, weight.sample
+            self.weights[weight], self._sources[value], self.marks[value] = body, None, weight.sample
         return stored is not None
 
     def _add_port(self, role: Role, body: Vertex, value: Value, position: int) -> Vertex:
-        port = Vertex(role, body, value, self._labels[body.kind, role], _NO_ATTRIBUTES)
+        port = Vertex(self, role, body, value, self._labels[body.kind, role])
         return self._add(port, position, (value,) if role == "output" or value.is_initializer else ())
 
     def _add_nodes(self, body: Vertex, graph: Graph) -> list[Vertex]:
@@ -169,12 +158,12 @@ class Structure:
                 continue
             key = (body.kind, operator, node.attribute_key)
             kind, attributes, description = described.get(key) or self._describe(key, body, node)
-            vertex = Vertex("node", body, node, kind, attributes)
+            vertex = Vertex(self, "node", body, node, kind, attributes)
             if attributes.has_graphs:
                 self._add_subgraphs(vertex, node.given_attributes)
             if len(outputs) != 1 or outputs[0] is None:
                 outputs = _trimmed(outputs)
-                self._marks.update({value: port for port, value in enumerate(outputs) if port and value})
+                self.marks.update({value: port for port, value in enumerate(outputs) if port and value})
                 if len(outputs) != 1:
                     description = self._labels[description, *map(bool, outputs), "outputs"]
             members.append(self._add(vertex, description, node.inputs))
@@ -184,13 +173,12 @@ class Structure:
         return members
 
     def _describe(self, key: Hashable, body: Vertex, node: Node) -> tuple[int, Attributes, int]:
-        attributes = Attributes(node.given_attributes, node.operator)
-        found = self._described[key] = (
-            self._labels[body.kind, node.operator.key],
-            attributes,
-            self._labels[attributes.label()],
-        )
-        return found
+        try:
+            attributes = Attributes(node.given_attributes, node.operator)
+        except ValueError as error:
+            raise ValueError(f"{node}: {error}") from error
+        self._described[key] = self._labels[body.kind, node.operator.key], attributes, self._labels[attributes.label()]
+        return self._described[key]
 
     def _add_subgraphs(self, owner: Vertex, attributes: Mapping[str, Any]) -> None:
         for name, value in attributes.items():
@@ -198,7 +186,7 @@ class Structure:
             bodies = []
             for index, graph in enumerate(graphs):
                 title = printable(name) + (f"[{index}]" if len(graphs) > 1 else "")
-                bodies.append(Vertex("body", owner, title, self._labels[owner.kind, "body", name], _NO_ATTRIBUTES))
+                bodies.append(Vertex(self, "body", owner, title, self._labels[owner.kind, "body", name]))
                 self._add_body(bodies[-1], graph, index)
             if bodies:
                 owner.parts = (owner.parts or {}) | {("attribute", name): bodies}
@@ -209,17 +197,15 @@ class Structure:
         try:
             vertex.sources = tuple(map(self._sources.__getitem__, reads))
         except KeyError:
-            vertex.sources = tuple(
-                [self._sources[v] if v is None or v in self._sources else self._free(v) for v in reads]
-            )
-        vertex.label = self._labels[vertex.kind, description, *map(self._marks.get, reads)]
+            vertex.sources = tuple([self._free(v) if v and v not in self._sources else self._sources[v] for v in reads])
+        vertex.label = self._labels[vertex.kind, description, *map(self.marks.get, reads)]
         self.vertices.append(vertex)
         return vertex
 
     def _free(self, value: Value) -> Vertex:
         """For a name that nothing defines, or one of the main graph's in a graph for training."""
         if value.name not in self.undefined:
-            vertex = Vertex("undefined", self.root, value, self._labels["undefined", value.name], _NO_ATTRIBUTES)
+            vertex = Vertex(self, "undefined", self.root, value, self._labels["undefined", value.name])
             self.undefined[value.name] = self._add(vertex, 0, ())
         return self.undefined[value.name]
 

@@ -7,7 +7,7 @@ import hashlib
 from collections.abc import Mapping
 from importlib.resources import files
 
-from fastonnx._graph.describe import printable
+from fastonnx._graph import printable
 from fastonnx._proto import ModelProto
 from fastonnx._version import VERSION
 from fastonnx.analysis._profile import check_names, checked_sizes, profile

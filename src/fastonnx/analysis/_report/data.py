@@ -7,7 +7,7 @@ from collections.abc import Hashable, Mapping
 from typing import Any, Generic, TypeVar
 
 from fastonnx._element_types import type_name
-from fastonnx._graph.describe import printable
+from fastonnx._graph import printable
 from fastonnx._symbolic import UNKNOWN, Tensor, Type
 from fastonnx.analysis._figures import Amount, as_tree, count_of
 from fastonnx.analysis._fusion import regions_of
