@@ -152,7 +152,7 @@ def test_tables_and_thin_matrices_whose_results_need_their_digits_are_left():
             a = Gather(ids, i) negated = Neg(a) whole = Cast<to = 7>(negated)
             b = Gather(biases, i) scores = Add(x, b) p = Softmax(scores)
             c = MatMul(xy, rates) wave = Sin(c)
-            d = Gather(words, i) e = MatMul(d, layer) snake = Sin(e)
+            d = Gather(words, i) h = MatMul(d, layer) e = MatMul(h, layer) snake = Sin(e)
         }""",
         **dict.fromkeys(["ids", "biases", "words", "layer"], floats(32, 32)),
         rates=floats(2, 512),

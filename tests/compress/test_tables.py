@@ -48,7 +48,14 @@ def test_a_table_whose_small_values_would_vanish_beside_its_large_ones_is_not_qu
 
 @pytest.mark.parametrize("to", TARGETS)
 @pytest.mark.parametrize(
-    "use", ["i = Cast<to = 6>(r) z = Cast<to = 1>(i)", "m = Less(x, r) z = Cast<to = 1>(m)", "a = Mul(x, r) z = Sin(a)"]
+    "use",
+    [
+        "i = Cast<to = 6>(r) z = Cast<to = 1>(i)",
+        "m = Less(x, r) z = Cast<to = 1>(m)",
+        "a = Mul(x, r) z = Sin(a)",
+        "z = Div(x, r)",
+        "a = Add(x, r) z = Softmax(a)",
+    ],
 )
 def test_a_table_is_kept_for_what_is_done_with_its_rows(tmp_path, use, to):
     assert_kept(beside_product(normal(32, 32), f"found = Gather(table, ids) r = Neg(found) {use}"), tmp_path, to)
@@ -56,7 +63,8 @@ def test_a_table_is_kept_for_what_is_done_with_its_rows(tmp_path, use, to):
 
 @pytest.mark.parametrize("to", TARGETS)
 def test_the_frequencies_of_angles_are_kept(tmp_path, to):
-    body = "k = Constant<value_ints = [0, 1]>() xy = Gather<axis = 1>(x, k) a = MatMul(xy, table) z = Cos(a)"
+    assert_kept(beside_product(normal(32, 32), "a = MatMul(x, table) z = Sin(a)"), tmp_path, to)
+    body = "k = Constant<value_ints = [0, 1]>() xy = Gather<axis = 1>(y, k) a = MatMul(xy, table) z = Cos(a)"
     assert_kept(beside_product(normal(2, 1024) * 40, body), tmp_path, to)
 
 

@@ -1,6 +1,6 @@
 """What a model costs, what will fuse, what to quantise, and what its weights hold. See docs/analysis.md."""
 
-from fastonnx.analysis._exactness import exact_values as exact_values
+from fastonnx.analysis._exactness import Exactness as Exactness
 from fastonnx.analysis._exactness import is_thin as is_thin
 from fastonnx.analysis._exclusion import EXCLUDED as EXCLUDED
 from fastonnx.analysis._exclusion import Exclusion as Exclusion

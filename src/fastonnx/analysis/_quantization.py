@@ -12,7 +12,7 @@ from typing import NamedTuple
 from fastonnx._element_types import BFLOAT16, ELEMENT_TYPES, FLOAT, FLOAT16
 from fastonnx._graph import listed
 from fastonnx._proto import ModelProto
-from fastonnx.analysis._exactness import exact_values, is_light, is_thin
+from fastonnx.analysis._exactness import Exactness, is_thin
 from fastonnx.analysis._exclusion import EXCLUDED, Exclusion
 from fastonnx.analysis._models import model_weights, opened
 from fastonnx.analysis._readers import Reading, readings
@@ -31,7 +31,7 @@ _REASONS = {
     "excluded": EXCLUDED,
     "already-quantized": "its weights are quantised already",
     "shared": "its weight is also needed at full precision elsewhere",
-    "exact": "its results are ids, angles, thresholds or biases of scores, which need their digits",
+    "exact": "its results are ids, angles, thresholds, logits or divisors, which need their digits",
     "depthwise": "a depthwise kernel is small and sensitive to rounding",
     "small": "its weight is too small to gain from it",
     "element-type": "its weight is not a dense float, float16 or bfloat16 tensor",
@@ -195,10 +195,7 @@ def _decide(node: Node, verdicts: list[tuple[str, Weight]]) -> Decision:
 
 class _Judge:
     def __init__(self, model: Model, exclusion: Exclusion) -> None:
-        self.exclusion, flow = exclusion, Flow(model)
-        self._exact = exact_values(model, flow)
-        scores = (node.input(0) for node in model.all_nodes() if node.op in ("Softmax", "LogSoftmax"))
-        self._scores = flow.upstream(scores, is_light)
+        self.exclusion, self._exact = exclusion, Exactness(model, Flow(model))
 
     def use(self, weight: Weight, reading: Reading) -> tuple[str, int]:
         """The code for one use, and the axis of the channels as the node sees the weight."""
@@ -219,9 +216,8 @@ class _Judge:
             return "element-type"
         if weight.elements < _FEWEST_ELEMENTS:
             return "small"
-        has_exact_results = is_thin(weight) and not self._exact.isdisjoint(node.outputs)
-        is_bias_of_scores = node.op == "Gather" and not self._scores.isdisjoint(node.outputs)
-        return "exact" if weight.value in self._exact or has_exact_results or is_bias_of_scores else None
+        is_exact = node in self._exact.nodes or weight.value in self._exact.values
+        return "exact" if is_exact or (is_thin(weight) and not self._exact.values.isdisjoint(node.outputs)) else None
 
 
 def _role(node: Node, index: int, shape: list[int]) -> tuple[str, int]:

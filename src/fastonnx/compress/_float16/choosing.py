@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from fastonnx._element_types import FLOAT
-from fastonnx.analysis import EXCLUDED, Exclusion, exact_values, is_thin, label
+from fastonnx.analysis import EXCLUDED, Exactness, Exclusion, is_thin, label
 from fastonnx.compress._float16.operators import (
     PRODUCTS,
     can_be_float16,
@@ -19,7 +19,7 @@ from fastonnx.compress._float16.operators import (
 from fastonnx.compress._float16.ranges import Constants, wide_values
 from fastonnx.compress._report import KeptNodes, group_by_reason
 from fastonnx.compress._tables import LARGEST_EMBEDDED, NO_EMBEDDING, is_embedding
-from fastonnx.graph import Flow, Model, Node, Value, Weight, sorted_nodes
+from fastonnx.graph import Flow, Model, Node, Value, sorted_nodes
 
 _UNLISTED = "the operator is not known to be safe in float16"
 _RANGE = "its values may be too large or too small for float16"
@@ -29,8 +29,8 @@ _NO_GAIN = "it is not between float16 products, so nothing would be gained"
 _FEWEST_ELEMENTS_OF_A_MATRIX = 256
 _FEWEST_ELEMENTS_OF_A_PARAMETER = 4096
 _LARGE_SHARE = 0.125  # A smaller matrix is worth converting too if it is this much of a tiny model.
-_WEIGHT_PEAKS = (2.0**-12, 2.0**15)
-_LARGEST_GAIN = 8.0  # Larger weights before a Sin or a Floor are frequencies.
+_SMALLEST_PEAK, _LARGEST_PEAK = 2.0**-12, 2.0**15
+_LARGEST_GAIN = 8.0  # Larger weights before a Sin or a Floor are frequencies, and larger biases are offsets.
 _RESOLUTION = 2.0**-11
 
 
@@ -40,7 +40,10 @@ class Choice:
     def __init__(self, model: Model, constants: Constants, exclusion: Exclusion, convert_io: bool) -> None:
         self._constants, self._exclusion, self._flow = constants, exclusion, (flow := Flow(model))
         self._nodes = [node for graph in model.graphs() for node in sorted_nodes(graph)]
-        self._exact, self._wide = exact_values(model, flow), wide_values(model, flow, constants)
+        exactness = Exactness(model, flow)
+        self._exact, self._wide = exactness.values, wide_values(model, flow, constants)
+        self._pinned = exclusion.tensors | self._exact | self._stored_behind(exclusion.nodes | exactness.nodes)
+        self._pinned |= flow.upstream(model.graph.outputs, copies)
         self._reasons: dict[Node, str] = {}
         ends = (*model.graph.inputs, *model.graph.outputs) if convert_io else ()
         self.interface = {
@@ -48,7 +51,7 @@ class Choice:
         }
         """The inputs and outputs that become float16."""
 
-        self.rounded = set(self._rounded_weights(model))
+        self.rounded = set(self._rounded_weights())
         """The stored tensors that become float16."""
         self._copies = flow.downstream(self.rounded, copies)
         given = {value for value in self.interface if value.is_input}
@@ -65,32 +68,27 @@ class Choice:
     def kept_nodes(self) -> list[KeptNodes]:
         return group_by_reason((self._reasons[node], label(node)) for node in self._nodes if node in self._reasons)
 
-    def _rounded_weights(self, model: Model) -> Iterator[Value]:
-        """The matrices, kernels and embeddings."""
+    def _rounded_weights(self) -> Iterator[Value]:
+        """The matrices, kernels and embeddings. Those that are unfit are pinned."""
         products = [node for node in self._nodes if node.op in PRODUCTS]
         multiplied = self._stored_behind(products)
         amplified = self._stored_behind(node for node in products if not self._exact.isdisjoint(node.outputs))
-        tables = self._stored_behind(filter(looks_up, self._nodes)) - multiplied
-        returned = self._flow.upstream(model.graph.outputs, copies)
-        self._pinned = self._exclusion.tensors | self._stored_behind(self._exclusion.nodes) | self._exact | returned
+        tables = self._stored_behind(filter(looks_up, self._nodes))
         total = sum(weight.elements for weight in self._constants.weights.values())
+        fewest = max(min(_FEWEST_ELEMENTS_OF_A_MATRIX, _LARGE_SHARE * total), 2)
         for value, weight in self._constants.weights.items():
-            peak = self._constants.magnitudes(value)[1]
-            is_worth_it = weight.elements >= max(min(_FEWEST_ELEMENTS_OF_A_MATRIX, _LARGE_SHARE * total), 2)
-            if value in self._pinned or not is_worth_it:
+            if value in self._pinned or weight.elements < fewest or not (value in multiplied or value in tables):
                 continue
-            if value in tables and not (
-                peak < LARGEST_EMBEDDED and _is_matrix(weight) and is_embedding(weight, _RESOLUTION)
-            ):
+            peak, is_matrix = self._constants.magnitudes(value)[1], len(weight.shape) >= 2
+            if value in multiplied:
+                fits = peak == 0 or _SMALLEST_PEAK <= peak <= (_LARGEST_PEAK if is_matrix else _LARGEST_GAIN)
+                fits = fits and not (value in amplified and (is_thin(weight) or peak > _LARGEST_GAIN))
+            elif not (fits := is_matrix and peak < LARGEST_EMBEDDED and is_embedding(weight, _RESOLUTION)):
                 self._reasons.update(dict.fromkeys(filter(looks_up, value.readers), NO_EMBEDDING))
-            elif value in tables or value in multiplied:
-                is_frequencies = value in amplified and (is_thin(weight) or peak > _LARGEST_GAIN)
-                if not is_frequencies and (peak == 0 or _WEIGHT_PEAKS[0] <= peak <= _WEIGHT_PEAKS[1]):
-                    yield value
-                    continue
+            if fits:
+                yield value
             else:
-                continue
-            self._pinned.add(value)
+                self._pinned.add(value)
 
     def _rounded_parameters(self) -> Iterator[Value]:
         """Other large tensors that meet hidden values, such as learned positions."""
@@ -164,10 +162,6 @@ class Choice:
         """Any other small constant stays as it is, and gets a Cast."""
         uses = constant.uses
         return not constant.is_output and all(slot in self.nodes.get(node, ()) for node, slot in uses)
-
-
-def _is_matrix(weight: Weight) -> bool:
-    return len(weight.shape) >= 2
 
 
 def _reads_elements(node: Node, slot: int) -> bool:
