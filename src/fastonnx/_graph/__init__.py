@@ -49,7 +49,7 @@ from fastonnx._graph.order import dependency_order, sort_topologically, topologi
 from fastonnx._graph.prune import Slice, backward_slice, keep_only, keep_slice, remove_dead_nodes
 from fastonnx._graph.rename import Unhider, prefix_values, rename_values, replace_uses
 from fastonnx._graph.scopes import captures, data_flow, node_reads
-from fastonnx._graph.string_fields import replace_strings
+from fastonnx._graph.string_fields import replace_strings, set_node_names
 from fastonnx._graph.walk import (
     Body,
     attribute_graphs,
@@ -122,6 +122,7 @@ __all__ = [
     "replace_uses",
     "resolve_attributes",
     "root_bodies",
+    "set_node_names",
     "set_opset_version",
     "sharding_specs",
     "sort_topologically",

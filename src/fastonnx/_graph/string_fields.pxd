@@ -9,6 +9,8 @@ from fastonnx._wire.reader cimport Cursor
 from fastonnx._wire.writer cimport WireWriter
 
 cdef Py_ssize_t _LARGEST_ENCODED
+cdef int _INPUT, _OUTPUT, _NAME
+cdef Field _SHARDING
 
 @cython.final
 cdef class _Batch:
@@ -18,11 +20,15 @@ cdef class _Batch:
 
     @cython.locals(cursor=Cursor, copied=Py_ssize_t, field=Field)
     cdef int add(self, Record record, list by_field) except -1
+    @cython.locals(cursor=Cursor)
+    cdef int add_renamed_node(self, Record record, list inputs, list outputs, name) except -1
     @cython.locals(buffer=Buffer, start=Py_ssize_t, stop=Py_ssize_t, position=Py_ssize_t, record=Record)
     cdef int finish(self) except -1
 
 @cython.locals(by_field=list, batch=_Batch, record=Record, field=Field)
 cpdef replace_strings(messages, dict rules)
+@cython.locals(batch=_Batch, record=Record, row=tuple)
+cpdef list set_node_names(nodes, list rows)
 @cython.locals(by_field=list, field=Field)
 cdef list _by_field(Layout layout, dict rules)
 @cython.locals(table=dict)

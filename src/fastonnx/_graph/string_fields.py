@@ -6,6 +6,7 @@ from typing import Any
 
 from fastonnx._proto import _assigning as assigning
 from fastonnx._proto import _records as records
+from fastonnx._proto._classes import NodeProto
 from fastonnx._proto._state import Record
 from fastonnx._wire.buffer import Buffer
 from fastonnx._wire.layout import Field, Layout
@@ -13,6 +14,9 @@ from fastonnx._wire.writer import WireWriter
 
 # A small message is encoded anew, which keeps it cheap to copy and to scan. A larger one may hold weights.
 _LARGEST_ENCODED = 1024
+
+_SHARDING = NodeProto._LAYOUT.by_name["device_configurations"]
+_INPUT, _OUTPUT, _NAME = 1, 2, 3  # The first fields of a node.
 
 
 def replace_strings(messages: Any, rules: dict[str, Any]) -> None:
@@ -37,6 +41,24 @@ def replace_strings(messages: Any, rules: dict[str, Any]) -> None:
                 if by_field[field.index] is not None and records.present(record) & field.bit:
                     _replace_in_field(record, field, by_field[field.index])
     batch.finish()
+
+
+def set_node_names(nodes: Any, rows: list[tuple[int, list[Any], list[Any], Any]]) -> list[int]:
+    """Give the node at each row's position the row's inputs, outputs and name.
+
+    Returns the positions that it has left out: nodes that are large or decoded, or name values elsewhere too.
+    """
+    batch = _Batch()
+    left = []
+    for row in rows:
+        record = nodes[row[0]]
+        is_small = records.is_untouched(record) and record._stop - record._start <= _LARGEST_ENCODED
+        if is_small and not records.present(record) & _SHARDING.bit:
+            batch.add_renamed_node(record, row[1], row[2], row[3])
+        else:
+            left.append(row[0])
+    batch.finish()
+    return left
 
 
 def _by_field(layout: Layout, rules: dict[str, Any]) -> list[Any]:
@@ -100,6 +122,24 @@ class _Batch:
             self.writer.put_span(record._buffer, copied, record._stop)
             self.members.append(record)
             self.stops.append(self.writer.size())
+        return 0
+
+    def add_renamed_node(self, record: Record, inputs: list[Any], outputs: list[Any], name: Any) -> int:
+        if record._buffer.origin is not self.origin:
+            self.finish()
+            self.origin = record._buffer.origin
+        for text in inputs:
+            self.writer.put_string(_INPUT, text)
+        for text in outputs:
+            self.writer.put_string(_OUTPUT, text)
+        if name:
+            self.writer.put_string(_NAME, name)
+        cursor = records.open_span(record)
+        while cursor.advance():
+            if cursor.index >= _NAME:  # An index is one less than its number here.
+                self.writer.put_span(record._buffer, cursor.entry, cursor.position)
+        self.members.append(record)
+        self.stops.append(self.writer.size())
         return 0
 
     def finish(self) -> int:

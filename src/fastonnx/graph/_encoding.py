@@ -12,6 +12,7 @@ from fastonnx._graph import (
     copy_of,
     keep_only,
     opset_versions,
+    set_node_names,
     set_opset_version,
     sharding_specs,
     tensor_info,
@@ -64,10 +65,10 @@ def _encoded(graph: Graph) -> Body:
     if not graph._changed:
         return message
     nodes = written_order(graph)
-    messages, changed = links.messages_of(nodes)
+    messages, rows, holders = links.messages_of(nodes)
     _replace(message, "node", messages)
     written = message.node
-    for position in changed:
+    for position in holders + set_node_names(written, rows):
         _completed(nodes[position], written[position])
     if isinstance(message, FunctionProto):
         set_texts(message, "input", [value._name for value, _ in graph._inputs])

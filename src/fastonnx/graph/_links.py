@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from fastonnx.graph._text import decoded
+from fastonnx.graph._text import as_stored, decoded
 
 if TYPE_CHECKING:
     from fastonnx._proto import NodeProto, SparseTensorProto, TensorProto, ValueInfoProto
@@ -354,14 +354,27 @@ def take_name(graph: Graph, value: Value, name: str) -> None:
         note_node_change(node)
 
 
-def messages_of(nodes: list[Node]) -> tuple[list[NodeProto], list[int]]:
-    """The nodes' messages, and the positions of those that are out of date."""
-    messages, changed = [], []
+def messages_of(nodes: list[Node]) -> tuple[list[NodeProto], list[Any], list[int]]:
+    """The nodes' messages; a row for `set_node_names` for each that has changed; the positions of changed holders."""
+    messages, rows, holders = [], [], []
     for position, node in enumerate(nodes):
         messages.append(node._message)
-        if node._changed:
-            changed.append(position)
-    return messages, changed
+        if node._changed and node._graphs is NO_GRAPHS:
+            rows.append((position, _stored_names(node._inputs), _stored_names(node._outputs), _stored(node._name)))
+        elif node._changed:
+            holders.append(position)
+    return messages, rows, holders
+
+
+def _stored_names(values: tuple[Value | None, ...]) -> list[Any]:
+    names = []
+    for value in values:
+        names.append("" if value is None else _stored(value._name))
+    return names
+
+
+def _stored(name: str) -> Any:
+    return name if name.isascii() else as_stored(name)
 
 
 def names_of(values: tuple[Value | None, ...]) -> list[str]:
