@@ -13,7 +13,7 @@ from fastonnx._graph import expect
 from fastonnx._io import load_model, with_graph
 from fastonnx._limits import MAX_PROTOBUF_BYTES
 from fastonnx._proto import ModelProto
-from fastonnx._storage.origin import file_origin
+from fastonnx._storage import file_origin
 from fastonnx._symbolic import Type
 from fastonnx.graph import Model
 from fastonnx.reference import NodeRun

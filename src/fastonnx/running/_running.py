@@ -8,7 +8,7 @@ from functools import cache, partial
 from typing import Any
 
 from fastonnx._graph import quote_all
-from fastonnx._storage import is_stream
+from fastonnx._storage import is_stream, same_file
 from fastonnx.compare import (
     ArgumentError,
     CompareError,
@@ -70,7 +70,7 @@ def run(
         raise ArgumentError(f"the file for the results must end in .npz, and {path} does not")
     if path is not None and os.path.isfile(path):
         read = [subject.label, *(sample.label for sample in samples)]
-        if any(os.path.isfile(each) and os.path.samefile(each, path) for each in read):
+        if any(same_file(each, path) for each in read):
             raise ArgumentError(f"{path} is read by this run, so the results cannot be written to it")
     watch = [value.name for value in subject.graph.values if is_wanted(value)]
     wants_values = any(is_wanted(value) for graph in subject.model.graphs() for value in graph.values)
