@@ -74,11 +74,13 @@ class Figure:
         return total([self, other]) if isinstance(other, int | Figure) else NotImplemented
 
     def __mul__(self, other: Amount) -> Amount:
-        if not isinstance(other, int | Figure):
+        if isinstance(other, int):
+            return self if other == 1 else from_terms({term: count * other for term, count in self._terms.items()})
+        if not isinstance(other, Figure):
             return NotImplemented
         terms: Counter[Term] = Counter()
         for left, a in self._terms.items():
-            for right, b in terms_of(other).items():
+            for right, b in other._terms.items():
                 terms[_joined(left, right)] += a * b
         return from_terms(terms)
 
@@ -141,6 +143,7 @@ def value_at(amount: Amount, dims: Mapping[str, int]) -> int:
     return amount.evaluate(dims) if isinstance(amount, Figure) else amount
 
 
+@lru_cache(maxsize=256)
 def count_of(*dims: Dim) -> Amount:
     """The product of some sizes. Raises Uncountable if one is unknown."""
     if 0 in dims:
@@ -162,6 +165,7 @@ def count_of(*dims: Dim) -> Amount:
     return from_terms({term: count})
 
 
+@lru_cache(maxsize=256)  # A size is asked for by the node that makes the value, and soon by those that read it.
 def bytes_of(dims: tuple[Dim, ...], bits: int) -> Amount:
     """The whole bytes that a tensor of these dimensions takes."""
     terms = terms_of(count_of(*dims, bits))
@@ -173,14 +177,20 @@ def bytes_of(dims: tuple[Dim, ...], bits: int) -> Amount:
 def total(amounts: Iterable[Amount | None]) -> Amount:
     """The sum of those that are known, in time that is linear in their sizes."""
     number = 0
-    terms: dict[Term, int] = {}
+    figures = []
     for amount in amounts:
         if isinstance(amount, int):
             number += amount
         elif amount is not None:
-            for term, count in amount._terms.items():
-                terms[term] = terms.get(term, 0) + count
-    return from_terms({**terms, (): terms.get((), 0) + number}) if terms else number
+            figures.append(amount)
+    if not figures or (len(figures) == 1 and not number):
+        return figures[0] if figures else number
+    terms: dict[Term, int] = {}
+    for figure in figures:
+        for term, count in figure._terms.items():
+            terms[term] = terms.get(term, 0) + count
+    terms[()] = terms.get((), 0) + number
+    return from_terms(terms)
 
 
 def contenders(amounts: Iterable[Amount], most: int) -> list[Amount] | None:
@@ -200,7 +210,7 @@ def contenders(amounts: Iterable[Amount], most: int) -> list[Amount] | None:
 
 def largest(*amounts: Amount) -> Amount:
     """`max`, for a few amounts; 0 for none."""
-    options = contenders(amounts, len(amounts)) or [0]
+    options = amounts[:1] if len(set(amounts)) == 1 else contenders(amounts, len(amounts)) or [0]
     return options[0] if len(options) == 1 else Figure({(_Largest(frozenset(options)),): 1})
 
 

@@ -91,12 +91,15 @@ class Pricer:
     def price(self, node: Node, call: Call | None, types: Mapping[str, Type | None], runs: Amount) -> Price:
         """For all of the node's runs. `types` are by name, without the given sizes, and None for an omitted value."""
         operator, inputs = node.operator, node.inputs
-        signature: list[Any] = [operator, operator.name == "Constant" or node.attribute_key, call, len(inputs), runs]
+        traits = operator.traits
+        ignores_attributes = traits.elementwise or traits.control_flow or traits.generates
+        signature: list[Any] = [operator, ignores_attributes or node.attribute_key, call, len(inputs), runs]
         for value in inputs + node.outputs:
             signature.append(value and types[value.name])
         price = self._prices.get(key := tuple(signature))
         if price is None:
-            price = self._prices[key] = self._new_price(node, attributes_in(call, node), signature[5:], runs)
+            attributes = {} if ignores_attributes else attributes_in(call, node)
+            price = self._prices[key] = self._new_price(node, attributes, signature[5:], runs)
         return price
 
     def call(self, node: Node, around: Call | None) -> Call:
