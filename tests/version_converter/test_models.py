@@ -232,3 +232,16 @@ def test_the_command_writes_nothing_when_a_node_is_refused(tmp_path):
     assert result.status == 1
     assert 'cannot convert node "act" (Gelu) to opset 13' in result.err
     assert not (tmp_path / "out.onnx").exists()
+
+
+def test_what_only_computed_an_input_goes_with_it():
+    text = """g (float[2,3] x) => (float[2,1,3] y) <int64[1] a = {3}, int64[1] b = {2}, int64[1] axes> {
+        axes = Sub(a, b)  y = Unsqueeze(x, axes)
+    }"""
+    graph = assert_converts(at_opset(21, text), 11).graph
+    assert (operators(graph), names(graph.initializer), names(graph.value_info)) == (["Unsqueeze"], [], [])
+
+
+def test_a_returned_constant_keeps_its_name_below_opset_9():
+    model = at_opset(13, "g () => (int64[2] y) { y = Constant<value_ints = [1, 2]>() }")
+    assert names(assert_converts(model, 7).graph.output) == ["y"]

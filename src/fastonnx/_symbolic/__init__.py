@@ -55,7 +55,7 @@ from fastonnx._symbolic.constants import (
     is_followed,
     sparse_constant_type,
 )
-from fastonnx._symbolic.lattice import merge, merge_dims, union, without_shapes
+from fastonnx._symbolic.lattice import in_common, merge, merge_dims, union, without_shapes
 from fastonnx._symbolic.slices import kept_indices, split_lengths
 from fastonnx._symbolic.type_protos import read_dim, read_type, type_proto, write_type
 from fastonnx._symbolic.types import (
@@ -114,6 +114,7 @@ __all__ = [
     "first_rank",
     "fresh",
     "from_channels_first",
+    "in_common",
     "initializer_types",
     "is_followed",
     "is_identifier",

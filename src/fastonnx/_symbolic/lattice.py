@@ -7,7 +7,7 @@ from collections.abc import Callable
 from fastonnx._element_types import type_name
 from fastonnx._errors import Contradiction
 from fastonnx._symbolic.algebra import UNKNOWN, Dim
-from fastonnx._symbolic.types import UNTYPED, MapOf, OptionalOf, SequenceOf, Shaped, Type
+from fastonnx._symbolic.types import UNTYPED, MapOf, OptionalOf, SequenceOf, Shaped, Tensor, Type
 
 
 def merge_dims(source: Dim, target: Dim) -> Dim:
@@ -94,3 +94,13 @@ def _same_elem_type(first: int, second: int) -> int:
 
 def _different_kinds(first: Type, second: Type) -> Contradiction:
     return Contradiction("type-mismatch", f"the type is both {first} and {second}")
+
+
+def in_common(first: Type, second: Type) -> Type:
+    """`union` that never fails: two calls of a function may differ even in their element types."""
+    if isinstance(first, Tensor) and isinstance(second, Tensor) and first.elem_type != second.elem_type:
+        first, second = Tensor(0, first.dims), Tensor(0, second.dims)
+    try:
+        return UNTYPED if UNTYPED in (first, second) else union(first, second)
+    except Contradiction:
+        return UNTYPED

@@ -1,21 +1,8 @@
 """Adding an axis of size 1 to every output."""
 
-from fastonnx._graph import (
-    NameSource,
-    all_names,
-    copy_of,
-    expect,
-    input_names,
-    node_names,
-    opset_version,
-    output_names,
-    quote,
-    rename_values,
-    replace_strings,
-    set_opset_version,
-    wired,
-)
-from fastonnx._proto import AttributeProto, GraphProto, ModelProto, TensorProto, TensorShapeProto, ValueInfoProto
+from fastonnx._graph import NameSource, copy_of, expect, node_names, opset_version, printable, quote, set_opset_version
+from fastonnx._proto import GraphProto, ModelProto, TensorProto, TensorShapeProto, ValueInfoProto
+from fastonnx.graph import Model, NodeWriter, Value, set_text
 
 _AXES_BECOME_AN_INPUT = 13
 
@@ -30,7 +17,7 @@ def expand_out_dim_graph(graph: GraphProto, dim_idx: int, inplace: bool | None =
     """
     expect(graph, "graph", GraphProto)
     graph = graph if inplace else copy_of(graph)
-    _expand_outputs(graph, dim_idx, axes_as_input=True)
+    _expand_outputs(graph, dim_idx, _AXES_BECOME_AN_INPUT)
     return graph
 
 
@@ -39,36 +26,33 @@ def expand_out_dim(model: ModelProto, dim_idx: int, inplace: bool | None = False
     expect(model, "model", ModelProto)
     model = model if inplace else copy_of(model)
     version = opset_version(model)
-    _expand_outputs(model.graph, dim_idx, axes_as_input=version is None or version >= _AXES_BECOME_AN_INPUT)
+    _expand_outputs(model.graph, dim_idx, version or _AXES_BECOME_AN_INPUT)
     if version is None:
         set_opset_version(model, "", _AXES_BECOME_AN_INPUT)
     return model
 
 
-def _expand_outputs(graph: GraphProto, dim_idx: int, *, axes_as_input: bool) -> None:
-    axes = [_axis_in(output, dim_idx) for output in graph.output]
-    values, nodes = NameSource(all_names(graph)), NameSource(node_names(graph))
-    results, inputs = output_names(graph), set(input_names(graph))
-    collapsed = {name: values.fresh(f"{name}_collapsed_dim_{dim_idx}") for name in results if name not in inputs}
-    rename_values(graph, collapsed)
+def _expand_outputs(message: GraphProto, dim_idx: int, opset: int) -> None:
+    axes = [_axis_in(output, dim_idx) for output in message.output]
+    graph, labels = Model.around(message, {"": opset}).graph, NameSource(node_names(message))
+    op, shared = NodeWriter(graph), None
+    if opset >= _AXES_BECOME_AN_INPUT:
+        hint = f"{printable(message.name)}_expand_out_dim_idx"
+        tensor = TensorProto(name=f"{hint}-value", data_type=TensorProto.INT64, dims=[1], int64_data=[dim_idx])
+        [shared] = op.Constant(value=tensor, name=labels.fresh(f"{hint}-constant"), outputs=[hint])
 
-    extra_inputs = []
-    if axes_as_input:
-        name = values.fresh(f"{graph.name}_expand_out_dim_idx")
-        tensor = TensorProto(name=f"{name}-value", data_type=TensorProto.INT64, dims=[1], int64_data=[dim_idx])
-        constant = graph.node.add(op_type="Constant", output=[name], name=nodes.fresh(f"{name}-constant"))
-        constant.attribute.add(name="value", type=AttributeProto.TENSOR, t=tensor)
-        extra_inputs.append(name)
+    expanded: dict[Value, Value] = {}
+    for value, axis in dict(zip(graph.outputs, axes, strict=True)).items():
+        name = value.name
+        label = labels.fresh(f"unsqueeze-{name}")
+        [expanded[value]] = op.Unsqueeze(value, axes=shared or [axis], name=label, outputs=[f"{name}_expanded"])
+        if not value.is_input:
+            value.name = graph.fresh_name(f"{name}_collapsed_dim_{dim_idx}")
+            expanded[value].name = name
 
-    expanded: dict[str, str] = {}
-    for output, name, axis in zip(graph.output, results, axes, strict=True):
-        if name not in expanded:
-            expanded[name] = values.fresh(f"{name}_expanded") if name in inputs else name
-            node = graph.node.add(op_type="Unsqueeze", name=nodes.fresh(f"unsqueeze-{name}"))
-            wired(node, [collapsed.get(name, name), *extra_inputs], [expanded[name]])
-            if not axes_as_input:
-                node.attribute.add(name="axes", type=AttributeProto.INTS, ints=[axis])
-        replace_strings([output], {"name": {output.name: expanded[name]}})
+    message.CopyFrom(graph.to_proto())  # type: ignore[arg-type]
+    for output, value, axis in zip(message.output, graph.outputs, axes, strict=True):
+        set_text(output, "name", expanded[value].name)
         if output.type.tensor_type.HasField("shape"):
             output.type.tensor_type.shape.dim.insert(axis, TensorShapeProto.Dimension(dim_value=1))
 

@@ -6,7 +6,6 @@ from typing import TypeVar
 
 from fastonnx._element_types import type_name
 from fastonnx._graph import (
-    Cutter,
     NameSource,
     Unhider,
     canonical_domain,
@@ -29,10 +28,11 @@ from fastonnx._graph import (
     replace_strings,
     wired,
 )
-from fastonnx._proto import GraphProto, ModelProto, ValueInfoProto
+from fastonnx._proto import GraphProto, ModelProto
 from fastonnx.compose._dimensions import separate_dimensions
 from fastonnx.compose._overlap import check_overlapping_names
 from fastonnx.compose._prefix import add_prefix, add_prefix_graph
+from fastonnx.graph import Model, Value, erase_unused, remove_dead
 
 _Entry = TypeVar("_Entry")
 _PRODUCER_NAME, _PRODUCER_VERSION = "onnx.compose.merge_models", "1.0"
@@ -271,17 +271,26 @@ def _separate_node_names(first: GraphProto, second: GraphProto) -> None:
                 second.node[position].name = names.fresh(name)
 
 
-def _choose_boundary(graph: GraphProto, inputs: list[str] | None, outputs: list[str] | None) -> None:
-    def chosen(values: Iterable[ValueInfoProto], names: list[str] | None, role: str) -> list[ValueInfoProto]:
-        available = {value.name: value for value in values}
-        if not names:
-            return list(available.values())
-        if unknown := [name for name in names if name not in available]:
+def _choose_boundary(message: GraphProto, inputs: list[str] | None, outputs: list[str] | None) -> None:
+    def left_out(values: list[Value], names: list[str] | None, role: str) -> set[Value]:
+        available = dict.fromkeys(value.name for value in values)
+        if unknown := [name for name in names or () if name not in available]:
             problem = f"the merged graph has no {role} {quote_all(unknown)}; it has {quote_all(list(available))}"
-            if role == "output" and len(unknown) == len(names):
+            if role == "output" and len(unknown) == len(names or ()):
                 raise ValueError(problem)
             warnings.warn(problem, stacklevel=5)
-        wanted = set(names)
-        return [value for name, value in available.items() if name in wanted]
+        wanted = set(names or available)
+        return {value for value in values if value.name not in wanted}
 
-    graph.CopyFrom(Cutter(graph).part(chosen(graph.input, inputs, "input"), chosen(graph.output, outputs, "output")))
+    graph = Model.around(message, {}).graph
+    dropped, unwanted = left_out(graph.inputs, inputs, "input"), left_out(graph.outputs, outputs, "output")
+    for position, value in reversed(list(enumerate(graph.outputs))):
+        if value in unwanted:
+            graph.remove_output(position)
+    remove_dead(graph)
+    if missing := sorted(value.name for value in dropped if value.is_used and not value.is_initializer):
+        raise ValueError(f"the outputs also depend on {quote_all(missing)}, which must be among the inputs")
+    for value in dropped:
+        graph.remove_input(value)
+    erase_unused(dropped)
+    message.CopyFrom(graph.to_proto())  # type: ignore[arg-type]

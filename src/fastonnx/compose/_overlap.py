@@ -1,8 +1,6 @@
 """The names that two graphs share."""
 
-from collections.abc import Callable
-
-from fastonnx._graph import data_flow, declared_names, defined_names, expect, initializer_names
+from fastonnx._graph import data_flow, declared_names, expect, initializer_names, input_names
 from fastonnx._proto import GraphProto
 
 
@@ -18,27 +16,26 @@ def check_overlapping_names(
     expect(g2, "g2", GraphProto)
     ignored = {"", *(target for _, target in io_map or ())}
 
-    def shared(names_of: Callable[[GraphProto], list[str]]) -> list[str]:
-        second = set(names_of(g2)) - ignored
-        return [name for name in dict.fromkeys(names_of(g1)) if name in second]
+    first, second = _names_by_kind(g1), _names_by_kind(g2)
 
-    edges, dense, sparse = shared(_edges), shared(_dense_names), shared(_sparse_names)
+    def shared(kind: str) -> list[str]:
+        both = set(second[kind]).intersection(first[kind]) - ignored
+        return [name for name in dict.fromkeys(first[kind]) if name in both] if both else []
+
+    found = {kind: shared(kind) for kind in ("edge", "value_info", "initializer", "sparse_initializer")}
     # A value that no node touches is no edge, but would be defined twice all the same.
-    reported = {*edges, *dense, *sparse}
-    edges += [name for name in shared(defined_names) if name not in reported]
-    described = shared(lambda graph: declared_names(graph, "value_info"))
-    kinds = {"edge": edges, "value_info": described, "initializer": dense, "sparse_initializer": sparse}
-    return [(kind, names) for kind, names in kinds.items() if names]
+    reported = {*found["edge"], *found["initializer"], *found["sparse_initializer"]}
+    found["edge"] += [name for name in shared("any") if name not in reported]
+    return [(kind, names) for kind, names in found.items() if names]
 
 
-def _edges(graph: GraphProto) -> list[str]:
-    return [name for reads, writes in data_flow(graph) for name in reads + writes]
-
-
-def _dense_names(graph: GraphProto) -> list[str]:
-    return initializer_names(graph)[: len(graph.initializer)]
-
-
-def _sparse_names(graph: GraphProto) -> list[str]:
-    tensors = graph.sparse_initializer
-    return [sparse.values.name for sparse in tensors] + [sparse.indices.name for sparse in tensors]
+def _names_by_kind(graph: GraphProto) -> dict[str, list[str]]:
+    edges, stored = [name for reads, writes in data_flow(graph) for name in reads + writes], initializer_names(graph)
+    dense = len(graph.initializer)
+    return {
+        "edge": edges,
+        "value_info": declared_names(graph, "value_info"),
+        "initializer": stored[:dense],
+        "sparse_initializer": stored[dense:] + [sparse.indices.name for sparse in graph.sparse_initializer],
+        "any": input_names(graph) + stored + edges,
+    }

@@ -16,8 +16,8 @@ from fastonnx._symbolic import (
     Tensor,
     Type,
     constant_type,
+    in_common,
     merge,
-    union,
     without_shapes,
 )
 from fastonnx.graph._body import Graph
@@ -121,7 +121,7 @@ class Types:
         for name, value in graph._values.items():
             value._type = first.get(name) or first.get(as_stored(name)) or UNTYPED  # type: ignore[arg-type]
         for name, value in graph._values.items() if len(known) > 1 else ():
-            value._type = reduce(_either, [types.get(as_stored(name)) or UNTYPED for types in known])  # type: ignore[arg-type]
+            value._type = reduce(in_common, [types.get(as_stored(name)) or UNTYPED for types in known])  # type: ignore[arg-type]
         for node in graph if self._nodes else ():
             self._nodes.pop(node, None)
         for value in graph._values.values() if self._sources else ():
@@ -236,16 +236,6 @@ def _collect_inner_visits(
             _collect_visits(graph, inner.get(name) if len(graphs) == 1 else None, visits, into_calls=into_calls)
     if into_calls and node._operator.function is not None:
         _collect_visits(node._operator.function, inner.get(""), visits, into_calls=True)
-
-
-def _either(first: Type, second: Type) -> Type:
-    """Two calls of a function may differ even in their element types."""
-    if isinstance(first, Tensor) and isinstance(second, Tensor) and first.elem_type != second.elem_type:
-        first, second = Tensor(0, first.dims), Tensor(0, second.dims)
-    try:
-        return UNTYPED if UNTYPED in (first, second) else union(first, second)
-    except Contradiction:
-        return UNTYPED
 
 
 def correct_declarations(model: Model) -> None:

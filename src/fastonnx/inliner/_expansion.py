@@ -271,7 +271,7 @@ def _operator_template(schema: OpSchema, function: FunctionProto | None) -> Temp
     if function is None:
         return None
     function = copy_of(function)
-    for name, attribute in schema._attributes.items():
+    for name, attribute in schema.attributes.items():
         if attribute.default_value.type:
             function.attribute_proto.append(attribute.default_value)
             function.attribute_proto[-1].name = name

@@ -7,14 +7,11 @@ from fastonnx._graph import (
     all_names,
     captures,
     defined_names,
-    node_names,
     rename_values,
-    replace_strings,
-    set_opset_version,
-    walk_bodies,
 )
-from fastonnx._proto import IR_VERSION, AttributeProto, ModelProto, NodeProto, ValueInfoProto
+from fastonnx._proto import IR_VERSION, GraphProto, ModelProto, NodeProto, OperatorSetIdProto, ValueInfoProto
 from fastonnx.defs import find_schema
+from fastonnx.helper import make_node
 from fastonnx.inliner._template import Template
 
 
@@ -43,24 +40,14 @@ def convert_nodes(
     """The nodes, written for the opsets `written`, converted to version `target` of the default domain."""
     from fastonnx.version_converter import convert_version
 
-    model = ModelProto(ir_version=IR_VERSION)
-    for domain, version in written.items():
-        set_opset_version(model, domain, version)
-    graph = model.graph
-    graph.name = "call"
-    graph.node.extend(nodes)
+    graph = GraphProto(name="call", node=nodes)
     graph.output.extend(ValueInfoProto(name=name) for name in defined_names(graph))
     graph.input.extend([types.get(name, ValueInfoProto(name=name)) for name in captures(graph)])
     known = all_names(graph)
-    labels = {"", *(name for body in walk_bodies(graph) for name in node_names(body))}
+    opsets = [OperatorSetIdProto(domain=domain, version=version) for domain, version in written.items()]
 
-    graph = convert_version(model, target).graph
+    graph = convert_version(ModelProto(ir_version=IR_VERSION, opset_import=opsets, graph=graph), target).graph
     added = {name: f"{name}{suffix}" for name in all_names(graph) - known}
     rename_values(graph, added, inner=lambda name: added.get(name, name))
-    for body in walk_bodies(graph):
-        renamed = {name: f"{name}{suffix}" for name in node_names(body) if name not in labels}
-        replace_strings(body.node, {"name": renamed})
-    constants = [NodeProto(op_type="Constant", output=[tensor.name]) for tensor in graph.initializer]
-    for node, tensor in zip(constants, graph.initializer, strict=True):
-        node.attribute.add(name="value", type=AttributeProto.TENSOR, t=tensor)
+    constants = [make_node("Constant", [], [tensor.name], value=tensor) for tensor in graph.initializer]
     return [*constants, *graph.node]

@@ -9,8 +9,8 @@ from typing import NamedTuple, TypeAlias
 from fastonnx._graph import FunctionTable, copy_of, function_key, model_bodies, output_names, root_bodies
 from fastonnx._graph.names import NODE_VALUES
 from fastonnx._proto import FunctionProto, ModelProto, NodeProto
-from fastonnx._symbolic import union
-from fastonnx.shape_inference import UNTYPED, Contradiction, InferredBody, Tensor, Type, infer
+from fastonnx._symbolic import in_common
+from fastonnx.shape_inference import UNTYPED, InferredBody, Type, infer
 
 Entry: TypeAlias = "tuple[Place, int, str]"
 """A way into a body: from another, through the node at a position, and its attribute or "" for a call."""
@@ -76,7 +76,7 @@ class Facts:
 
     @cached_property
     def _read(self) -> set[str]:
-        return names_read(self._model)
+        return _names_read(self._model)
 
     def _uncalled_functions(self) -> dict[tuple[str, str, str], int]:
         table = FunctionTable(self._model.functions)
@@ -97,26 +97,17 @@ def _types(scope: InferredBody | None, names: Sequence[str]) -> tuple[Type, ...]
     return (UNTYPED,) * len(names) if scope is None else tuple([scope.lookup(name) or UNTYPED for name in names])
 
 
-def in_common(situations: Sequence[Situation]) -> Situation:
+def shared_situation(situations: Sequence[Situation]) -> Situation:
     """What is true of them all."""
     inputs = _shared(situation.inputs for situation in situations)
     return Situation(inputs, _shared(situation.outputs for situation in situations), situations[0].read)
 
 
 def _shared(rows: Iterable[tuple[Type, ...]]) -> tuple[Type, ...]:
-    return tuple([reduce(_either, column) for column in zip(*rows, strict=True)])
+    return tuple([reduce(in_common, column) for column in zip(*rows, strict=True)])
 
 
-def _either(first: Type, second: Type) -> Type:
-    if isinstance(first, Tensor) and isinstance(second, Tensor) and first.elem_type != second.elem_type:
-        first, second = Tensor(0, first.dims), Tensor(0, second.dims)
-    try:
-        return UNTYPED if UNTYPED in (first, second) else union(first, second)
-    except Contradiction:
-        return UNTYPED
-
-
-def names_read(model: ModelProto) -> set[str]:
+def _names_read(model: ModelProto) -> set[str]:
     """Every name that a node reads, a body returns or training updates, anywhere in the model."""
     names = {
         binding.key for info in model.training_info for binding in (*info.initialization_binding, *info.update_binding)

@@ -25,7 +25,6 @@ from fastonnx._graph import (
     initializer_names,
     input_names,
     keep_only,
-    model_bodies,
     opset_version,
     root_bodies,
     set_opset_version,
@@ -33,16 +32,19 @@ from fastonnx._graph import (
     walk_bodies,
 )
 from fastonnx._graph.opsets import FIRST_IR_WITH_DEFAULTS, FIRST_IR_WITH_OPSETS
-from fastonnx._proto import FunctionProto, GraphProto, ModelProto, NodeProto, OperatorSetIdProto
+from fastonnx._proto import FunctionProto, GraphProto, ModelProto, NodeProto, OperatorSetIdProto, TensorProto
 from fastonnx.defs import onnx_opset_version
+from fastonnx.graph import Model, decoded, erase_unused, replace_node
 from fastonnx.helper._versions import find_min_ir_version_for
 from fastonnx.shape_inference import with_input_names
 from fastonnx.version_converter._errors import ConvertError, Refusal
-from fastonnx.version_converter._facts import Entry, Facts, Place, names_read
+from fastonnx.version_converter._facts import Entry, Facts, Place
 from fastonnx.version_converter._planner import NODE_ROW, Planner
 from fastonnx.version_converter._signatures import ANY_CONSTANT_SINCE
 from fastonnx.version_converter._specialize import references, specialized
-from fastonnx.version_converter._splicing import Splicer, move_to_initializers, non_float_constants, remove_unused
+from fastonnx.version_converter._splicing import Splicer
+
+_FLOATS = (TensorProto.FLOAT16, TensorProto.FLOAT, TensorProto.DOUBLE)
 
 
 def convert_version(model: ModelProto, target_version: int) -> ModelProto:
@@ -114,9 +116,9 @@ class _Conversion:
             self._convert_function(function)
         if self.values_needed:
             return True
-        if unused := self._released and self._released - names_read(result):
-            for body in model_bodies(result):
-                remove_unused(body, unused)
+        stores = self._target < ANY_CONSTANT_SINCE and ((self._source or 0) >= ANY_CONSTANT_SINCE or self._has_grown)
+        if stores or self._released:
+            self.result = self._tidied(stores)
         self._set_versions()
         return False
 
@@ -197,27 +199,28 @@ class _Conversion:
         result, source, target = self.result, self._source or 0, self._target
         set_opset_version(result, "", target)
         needed = find_min_ir_version_for([OperatorSetIdProto(version=target)], True) if source < target else 0
-        if (
-            target < ANY_CONSTANT_SINCE
-            and (source >= ANY_CONSTANT_SINCE or self._has_grown)
-            and self._store_constants()
-        ):
-            needed = FIRST_IR_WITH_DEFAULTS
-        if result.ir_version < FIRST_IR_WITH_DEFAULTS <= needed:
+        result.ir_version = max(result.ir_version, needed, FIRST_IR_WITH_OPSETS)
+        if self._model.ir_version < FIRST_IR_WITH_DEFAULTS <= result.ir_version:
             # A subgraph's initializers had to be among its inputs, and now must not be.
             for graph in list(walk_bodies(result.graph))[1:]:
                 stored = set(initializer_names(graph))
                 keep_only(graph.input, [index for index, name in enumerate(input_names(graph)) if name not in stored])
-        result.ir_version = max(result.ir_version, needed, FIRST_IR_WITH_OPSETS)
 
-    def _store_constants(self) -> bool:
-        """Constant makes only floats before opset 9, so the others become initializers. Returns whether any did."""
-        moved = False
-        for body in model_bodies(self.result):
-            if positions := non_float_constants(body):
-                if isinstance(body, FunctionProto):
-                    reason = f"Constant makes only floats before opset {ANY_CONSTANT_SINCE}"
-                    raise self._error(body, (body.node[positions[0]],), reason)
-                move_to_initializers(body, positions)
-                moved = True
-        return moved
+    def _tidied(self, stores_constants: bool) -> ModelProto:
+        """Without what only the old nodes needed. Constant makes only floats before opset 9."""
+        model, released = Model(self.result), set(map(decoded, self._released))
+        erase_unused([value for graph in model.graphs() for value in graph.values if value.name in released])
+        for node in model.all_nodes() if stores_constants else ():
+            tensor = node.output.tensor if node.op == "Constant" else None
+            if tensor is None or tensor.data_type in _FLOATS:
+                continue
+            if node.graph.root.is_function:
+                reason = f"Constant makes only floats before opset {ANY_CONSTANT_SINCE}"
+                raise self._error(node.graph.root.message, (node.to_proto(),), reason)
+            name, is_returned = node.output.name, node.output.is_output
+            stored = node.graph.add_initializer(tensor, name)
+            replace_node(node, stored, equal=True)
+            if not is_returned:
+                stored.name = name
+            model.ir_version = max(model.ir_version, FIRST_IR_WITH_DEFAULTS)
+        return model.to_proto()

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 from fastonnx._graph import Body, subgraphs
 from fastonnx._proto import NodeProto, Projection
 from fastonnx.defs import find_schema, operator_versions
-from fastonnx.version_converter._facts import Facts, Place, Situation, in_common
+from fastonnx.version_converter._facts import Facts, Place, Situation, shared_situation
 from fastonnx.version_converter._rewrite import Recipe, Rewrite
 from fastonnx.version_converter._signatures import changes_between, check_types, differ_only_in_types
 from fastonnx.version_converter._steps import DOWNGRADES, UPGRADES, is_understood, replacement_between
@@ -105,7 +105,7 @@ class Planner:
         first, *others = (self._attempt(node, lambda each=each: each) for each in situations)  # type: ignore[misc]
         if all(other == first for other in others):
             return first
-        shared = in_common(situations)
+        shared = shared_situation(situations)
         return self._attempt(node, lambda: shared)
 
     def _attempt(self, node: NodeProto, situation: Callable[[], Situation]) -> Recipe | None:

@@ -1,28 +1,20 @@
-"""Putting the nodes of recipes into a body, and clearing away what they no longer need."""
+"""Putting the nodes of recipes into a body."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container
+from collections.abc import Callable
 
-from fastonnx._element_types import DOUBLE, FLOAT, FLOAT16
 from fastonnx._graph import (
     Body,
-    call_keys,
     copy_of,
     declared_names,
-    initializer_names,
-    input_names,
     keep_only,
     replace_strings,
 )
 from fastonnx._graph.describe import printable
-from fastonnx._graph.names import NODE_VALUES
 from fastonnx._graph.order import reorder
-from fastonnx._proto import GraphProto, NodeProto
+from fastonnx._proto import NodeProto
 from fastonnx.version_converter._rewrite import Recipe, stand_ins
-
-_CONSTANT = ("", "Constant", "")
-_FLOATS = (FLOAT16.number, FLOAT.number, DOUBLE.number)
 
 
 class Splicer:
@@ -34,11 +26,14 @@ class Splicer:
         self._constants: dict[bytes, str] = {}
         self._added: list[NodeProto] = []
         self._ranks: list[float] = []
+        self._unmade: set[str] = set()
         self.released: set[str] = set()
+        """The values that a node no longer reads."""
 
     def apply(self, recipe: Recipe, position: int, inputs: tuple[str, ...], outputs: tuple[str, ...]) -> None:
         names = dict(zip(stand_ins("i", inputs) + stand_ins("o", outputs), inputs + outputs, strict=True))
-        self.released.update([names[name] for name in recipe.released])
+        for name in recipe.released:
+            (self.released if name.startswith("i") else self._unmade).add(names[name])
         stem = printable(next(filter(None, outputs), ""))
         made = []
         for index, template in enumerate(recipe.nodes):
@@ -65,48 +60,13 @@ class Splicer:
 
     def finish(self) -> bool:
         """Returns whether any node was added."""
+        if self._unmade:
+            described = declared_names(self._body, "value_info")
+            keep_only(
+                self._body.value_info, [index for index, name in enumerate(described) if name not in self._unmade]
+            )
         if self._added:
             ranks = [*range(len(self._body.node)), *self._ranks]
             self._body.node.extend(self._added)
             reorder(self._body.node, sorted(range(len(ranks)), key=ranks.__getitem__))
         return bool(self._added)
-
-
-def remove_unused(body: Body, unused: Container[str]) -> None:
-    """Removes those Constant nodes and initializers, and the value_info of what is then not defined."""
-    rows = NODE_VALUES.rows(body, "node")
-    kept = [
-        position
-        for position, (key, (_, outputs)) in enumerate(zip(call_keys(body), rows, strict=True))
-        if key != _CONSTANT or len(outputs) != 1 or outputs[0] not in unused
-    ]
-    keep_only(body.node, kept)
-    defined = {*input_names(body), *(name for position in kept for name in rows[position][1])}
-
-    def staying(names: list[str]) -> list[int]:
-        return [position for position, name in enumerate(names) if name not in unused or name in defined]
-
-    keep_only(body.value_info, staying(declared_names(body, "value_info")))
-    if isinstance(body, GraphProto):
-        keep_only(body.initializer, staying(initializer_names(body)[: len(body.initializer)]))
-
-
-def non_float_constants(body: Body) -> list[int]:
-    """The positions of the Constant nodes that need opset 9."""
-    constants = [position for position, key in enumerate(call_keys(body)) if key == _CONSTANT]
-    return [
-        position
-        for position in constants
-        if len(body.node[position].output) == 1
-        and any(each.HasField("t") and each.t.data_type not in _FLOATS for each in body.node[position].attribute)
-    ]
-
-
-def move_to_initializers(graph: GraphProto, positions: list[int]) -> None:
-    for position in positions:
-        node = graph.node[position]
-        graph.initializer.append(next(each.t for each in node.attribute if each.HasField("t")))
-        graph.initializer[-1].name = "?"
-        replace_strings([graph.initializer[-1]], {"name": {"?": node.output[0]}})  # The name may be bytes.
-    moved = set(positions)
-    keep_only(graph.node, [position for position in range(len(graph.node)) if position not in moved])

@@ -1,11 +1,12 @@
 """If and Scan. Their subgraphs are converted before they are."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from fastonnx._element_types import BOOL, INT64, STRING
+from fastonnx._element_types import STRING
 from fastonnx._proto import GraphProto, ValueInfoProto
 from fastonnx._symbolic import merge, read_type
-from fastonnx.graph import make_attribute
+from fastonnx.graph import Model, Node, NodeWriter, Value
 from fastonnx.shape_inference import Contradiction
 from fastonnx.version_converter._draft import Draft, typed_tensor
 from fastonnx.version_converter._errors import Refusal, require
@@ -29,17 +30,16 @@ def scan_the_batch(node: Draft) -> None:
     node.set(scan_input_directions=node.attributes.pop("directions", None))
     lengths = node.inputs.pop(0)
     states = _count_states(node)
-    sample = _Subgraph(node.rewrite.fresh_name)
-    inputs = [sample.input() for _ in node.inputs]
-    outputs = [node.rewrite.fresh_name("sample_output") for _ in node.outputs]
+    op = _SampleWriter(node.rewrite.fresh_name)
+    inputs = [op.input() for _ in node.inputs]
+    outputs = _scan_a_prefix(node, op, inputs, states) if lengths else op.scan(node, inputs)
     if lengths:
-        outputs = _scan_a_prefix(node, sample, inputs, outputs, states)
         node.inputs.append(lengths)
-    else:
-        sample.graph.node.add(op_type="Scan", input=inputs, output=outputs, attribute=node.attributes.values())
-    sample.graph.output.extend(ValueInfoProto(name=name) for name in outputs)
+    body = op.graph.to_proto()
+    assert isinstance(body, GraphProto)
+    body.output.extend(ValueInfoProto(name=value.name) for value in outputs)
     node.attributes = {}
-    node.set(body=sample.graph, num_scan_inputs=len(node.inputs))
+    node.set(body=body, num_scan_inputs=len(node.inputs))
 
 
 def _count_states(node: Draft) -> int:
@@ -50,43 +50,49 @@ def _count_states(node: Draft) -> int:
     return int(count - scanned)
 
 
-class _Subgraph:
+class _SampleWriter(NodeWriter):
     """Nothing converts its nodes, so they must be of operators that have no upgrade step from opset 9 on."""
 
     def __init__(self, fresh_name: Callable[[str], str]) -> None:
-        self.graph = GraphProto(name="per_sample")
+        super().__init__(Model.around(GraphProto(name="per_sample"), {"": 9}).graph)
         self._fresh_name = fresh_name
 
-    def input(self) -> str:
-        return self.graph.input.add(name=self._fresh_name("sample_input")).name
+    def input(self) -> Value:
+        return self.graph.add_input(self._fresh_name("sample_input"))
 
-    def add(self, op_type: str, *inputs: str, **attributes: object) -> str:
-        output = self._fresh_name(f"sample_{op_type}")
-        made = [make_attribute(name, value) for name, value in attributes.items()]
-        self.graph.node.add(op_type=op_type, input=inputs, output=[output], attribute=made)
-        return output
+    def scan(self, like: Draft, inputs: list[Value]) -> list[Value]:
+        return list(filter(None, self.add_node("Scan", inputs, like.attributes, len(like.outputs), "", "").outputs))
+
+    def add_node(
+        self,
+        op_type: str,
+        inputs: Sequence[Value | None],
+        attributes: dict[str, Any],
+        outputs: Any,
+        domain: str,
+        name: str,
+    ) -> Node:
+        """Its names are new to the whole model."""
+        names = [self._fresh_name(f"sample_{op_type}") for _ in range(outputs)]
+        return super().add_node(op_type, inputs, attributes, names, domain, name)
 
 
-def _scan_a_prefix(node: Draft, sample: _Subgraph, inputs: list[str], outputs: list[str], states: int) -> list[str]:
+def _scan_a_prefix(node: Draft, op: _SampleWriter, inputs: list[Value], states: int) -> list[Value]:
     """Scans as many elements as one more input says. Like ONNX Runtime, it fills the rest of each output with zeros."""
-    add = sample.add
-    first = typed_tensor([0], INT64.number)
-    length = add("Reshape", sample.input(), add("Constant", value=typed_tensor([1], INT64.number)))
-    in_use = add("ConstantOfShape", length, value=typed_tensor([1], BOOL.number))
-    prefixes = [*inputs[:states], *(add("Compress", name, in_use, axis=0) for name in inputs[states:])]
-    sample.graph.node.add(op_type="Scan", input=prefixes, output=outputs, attribute=node.attributes.values())
-    results = outputs[:states]
+    length = op.Reshape(op.input(), op.Constant(value=[1]))
+    in_use = op.ConstantOfShape(length, value=[True])
+    outputs = op.scan(node, [*inputs[:states], *(op.Compress(each, in_use, axis=0) for each in inputs[states:])])
     if outputs[states:]:
-        longest = add("Gather", add("Shape", inputs[states]), add("Constant", value=first))
-        spare = add("ConstantOfShape", add("Sub", longest, length), value=first)
-    for index, name in enumerate(outputs[states:], states):
-        filler = add("Gather", name, spare)
+        longest = op.Gather(op.Shape(inputs[states]), op.Constant(value=[0]))
+        spare = op.ConstantOfShape(op.Sub(longest, length), value=[0])
+    for index in range(states, len(outputs)):
+        filler = op.Gather(outputs[index], spare)
         # Where the type is unknown the first element is repeated, which the specification allows too.
         if elem_type := getattr(node.rewrite.type_of(node.outputs[index]), "elem_type", 0):
             zero = typed_tensor("" if elem_type == STRING.number else 0, elem_type)
-            filler = add("Expand", add("Constant", value=zero), add("Shape", filler))
-        results.append(add("Concat", name, filler, axis=0))
-    return results
+            filler = op.Expand(op.Constant(value=zero), op.Shape(filler))
+        outputs[index] = op.Concat(outputs[index], filler, axis=0)
+    return outputs
 
 
 @downgrade(9, "Scan")
