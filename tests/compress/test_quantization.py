@@ -21,8 +21,10 @@ from support.compressing import (
 )
 from support.oracle import run
 
-HAS_FUSED_KERNELS = tuple(map(int, onnxruntime.__version__.split(".")[:2])) >= (1, 25)
-needs_fused_kernels = pytest.mark.skipif(not HAS_FUSED_KERNELS, reason="this ONNX Runtime fuses only int4 MatMuls")
+HAS_FUSED_KERNELS = tuple(map(int, onnxruntime.__version__.split(".")[:2])) >= (1, 28)
+needs_fused_kernels = pytest.mark.skipif(
+    not HAS_FUSED_KERNELS, reason="this ONNX Runtime fuses other products than the warnings say"
+)
 
 MATRIX = "g (float[3, 48] x) => (float[3, ?] y) {{ {} }}"
 X = {"x": normal(3, 48)}

@@ -16,7 +16,7 @@ from fastonnx.graph import Reference, Value, Weight
 # Each output of a product sums the errors of a whole column, so matrices get shorter int4 blocks than tables.
 _MATRIX_BLOCK = 16
 _TABLE_BLOCK = 32
-# ONNX Runtime's kernel takes the powers of two between these. Before 1.30 it is given longer ones too, and fails.
+# ONNX Runtime's kernel takes the powers of two between these. Up to 1.28 it is given longer ones too, and fails.
 _SHORTEST_FUSED_BLOCK, _LONGEST_FUSED_BLOCK = 16, 256
 _FLOATS = (FLOAT.number, FLOAT16.number, BFLOAT16.number)
 # The first opsets in which DequantizeLinear has an axis; float8; int4 and blocks.

@@ -138,7 +138,7 @@ class _Dequantizer(NodeWriter):
     def whole(self, parts: _Parts, is_transposed_later: bool) -> Value:
         scheme, shape = self._scheme, _stored_shape(self._job)
         whole = self._dequantized(parts, scheme.axis if scheme.block_size else 0 if scheme.axis else len(shape) - 1)
-        if is_transposed_later:  # ONNX Runtime would move the Transpose, and before 1.32 it fails to.
+        if is_transposed_later:  # ONNX Runtime would move the Transpose, and in 1.20 to 1.30 that fails.
             whole = _opaque(self, whole)
         if shape != self._job.weight.shape:
             whole = self.Reshape(whole, np.array(self._job.weight.shape, np.int64))
