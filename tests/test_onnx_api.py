@@ -1,4 +1,4 @@
-"""Our names and signatures against onnx's, module by module. docs/migration.md lists the exceptions."""
+"""Our names and signatures against onnx's, module by module. docs/differences.md lists the exceptions."""
 
 import importlib
 import inspect
@@ -106,7 +106,7 @@ def test_the_package_exports_all_that_onnx_does():
 
 
 def test_the_exceptions_are_real_and_documented():
-    page = (Path(__file__).parents[1] / "docs" / "migration.md").read_text()
+    page = (Path(__file__).parents[1] / "docs" / "differences.md").read_text()
     for name in MISSING_MODULES:
         assert importlib.util.find_spec(f"onnx.{name}")
         assert not importlib.util.find_spec(f"fastonnx.{name}")

@@ -5,22 +5,19 @@ from collections import Counter
 from functools import cached_property
 
 from fastonnx._graph import (
-    Cutter,
     FunctionTable,
     GraphError,
     declare_required_inputs,
-    declared_names,
-    declared_types,
-    defined_names,
     expect,
     expect_names,
     quote,
     quote_all,
-    walk_bodies,
 )
 from fastonnx._limits import MAX_PROTOBUF_BYTES
 from fastonnx._proto import ModelProto, TensorProto, ValueInfoProto
 from fastonnx._storage import external_tensors, file_origin, load_tensors, same_file
+from fastonnx._symbolic import UNKNOWN, Formula, Tensor, Type, read_type, write_type
+from fastonnx.graph import Cutter, Model, Value, collector_paused, decoded, value_named
 
 __all__ = ["Extractor", "extract_model"]
 
@@ -31,7 +28,9 @@ class Extractor:
     def __init__(self, model: ModelProto) -> None:
         self.model = expect(model, "model", ModelProto)
         self.graph = model.graph
-        self._cutter = Cutter(model.graph)
+        with collector_paused():
+            self._opened = Model(model).graph
+            self._cutter = Cutter(self._opened)
         self._functions = FunctionTable(model.functions)
 
     @cached_property
@@ -47,7 +46,7 @@ class Extractor:
     @cached_property
     def outmap(self) -> dict[str, int]:
         """The position of the node that makes each value."""
-        return dict(self._cutter.dependencies.producers)
+        return {value.name: place for place, node in enumerate(self._opened) for value in node.outputs if value}
 
     def extract_model(self, input_names: list[str] | None, output_names: list[str] | None) -> ModelProto:
         """The model that computes `output_names` from `input_names`, which are values of the main graph.
@@ -58,17 +57,17 @@ class Extractor:
 
         Raises ValueError for a name that is unknown or whose type is, and names any inputs that are missing.
         """
-        outputs = (
-            declared_names(self.graph, "output") if output_names is None else expect_names(output_names, "output_names")
-        )
+        opened = self._opened
+        outputs = opened.outputs if output_names is None else self._values(expect_names(output_names, "output_names"))
         if input_names is None:
-            needed = set(self._cutter.dependencies.slice(outputs).sources)
-            inputs = [name for name in declared_names(self.graph, "input") if name in needed]
+            needed = set(self._cutter.sources(outputs))
+            inputs = [value for value in opened.inputs if value in needed]
         else:
-            inputs = expect_names(input_names, "input_names")
-            _require_distinct(inputs, "input")
-        self._require_values([*inputs, *outputs])
-        graph = self._cutter.part([self._type_of(name) for name in inputs], [self._type_of(name) for name in outputs])
+            _require_distinct(expect_names(input_names, "input_names"), "input")
+            inputs = self._values(input_names)
+        described = {value: self._described(value) for value in (*inputs, *outputs)}
+        with collector_paused():
+            graph = self._cutter.part({each: described[each] for each in inputs}, [(v, described[v]) for v in outputs])
         graph.name = f"Extracted from {{{self.graph.name}}}"
         declare_required_inputs(graph, self.model.ir_version)
         part = ModelProto(
@@ -82,31 +81,31 @@ class Extractor:
         part.graph.Swap(graph)
         return part
 
-    def _require_values(self, names: list[str]) -> None:
-        unknown = [name for name in dict.fromkeys(names) if not self._cutter.defines(name)]
-        if not unknown:
-            return
-        problem = f"the main graph has no value named {quote_all(unknown)}"
-        first = unknown[0]
-        if any(first in defined_names(body) for body in walk_bodies(self.graph)):
-            problem += f"; {quote(first)} is inside a subgraph, which cannot be cut"
-        elif outputs := [name for node in self.graph.node if node.name == first for name in node.output]:
-            problem += f"; {quote(first)} is a node, whose outputs are {quote_all(outputs)}"
-        raise GraphError(problem)
+    def _values(self, names: list[str]) -> list[Value]:
+        return [value_named(self._opened, decoded(name)) for name in names]
 
-    def _type_of(self, name: str) -> ValueInfoProto:
-        info = vars(self).get("value_infos", {}).get(name) or self._cutter.declared_type(name)
-        if info is None or _is_incomplete(info):
-            info = self._inferred_types.get(name, info)
-        if info is None or not info.type.WhichOneof("value"):
-            raise GraphError(f"the type of {quote(name)} cannot be inferred: declare it in graph.value_info")
+    def _described(self, value: Value) -> ValueInfoProto:
+        """A size that the inputs decide is written as its formula, so the sizes at a boundary keep their relations."""
+        given = vars(self).get("value_infos", {}).get(value.name)
+        info = value.declaration if given is None else given.__copy__()
+        declared = read_type(info.type)
+        if _is_incomplete(info) or (declared is value.declared_type and self._is_vague(value, declared)):
+            write_type(value.type, info.type)
+        if not info.type.WhichOneof("value"):
+            raise GraphError(f"the type of {quote(value.name)} cannot be inferred: declare it in graph.value_info")
         return info
 
-    @cached_property
-    def _inferred_types(self) -> dict[str, ValueInfoProto]:
-        from fastonnx.shape_inference import infer_shapes
+    def _is_vague(self, value: Value, declared: Type) -> bool:
+        """Whether it has a size that is no formula of the inputs'. The model's own interface stays as it is."""
+        sizes = [dim for dim in declared.all_dims() if isinstance(dim, Formula)]
+        is_inner = not value.is_input and not value.is_output and isinstance(declared, Tensor)
+        return is_inner and any(dim is UNKNOWN or not dim.symbols <= self._input_symbols for dim in sizes)
 
-        return declared_types(infer_shapes(self.model).graph)
+    @cached_property
+    def _input_symbols(self) -> set[str]:
+        from fastonnx.shape_inference import input_symbols
+
+        return set(input_symbols(self.model))
 
 
 def extract_model(
@@ -124,6 +123,18 @@ def extract_model(
 
     Raises ValueError for bad paths or names, and ValidationError from the check.
     """
+    extract_to_file(input_path, output_path, input_names, output_names, check_model, infer_shapes)
+
+
+def extract_to_file(
+    input_path: str | os.PathLike[str],
+    output_path: str | os.PathLike[str],
+    input_names: list[str] | None,
+    output_names: list[str] | None,
+    check_model: bool = True,
+    infer_shapes: bool = True,
+) -> ModelProto:
+    """`extract_model`, which returns the part too."""
     from fastonnx import _io, checker, shape_inference
 
     if not os.path.exists(input_path):
@@ -144,7 +155,7 @@ def extract_model(
     if check_model:
         checker.check_model(model)
     if infer_shapes:
-        model = shape_inference.infer_shapes(model)
+        model = shape_inference.infer_shapes(model, data_prop=True)
     part = Extractor(model).extract_model(input_names, output_names)
     if check_model:
         if unranked := [info.name for info in (*part.graph.input, *part.graph.output) if _is_incomplete(info)]:
@@ -154,6 +165,7 @@ def extract_model(
             )
         checker.check_model(part)
     _io.save_model(part, output_path, save_as_external_data=part.ByteSize() > MAX_PROTOBUF_BYTES)
+    return part
 
 
 def _spare_data_files(model: ModelProto, output_path: str | os.PathLike[str]) -> None:

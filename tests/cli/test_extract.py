@@ -76,3 +76,13 @@ def test_a_name_is_never_taken_for_a_path(paths, monkeypatch, line):
 def test_a_folder_is_refused_as_the_output(paths):
     result = run_command("extract", paths[0], f"{paths[1]}/", "--outputs", "a")
     assert (result.status, paths[1].exists()) == (2, False)
+
+
+@pytest.mark.parametrize("declared", ["", "<float[1,first] a, float[1,second] b>"])
+def test_the_size_is_printed_and_the_inputs_keep_their_relations(paths, declared):
+    nodes = "k = Compress<axis = 1>(x, m) a = Neg(k) b = Concat<axis = 1>(k, k) y = Concat<axis = 1>(a, b)"
+    fastonnx.save(parse(f"g (float[1,N] x, bool[N] m) => (float[1,?] y) {declared} {{ {nodes} }}"), paths[0])
+    result = run_command("extract", *paths, "--inputs", "a", "b")
+    once, twice = (value.type.tensor_type.shape.dim[1].dim_param for value in fastonnx.load(paths[1]).graph.input)
+    assert twice == f"2*{once}"
+    assert f"1 node, {paths[1].stat().st_size} B" in result.out

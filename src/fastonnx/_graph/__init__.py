@@ -3,7 +3,6 @@
 from fastonnx._graph.arguments import expect, expect_body, expect_names
 from fastonnx._graph.boundary import declare_required_inputs, declared_types, tensor_info
 from fastonnx._graph.copying import copy_of
-from fastonnx._graph.cutting import Cutter
 from fastonnx._graph.describe import (
     describe_function,
     describe_node,
@@ -67,7 +66,6 @@ __all__ = [
     "FIRST_IR_WITH_DEFAULTS",
     "FIRST_IR_WITH_OPSETS",
     "Body",
-    "Cutter",
     "CycleError",
     "FunctionKey",
     "FunctionTable",

@@ -12,6 +12,9 @@ from fastonnx.graph._constants import Data as Data
 from fastonnx.graph._constants import ElementLike as ElementLike
 from fastonnx.graph._constants import element_of as element_of
 from fastonnx.graph._constants import tensor_of as tensor_of
+from fastonnx.graph._cutting import Cutter as Cutter
+from fastonnx.graph._finding import one_of as one_of
+from fastonnx.graph._finding import value_named as value_named
 from fastonnx.graph._flow import Flow
 from fastonnx.graph._model import Model, Watcher, edit
 from fastonnx.graph._model import collector_paused as collector_paused

@@ -51,8 +51,7 @@ class Graph(links.GraphLinks):
         self._outputs: list[Value] = []
         self._output_infos: list[Info | None] = []
         self._initializers: dict[Value, None] = {}
-        # Each `value_info` as it was read, and whether it belonged to one of the graph's own values.
-        self._descriptions: list[tuple[Info, bool]] = []
+        self._other_descriptions: list[Info] = []  # Each `value_info` that is for none of its own values.
         self._annotated: dict[str, Value] = {}  # The values that quantisation annotations name, by those names.
         self._default_graphs: dict[str, tuple[Graph, ...]] = {}  # In the defaults of a function's attributes.
         self._shared_constants: dict[bytes, Value] = {}
@@ -342,7 +341,7 @@ class Graph(links.GraphLinks):
         names = NameSource()
         for graph in self.model._graphs_under(self):
             names.reserve(graph._values)
-            names.reserve([decoded(info.name) for info, is_own in graph._descriptions if not is_own])
+            names.reserve([decoded(info.name) for info in graph._other_descriptions])
         return names
 
     def _claim(self, name: str) -> None:

@@ -161,9 +161,9 @@ def _write_annotations(graph: Graph, message: GraphProto) -> None:
 def _descriptions(graph: Graph) -> list[Info]:
     """Those that were read stay in their order, and new ones follow."""
     holders = {id(value._info): value for value in graph._values.values() if value._info is not None}
-    infos = []
-    for info, is_own in graph._descriptions:
-        if not is_own:
+    infos, others = [], set(map(id, graph._other_descriptions))
+    for info in graph._message.value_info:
+        if id(info) in others:
             infos.append(info)
         elif id(info) in holders:
             infos.append(_named(info, holders.pop(id(info))))

@@ -9,10 +9,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
+from fastonnx._proto import NodeProto, Projection, ValueInfoProto
 from fastonnx.graph._text import as_stored, decoded
 
 if TYPE_CHECKING:
-    from fastonnx._proto import NodeProto, SparseTensorProto, TensorProto, ValueInfoProto
+    from fastonnx._proto import SparseTensorProto, TensorProto
     from fastonnx._symbolic import Type
     from fastonnx.graph._body import Graph
     from fastonnx.graph._model import Model
@@ -26,6 +27,9 @@ TRAINED = 2
 UNDEFINED = 4
 
 NO_GRAPHS: Mapping[str, tuple[Graph, ...]] = MappingProxyType({})
+
+_NODE = Projection(NodeProto, "input", "output", "name", "attribute", "domain", "op_type", "overload")
+_VALUE_INFO = Projection(ValueInfoProto, "name")
 
 
 class ValueLinks:
@@ -111,36 +115,58 @@ def define(graph: Graph, hint: str, producer: Node | None) -> Value:
     return value
 
 
-def append_read_nodes(graph: Graph, rows: list[tuple[Any, ...]], messages: Iterable[NodeProto]) -> list[Node]:
-    """Makes the nodes and their outputs, from their inputs, outputs, name, attributes and operator's key.
-
-    Returns those that define a name again.
-    """
-    redefining = []
-    for position, message in enumerate(messages):
-        row = rows[position]
+def read_nodes(graph: Graph, messages: Iterable[NodeProto]) -> list[tuple[Node, tuple[Any, ...]]]:
+    """Appends a node for each message. Returns those that read a name not yet defined here, and what they read."""
+    waiting = []
+    values = graph._values
+    for message in messages:
+        row = _NODE(message)
         key = object() if row[3] is None else row[3]
         node = new_node(graph, graph._operators[row[4:]], message, _text(row[2]), key)
+        inputs = []
+        for name in row[0]:
+            value = values.get(name) if name else None
+            if value is None and name:
+                waiting.append((node, row[0]))
+                break
+            inputs.append(value)
+        else:
+            read(node, tuple(inputs))
         outputs: list[Value | None] = []
         for stored in row[1]:
             name = _text(stored)
             value = new_value(graph, name, node, name) if name else None
-            if value is not None and graph._values.setdefault(name, value) is not value:
-                redefining.append(node)
+            if value is not None:
+                values[name] = value
             outputs.append(value)
         node._outputs = tuple(outputs)
         _place(graph, node, graph._end)
-    return redefining
+    return waiting
 
 
-def read_inputs(graph: Graph, nodes: list[Node], rows: list[tuple[Any, ...]], find: Any) -> None:
-    """`find(name)` gives the values that the graph's own table lacks."""
-    for position, node in enumerate(nodes):
-        inputs = []
-        for name in rows[position][0]:
-            value = graph._values.get(name) if name else None
-            inputs.append(find(_text(name)) if value is None else value)
-        read(node, tuple(inputs))
+def read_initializers(graph: Graph, names: list[Any], tensors: list[Any], are_defaults: bool) -> None:
+    """An initializer that has the name of an input is its default, or else the input was only listed."""
+    for position, tensor in enumerate(tensors):
+        name = _text(names[position])
+        value = graph._values.get(name)
+        if value is None or value._stored is not None:
+            value = graph._values[name] = new_value(graph, name, None, name)
+        elif not are_defaults:
+            value._role = 0
+        value._stored = tensor
+        graph._initializers[value] = None
+
+
+def attach_descriptions(graph: Graph, infos: Iterable[ValueInfoProto]) -> list[ValueInfoProto]:
+    """Gives each value its `value_info`. Returns those that describe none of the graph's own, or one a second time."""
+    others = []
+    for info in infos:
+        value = graph._values.get(_text(_VALUE_INFO(info)[0]))
+        if value is None or value._info is not None:
+            others.append(info)
+        else:
+            value._info = info
+    return others
 
 
 def _text(stored: Any) -> str:
@@ -273,6 +299,23 @@ def is_sorted(graph: Graph) -> bool:
         node._pass = graph._passes
         node = node._next
     return True
+
+
+def upstream(pending: list[Any], given: set[Value]) -> tuple[list[Node], list[Value]]:
+    """The nodes that compute these values, and the values from which they start. It uses up the list."""
+    nodes = []
+    sources: dict[Value, None] = {}
+    seen = set()
+    while pending:
+        value = pending.pop()
+        node = None if value is None else value._producer
+        if value is not None and (node is None or value in given):
+            sources[value] = None
+        elif node is not None and node not in seen:
+            seen.add(node)
+            nodes.append(node)
+            pending.extend(node._inputs if node._graphs is NO_GRAPHS else node.reads)
+    return nodes, list(sources)
 
 
 def insert(

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
-from fastonnx._graph import FIRST_IR_WITH_DEFAULTS, attribute_graphs, declared_names, initializer_names, input_names
+from fastonnx._graph import FIRST_IR_WITH_DEFAULTS, attribute_graphs, initializer_names, input_names
 from fastonnx._graph import output_names as read_output_names
-from fastonnx._proto import AttributeProto, FunctionProto, GraphProto, NodeProto, Projection, find_messages
+from fastonnx._proto import AttributeProto, FunctionProto, GraphProto, find_messages
 from fastonnx.graph import _links as links
 from fastonnx.graph._body import Graph
 from fastonnx.graph._links import INPUT, UNDEFINED
 from fastonnx.graph._text import decoded
 from fastonnx.graph._value import Value
-
-_NODE = Projection(NodeProto, "input", "output", "name", "attribute", "domain", "op_type", "overload")
 
 
 class Reader:
@@ -68,31 +65,17 @@ class Reader:
             return
         only_listed = graph.outer is None and 0 < graph.model._message.ir_version < FIRST_IR_WITH_DEFAULTS
         stored: list[Any] = [*message.initializer, *message.sparse_initializer]
-        for name, tensor in zip(map(decoded, initializer_names(message)), stored, strict=True):
-            value = values.get(name)  # type: ignore[assignment]
-            if value is None or value._stored is not None:
-                value = values[name] = links.new_value(graph, name, None, name)
-            elif only_listed:
-                value._role = 0
-            value._stored = tensor
-            graph._initializers[value] = None
+        links.read_initializers(graph, initializer_names(message), stored, not only_listed)
 
     def _read_nodes(self, graph: Graph) -> None:
-        message = graph._message
-        rows = _NODE.rows(message, "node")
-        redefining = set(links.append_read_nodes(graph, rows, message.node))
-        nodes, find = links.nodes_of(graph), partial(self._find, graph)
-        if not redefining and not find_messages(message, GraphProto):
-            return links.read_inputs(graph, nodes, rows, find)
-        for node, row in zip(nodes, rows, strict=True):
-            links.read_inputs(graph, [node], [row], find)
-            has_graphs = row[3] != b"" and find_messages(node._message, GraphProto)
+        for node, names in links.read_nodes(graph, graph._message.node):
+            links.read(node, tuple([self._find(graph, decoded(name)) for name in names]))
+        for node in links.nodes_of(graph) if find_messages(graph._message, GraphProto) else ():
+            has_graphs = node._attribute_key != b"" and find_messages(node._message, GraphProto)
             if has_graphs and (held := self.graphs_in(node._message.attribute, graph)):
                 node._graphs, node._attribute_key = held, object()
                 for subgraph in node.subgraphs:
                     subgraph._holder = node
-            if node in redefining:
-                graph._values.update({value._name: value for value in node._outputs if value})
 
     def _find(self, graph: Graph, name: str, *, required: bool = False) -> Any:
         """None for an omitted value, unless one is `required`."""
@@ -114,14 +97,9 @@ class Reader:
         return value
 
     def _read_descriptions(self, graph: Graph) -> None:
-        message, values = graph._message, graph._values
-        for name, info in zip(declared_names(message, "value_info"), message.value_info, strict=True):
-            value = values.get(decoded(name))
-            is_own = value is not None and value._info is None
-            if value is not None and is_own:
-                value._info = info
-            if is_own or self._surroundings is None:
-                graph._descriptions.append((info, is_own))
+        message = graph._message
+        others = links.attach_descriptions(graph, message.value_info)
+        graph._other_descriptions = others if self._surroundings is None else []
         for annotation in message.quantization_annotation if isinstance(message, GraphProto) else ():
             names = map(decoded, [annotation.tensor_name, *(e.value for e in annotation.quant_parameter_tensor_names)])
             graph._annotated.update({name: value for name in names if (value := graph.find(name))})

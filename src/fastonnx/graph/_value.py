@@ -11,6 +11,7 @@ from fastonnx._symbolic import UNTYPED, Dim, Tensor, Type, read_type, write_type
 from fastonnx.graph import _links as links
 from fastonnx.graph._arithmetic import Arithmetic
 from fastonnx.graph._links import INPUT, TRAINED, UNDEFINED
+from fastonnx.graph._text import set_text
 
 if TYPE_CHECKING:
     import numpy as np
@@ -149,6 +150,14 @@ class Value(links.ValueLinks, Arithmetic):
             if info is not None and info.type.WhichOneof("value"):
                 return read_type(info.type)
         return UNTYPED
+
+    @property
+    def declaration(self) -> ValueInfoProto:
+        """A new message with its name and what the model says of it, as an input, an output or in `value_info`."""
+        infos = [info for info in (*self.graph._interface_infos(self), self._info) if info is not None]
+        info = next((info for info in infos if info.type.WhichOneof("value")), ValueInfoProto()).__copy__()
+        set_text(info, "name", self._name)
+        return info
 
     def declare(self, known: Type | TypeProto | None) -> None:
         """Changes what the model says of its type, wherever it says it. None removes its `value_info`."""

@@ -4,10 +4,9 @@ from typing import Annotated
 
 import typer
 
-from fastonnx.cli._arguments import InputArgument, OutputArgument, model_path, open_model, parse_size
-from fastonnx.cli._errors import warn
+from fastonnx.cli._arguments import InputArgument, OutputArgument, parse_size
 from fastonnx.cli._output import format_size
-from fastonnx.cli._progress import progress_bar
+from fastonnx.cli._saving import open_for_rewriting, save_to
 
 
 def command(
@@ -26,16 +25,12 @@ def command(
     The extensions choose the formats: .onnx, .onnxtxt, .textproto or .json. Without an option, the weights are
     external in OUT if they are in IN. OUT may be IN.
     """
-    from fastonnx._io import PROTOBUF, WeightLayout, choose_format, write_model
+    from fastonnx._io import PROTOBUF, choose_format
     from fastonnx._limits import MAX_PROTOBUF_BYTES
-    from fastonnx._storage import external_tensors, load_tensors
-    from fastonnx.serialization import registry
 
     if inline and (external_data or shard_size):
         raise typer.BadParameter("it cannot be combined with --external-data or --shard-size", param_hint="--inline")
-    model = open_model(model_path(source), weights=False)
-    stored_outside = external_tensors(model)
-    load_tensors(stored_outside)
+    model, stored_outside = open_for_rewriting(source)
     if opset is not None:
         from fastonnx.version_converter import convert_version
 
@@ -48,7 +43,4 @@ def command(
             "than 2 GiB. Leave out --inline."
         )
     external = not inline and bool(external_data or shard_size or stored_outside)
-    with progress_bar(f"Writing {target.name}") as progress:
-        write_model(model, target, format, WeightLayout(external, all_weights=True, shard_size=shard_size), progress)
-    if target.suffix and registry.get_format_from_file_extension(target.suffix) is None:
-        warn(f"{target} is a binary ONNX model: its extension is none of .onnxtxt, .textproto and .json")
+    save_to(model, target, external=external, shard_size=shard_size)

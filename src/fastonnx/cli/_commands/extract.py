@@ -7,7 +7,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from fastonnx.cli._arguments import model_path, parse_output
+from fastonnx.cli._arguments import model_path, parse_output, takes_stdout
+from fastonnx.cli._saving import show_written
 
 # typer's options take one value each, so the words are left for argparse.
 CONTEXT_SETTINGS = {"ignore_unknown_options": True}
@@ -23,7 +24,7 @@ def command(
     of the model's inputs that it needs. Without --outputs, it has the model's outputs. MODEL and OUT may also follow
     the options.
     """
-    from fastonnx.utils import extract_model
+    from fastonnx.utils import extract_to_file
 
     parser = _Parser(add_help=False, allow_abbrev=False)
     for option in ("--inputs", "--outputs"):
@@ -35,7 +36,9 @@ def command(
         parser.error("give --inputs, --outputs or both")
     model, out = _paths(paths, [*(given.inputs or ()), *(given.outputs or ())])
     target = parse_output(out)
-    extract_model(model_path(model), target, _names(given.inputs), _names(given.outputs), check_model=check)
+    part = extract_to_file(model_path(model), target, _names(given.inputs), _names(given.outputs), check_model=check)
+    if not takes_stdout(target, False):
+        show_written(part, target)
 
 
 def _paths(loose: list[str], lists: list[list[str]]) -> list[str]:

@@ -4,22 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from fastonnx import _graph
-from fastonnx._graph import CycleError, GraphError, ValueIndex
+from fastonnx._graph import GraphError, ValueIndex
 from fastonnx._proto import FunctionProto, GraphProto, NodeProto
-
-__all__ = [
-    "CycleError",
-    "GraphError",
-    "ValueIndex",
-    "captured_values",
-    "remove_dead_nodes",
-    "rename_values",
-    "replace_uses",
-    "sort_topologically",
-    "subgraphs",
-    "value_names",
-    "walk_nodes",
-]
 
 
 def subgraphs(node: NodeProto) -> list[GraphProto]:
