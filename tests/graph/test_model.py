@@ -11,6 +11,7 @@ from fastonnx.graph import (
     Model,
     NodeWriter,
     Reference,
+    collector_paused,
     edit,
     is_random,
     passages,
@@ -284,3 +285,16 @@ def test_leaving_ir_version_3_takes_the_initializers_off_the_inputs_with_no_othe
     model = opened(text, opset=8, ir_version=3, w=np.float32([1, 2]))
     model.ir_version = 4
     assert [each.name for each in model.to_proto().graph.input] == ["x"]
+
+
+def test_closing_frees_the_nodes_without_the_collector():
+    chain = " ".join(f"v{n + 1} = Add(v{n}, v0)" for n in range(500))
+    message = parse(f"g (float v0) => (float v500) {{ {chain} }}")
+    before = message.SerializeToString()
+    with collector_paused():
+        gc.collect()
+        model = Model(message)
+        model.close()
+        del model
+        assert gc.collect() < 100
+    assert message.SerializeToString() == before

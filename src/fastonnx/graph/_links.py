@@ -338,6 +338,17 @@ def _place(graph: Graph, node: Node, follower: Node) -> None:
     graph._length += 1
 
 
+def cut(graph: Graph) -> None:
+    """Empties the graph and breaks every circle of references, so that counting them frees its nodes and values."""
+    for node in nodes_of(graph):
+        node._next = node._previous = graph._end
+        node._graph, node._graphs, node._inputs, node._outputs = None, NO_GRAPHS, (), ()
+    for value in graph._values.values():
+        value._graph = None
+    graph._end._next = graph._end._previous = graph._end
+    graph._values, graph._length = {}, 0
+
+
 def unlink(node: Node) -> None:
     """Its own `_next` stays, so that a loop that stands on it can go on."""
     node._previous._next, node._next._previous = node._next, node._previous

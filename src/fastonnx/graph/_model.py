@@ -20,6 +20,7 @@ from fastonnx._graph import (
     opset_versions,
 )
 from fastonnx._proto import IR_VERSION, AttributeProto, FunctionProto, GraphProto, ModelProto
+from fastonnx.graph import _links as links
 from fastonnx.graph._body import Graph
 from fastonnx.graph._encoding import encode_graph, encode_node, write_opsets
 from fastonnx.graph._links import TRAINED
@@ -145,6 +146,12 @@ class Model:
             yield
         finally:
             self._watcher = former
+
+    def close(self) -> None:
+        """Frees the nodes and values now, which is faster than leaving them to the collector. Do not use it again."""
+        for graph in list(self.graphs()):
+            links.cut(graph)
+            graph._initializers, graph._inputs, graph._outputs, graph._descriptions = {}, [], [], []
 
     def to_proto(self) -> ModelProto:
         """A new message with every edit, sharing the weights. What no edit touched has the bytes that it had.
