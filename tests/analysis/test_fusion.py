@@ -2,6 +2,7 @@ import graphlib
 import random
 
 from fastonnx import analysis
+from fastonnx.graph import Model
 from support.modeling import floats, model_of
 
 
@@ -89,3 +90,8 @@ def test_in_random_graphs_regions_form_no_cycle_and_hide_no_value():
             order.add(group[reader], *{group[name] for name in names} - {group[reader]})
         order.prepare()
     assert fused > 300
+
+
+def test_an_open_model_stays_open():
+    model = Model(model_of("g (float[4] x) => (float[4] y) { t = Relu(x) y = Neg(t) }"))
+    assert len(analysis.fusion_regions(model)) == len(analysis.fusion_regions(model)) == 1

@@ -15,6 +15,7 @@ from fastonnx._proto import ModelProto
 from fastonnx._symbolic import Tensor, Type
 from fastonnx.analysis._executions import Buffer, Execution, NodeCost
 from fastonnx.analysis._figures import Amount, total
+from fastonnx.analysis._models import opened
 from fastonnx.analysis._operators import work_of
 from fastonnx.analysis._profile import traced
 from fastonnx.graph import Model, Operator, collector_paused
@@ -52,7 +53,11 @@ def fusion_regions(model: ModelProto | Model, dims: Mapping[str, int] | None = N
     which may hold a normalisation or end in a reduction. `dims` is as for `profile`.
     """
     with collector_paused():
-        return regions_of(traced(model, dims)[0].executions)
+        own = opened(model)
+        regions = regions_of(traced(own, dims)[0].executions)
+        if own is not model:
+            own.close()
+        return regions
 
 
 def regions_of(executions: Sequence[Execution]) -> list[Region]:

@@ -80,10 +80,8 @@ class Describer:
             subject = f"weight {quote(x.name)}"
             if x.name != y.name:
                 subject += f" (now {quote(y.name)})" + (f" of {_subject(reader)}" if reader else "")
-            scope = self._scope(self._first.weights[x])
-            yield Change(
-                "weight", "changed", subject, str(x), str(y), printable(x.name), printable(y.name), scope, values
-            )
+            old, new, scope = printable(x.name), printable(y.name), self._scope(self._first.weights[x])
+            yield Change("weight", "changed", subject, str(x), str(y), old, new, scope, values)
 
     def _spare_weights(self) -> Iterator[Change]:
         """Those that no pair of nodes reads. They are part of an added or removed node, unless nothing reads them."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable
 from functools import partial
+from operator import attrgetter
 
 from fastonnx.diff._alignment import align
 from fastonnx.diff._edits import Edits
@@ -18,6 +19,7 @@ _FEWEST_TELLING_ELEMENTS = 4  # Smaller weights are axes and scalars, which unre
 _LONGEST_REFINED = 2000  # A longer list that covers most of the graph is not worth another attempt to shorten it.
 _LONGEST_RETRIED = 5000  # A longer one is not worth a second attempt if it is nearly as short as the labels allow.
 _NEARLY = 1.25
+_NAME = attrgetter("name")
 
 
 def match(first: Structure, second: Structure, *, named: bool) -> Edits:
@@ -28,8 +30,7 @@ def match(first: Structure, second: Structure, *, named: bool) -> Edits:
         best = _complete(pairing)
         if not best.count or (best.count > _LONGEST_RETRIED and best.count <= _NEARLY * _unlike(first, second)):
             return best
-    first.link_users()
-    second.link_users()
+    pairing.link_users()
     tried: list[dict[Vertex, Vertex]] = []
     for strategy in (_by_names, _by_sources_first, _by_users_first, _by_weights_first):
         pairing = Pairing(first, second, named=named)
@@ -55,8 +56,8 @@ def _unlike(first: Structure, second: Structure) -> int:
 
 def _by_names(pairing: Pairing) -> bool:
     before = len(pairing.paired)
-    pairing.pair_unique(lambda vertex: (vertex.kind, vertex.name) if vertex.role == "node" and vertex.name else None)
-    pairing.pair_unique(lambda node: (node.kind, *[v and v.name for v in node.outputs]) if node.outputs else None)
+    pairing.pair_unique(lambda v: (v.kind, name) if v.role == "node" and (name := v.subject.name) else None)
+    pairing.pair_unique(lambda v: (v.kind, *map(_NAME, filter(None, v.subject.outputs))) if v.role == "node" else None)
     return len(pairing.paired) > before
 
 
@@ -81,13 +82,12 @@ def _by_weights_first(pairing: Pairing) -> bool:
 
 
 def _complete(pairing: Pairing) -> Edits:
-    first, second = pairing.first, pairing.second
+    most = min(len(pairing.first.vertices), len(pairing.second.vertices))
     steps = (_by_weights, align, Pairing.pair_twins, _by_operands, _by_dead_ends, align, _by_replacement, align)
     for step in steps:
-        if len(pairing.paired) == min(len(first.vertices), len(second.vertices)) or pairing.is_hopeless:
+        if len(pairing.paired) == most or pairing.is_hopeless:
             break
-        first.link_users()
-        second.link_users()
+        pairing.link_users()
         step(pairing)
     return Edits(pairing)
 

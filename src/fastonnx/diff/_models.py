@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import count
 from typing import Any, cast, get_args
 
@@ -35,7 +35,9 @@ def diff(a: ModelProto | str | os.PathLike[str], b: ModelProto | str | os.PathLi
         ValueError: A file has no graph, a graph has a cycle, or a tensor's data does not fit its type and shape.
     """
     with collector_paused():
-        return _Comparison(_Side(a, "a"), _Side(b, "b")).result()
+        first, second = _Side(a, "a"), _Side(b, "b")
+        with closing(first.model), closing(second.model):
+            return _Comparison(first, second).result()
 
 
 class _Side:
@@ -93,6 +95,8 @@ class _Comparison:
         describer = Describer(match(first, second, named=not a.is_function), scope)
         yield from describer.changes()
         self._has_other_weights |= describer.has_other_weights
+        first.close()
+        second.close()
 
     def _functions(self) -> Iterator[Change]:
         old, new = self._first.model.functions, self._second.model.functions
@@ -130,14 +134,11 @@ def _signature(function: FunctionProto) -> str:
 
 
 def _opsets(a: ModelProto | FunctionProto, b: ModelProto | FunctionProto, scope: tuple[str, ...]) -> Iterator[Change]:
-    old, new = (
-        {printable(domain or "ai.onnx"): str(version) for domain, version in opset_versions(owner).items()}
-        for owner in (a, b)
-    )
+    old, new = ({domain or "ai.onnx": str(number) for domain, number in opset_versions(x).items()} for x in (a, b))
     for domain in old | new:
         if (before := old.get(domain)) != (after := new.get(domain)):
-            action, subject = action_between(before, after), f"opset {quote(domain)}"
-            yield Change("opset", action, subject, before, after, before and domain, after and domain, scope)
+            action, name = action_between(before, after), printable(domain)
+            yield Change("opset", action, f"opset {quote(name)}", before, after, before and name, after and name, scope)
 
 
 def _metadata(model: ModelProto) -> dict[str, Any]:

@@ -60,6 +60,16 @@ class Pairing:
                     for x, y in zip(firsts, seconds, strict=True):
                         self._record(x, y)
 
+    def link_users(self) -> None:
+        """Graphs that line up from their outputs, as most do, never need this."""
+        for vertex in () if hasattr(self.first.root, "users") else (*self.first.vertices, *self.second.vertices):
+            vertex.users, level = [], 0
+            for slot, source in enumerate(vertex.sources):
+                if source is not None:
+                    source.users.append((vertex, slot))
+                    level = level if level > source.level else source.level + 1
+            vertex.level = level
+
     def unpaired(self, vertices: Iterable[Vertex]) -> list[Vertex]:
         partner = self.partner
         return [vertex for vertex in vertices if vertex not in partner]
@@ -98,10 +108,7 @@ class Pairing:
             a = paired[start]
             start += 1
             for x, y in zip(a.sources, partner[a].sources):  # noqa: B905
-                if x is None or y is None:
-                    if x is not y:
-                        return False
-                elif not ((x.kind == y.kind or can_replace(x, y)) and self.pair(x, y)):
+                if (x or y) and not (x and y and can_replace(x, y) and self.pair(x, y)):
                     return False
         return True
 

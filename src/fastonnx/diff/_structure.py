@@ -42,7 +42,7 @@ class Vertex:
     members: Sequence[Vertex] = ()
     """The nodes of a body, or the bodies of a node."""
     users: list[tuple[Vertex, int]] = field(init=False)
-    """Each vertex that reads it, with the slot. Only `Structure.link_users` sets this and `level`."""
+    """Each vertex that reads it, with the slot. Only `Pairing.link_users` sets this and `level`."""
     level: int = field(init=False)
     """The length of the longest path that leads to it."""
 
@@ -100,15 +100,11 @@ class Structure:
         self.root = Vertex(self, "body", None, "", labels["root"], Attributes(defaults, None))
         self._add_body(self.root, graph, 0)
 
-    def link_users(self) -> None:
-        """Graphs that line up from their outputs, as most do, never need this."""
-        for vertex in () if hasattr(self.root, "users") else self.vertices:
-            vertex.users, level = [], 0
-            for slot, source in enumerate(vertex.sources):
-                if source is not None:
-                    source.users.append((vertex, slot))
-                    level = level if level > source.level else source.level + 1
-            vertex.level = level
+    def close(self) -> None:
+        """Breaks the circles of references, which spares the collector its slow search for them."""
+        for vertex in self.vertices:
+            vertex.parent, vertex.sources = None, ()
+        vars(self).clear()
 
     @cached_property
     def unread_weights(self) -> set[StoredTensor]:
@@ -194,11 +190,12 @@ class Structure:
 
     def _add(self, vertex: Vertex, description: int, reads: tuple[Value | None, ...]) -> Vertex:
         vertex.reads = reads = reads if not reads or reads[-1] is not None else _trimmed(reads)
-        try:
-            vertex.sources = tuple(map(self._sources.__getitem__, reads))
-        except KeyError:
-            vertex.sources = tuple([self._free(v) if v and v not in self._sources else self._sources[v] for v in reads])
-        vertex.label = self._labels[vertex.kind, description, *map(self.marks.get, reads)]
+        known, marks, sources = self._sources, self.marks, []
+        label: list[Hashable] = [vertex.kind, description]
+        for value in reads:
+            sources.append(self._free(value) if value and value not in known else known[value])
+            label.append(marks.get(value))
+        vertex.sources, vertex.label = tuple(sources), self._labels[tuple(label)]
         self.vertices.append(vertex)
         return vertex
 
