@@ -27,6 +27,7 @@ from fastonnx._graph.functions import (
 from fastonnx._graph.index import ValueIndex
 from fastonnx._graph.mentions import sharding_specs
 from fastonnx._graph.names import (
+    NODE_VALUES,
     NameSource,
     all_names,
     declared_names,
@@ -44,7 +45,7 @@ from fastonnx._graph.opsets import (
     opset_versions,
     set_opset_version,
 )
-from fastonnx._graph.order import dependency_order, sort_topologically, topological_order
+from fastonnx._graph.order import dependency_order, reorder, sort_topologically, topological_order
 from fastonnx._graph.prune import Slice, backward_slice, keep_only, keep_slice, remove_dead_nodes
 from fastonnx._graph.rename import Unhider, prefix_values, rename_values, replace_uses
 from fastonnx._graph.scopes import captures, data_flow, node_reads
@@ -65,6 +66,7 @@ from fastonnx._graph.wiring import wired
 __all__ = [
     "FIRST_IR_WITH_DEFAULTS",
     "FIRST_IR_WITH_OPSETS",
+    "NODE_VALUES",
     "Body",
     "CycleError",
     "FunctionKey",
@@ -116,6 +118,7 @@ __all__ = [
     "quote_all",
     "remove_dead_nodes",
     "rename_values",
+    "reorder",
     "replace_strings",
     "replace_uses",
     "resolve_attributes",

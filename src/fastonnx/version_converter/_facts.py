@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property, reduce
 from typing import NamedTuple, TypeAlias
 
-from fastonnx._graph import FunctionTable, copy_of, function_key, model_bodies, output_names, root_bodies
-from fastonnx._graph.names import NODE_VALUES
+from fastonnx._graph import NODE_VALUES, FunctionTable, copy_of, function_key, model_bodies, output_names, root_bodies
 from fastonnx._proto import FunctionProto, ModelProto, NodeProto
 from fastonnx._symbolic import in_common
 from fastonnx.shape_inference import UNTYPED, InferredBody, Type, infer

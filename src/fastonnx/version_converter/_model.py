@@ -8,6 +8,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from fastonnx._graph import (
+    FIRST_IR_WITH_DEFAULTS,
+    FIRST_IR_WITH_OPSETS,
     Body,
     FunctionKey,
     FunctionTable,
@@ -31,11 +33,10 @@ from fastonnx._graph import (
     subgraphs_by_position,
     walk_bodies,
 )
-from fastonnx._graph.opsets import FIRST_IR_WITH_DEFAULTS, FIRST_IR_WITH_OPSETS
 from fastonnx._proto import FunctionProto, GraphProto, ModelProto, NodeProto, OperatorSetIdProto, TensorProto
 from fastonnx.defs import onnx_opset_version
 from fastonnx.graph import Model, decoded, erase_unused, replace_node
-from fastonnx.helper._versions import find_min_ir_version_for
+from fastonnx.helper import find_min_ir_version_for
 from fastonnx.shape_inference import with_input_names
 from fastonnx.version_converter._errors import ConvertError, Refusal
 from fastonnx.version_converter._facts import Entry, Facts, Place

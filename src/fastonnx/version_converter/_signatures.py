@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from fastonnx._graph import quote
-from fastonnx._graph.describe import printable
+from fastonnx._graph import printable, quote
 from fastonnx.defs import OpSchema, find_schema, operator_versions
 from fastonnx.shape_inference import Contradiction, Type, check_constraints
 from fastonnx.version_converter._draft import Draft, default_of, without_trailing_gaps

@@ -14,11 +14,11 @@ from fastonnx._graph import (
     copy_of,
     function_key,
     keep_only,
+    printable,
     resolve_attributes,
     root_bodies,
     walk_bodies,
 )
-from fastonnx._graph.describe import printable
 from fastonnx._limits import MAX_INLINED_NODES
 from fastonnx._proto import AttributeProto, FunctionProto, ModelProto, NodeProto, find_messages
 

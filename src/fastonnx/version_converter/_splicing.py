@@ -9,10 +9,10 @@ from fastonnx._graph import (
     copy_of,
     declared_names,
     keep_only,
+    printable,
+    reorder,
     replace_strings,
 )
-from fastonnx._graph.describe import printable
-from fastonnx._graph.order import reorder
 from fastonnx._proto import NodeProto
 from fastonnx.version_converter._rewrite import Recipe, stand_ins
 
