@@ -129,3 +129,15 @@ def test_a_call_may_omit_inputs_and_outputs():
     text = """g (x) => (y) { y, "" = local.F(x) }
         <domain: "local", opset_import: ["": 21]> F (x, low) => (y, z) { y = Clip(x, low)  z = Neg(low) }"""
     assert ReferenceEvaluator(model_of(text)).run(None, {"x": np.float32(-2)}) == [-2]
+
+
+def test_a_repeated_node_runs_once_unless_it_differs_or_is_random(monkeypatch):
+    calls, pad_with = [], slicing._pad_with
+    monkeypatch.setattr(slicing, "_pad_with", lambda *arguments: calls.append(1) or pad_with(*arguments))
+    text = """g (x) => (a, b, c, r, s) <int64[2] p = {0, 1}, int64[2] same = {0, 1}, int64[2] other = {1, 0}> {
+        copy = Identity(x)  a = Pad(x, p)  b = Pad(copy, same)  c = Pad(x, other)
+        r = RandomNormalLike(x)  s = RandomNormalLike(x)
+    }"""
+    a, b, c, r, s = ReferenceEvaluator(model_of(text)).run(None, {"x": np.float32([5])})
+    assert (a.tolist(), b.tolist(), c.tolist(), len(calls)) == ([5, 0], [5, 0], [0, 5], 2)
+    assert r != s

@@ -15,6 +15,7 @@ from fastonnx.graph import Graph, Node, Value, is_random, sorted_nodes
 from fastonnx.reference._engine.failures import explained
 from fastonnx.reference._engine.nesting import Call, ControlFlow, Expansion, HeldGraph
 from fastonnx.reference._engine.operators import Method, Operators, kernel_keywords, kernel_of, kernel_step
+from fastonnx.reference._engine.sharing import without_repeats
 from fastonnx.reference._engine.steps import Plan, Step
 from fastonnx.reference._engine.streaming import banded_matrix, banded_step
 from fastonnx.reference._engine.weights import Weights
@@ -98,11 +99,13 @@ class _Draft:
             return
         for value in node.reads:
             self._resolve(value, node)
-        folds = self._can_fold(node, method)
+        is_pure = self._is_pure(node, method)
+        folds = is_pure and all(map(self._constants.__contains__, node.inputs))
         try:
             step = self._step(node, method, specialize=self._planner.optimized and not folds)
         except Contradiction as failure:
             raise explained(failure, node, ()) from None
+        step.is_pure = is_pure
         # What the caller gives stands, even if its node runs for the sake of another output.
         step.writes = [object() if value in self._variables else value for value in node.outputs]
         if not (folds and self._fold(step)):
@@ -114,6 +117,8 @@ class _Draft:
         for value in filter(None, wanted):
             self._resolve(value, None)
         keys = [self._streamed(value, None) for value in wanted]
+        if self._planner.optimized and not self._planner.observed:
+            self._steps, keys = without_repeats(self._steps, self._constants, keys)
         return Plan(self._given, self._constants, self._steps, keys, keeps_inputs=self._planner.observed)
 
     def _resolve(self, value: Value, reader: Node | None) -> None:
@@ -192,10 +197,10 @@ class _Draft:
         step.takes_trace, step.is_kernel = True, False
         return step
 
-    def _can_fold(self, node: Node, method: Method) -> bool:
+    def _is_pure(self, node: Node, method: Method) -> bool:
         if not self._planner.optimized or method in (Method.OVERRIDE, Method.CALL) or node.subgraphs:
             return False
-        return all(map(self._constants.__contains__, node.inputs)) and node.traits.known and not is_random(node)
+        return node.traits.known and not (node.traits.random and is_random(node))
 
     def _fold(self, step: Step) -> bool:
         """Runs the step now. False if its results are too large to keep."""

@@ -13,11 +13,12 @@ from fastonnx.graph import Node, Value
 from fastonnx.reference._engine.failures import explained
 from fastonnx.reference._engine.observing import NodeRun, Trace
 from fastonnx.reference._errors import EvaluationError
-from fastonnx.reference._kernels._buffers import spare_arrays
+from fastonnx.reference._kernels._buffers import SMALLEST_REUSED, spare_arrays
 from fastonnx.reference._kernels._registry import Array, Compute, Widening
 from fastonnx.reference._kernels._widening import is_narrow_float, narrowed, widened
 
 _OMITTED = 0  # The slot that always holds None.
+_ARRAY = np.ndarray
 
 
 class Step:
@@ -34,12 +35,15 @@ class Step:
         self.takes_trace = False  # Whether `compute` runs a plan, and so gets the trace before its inputs.
         self.is_kernel = True  # Else it runs other steps or a user's code, whose errors pass as they are.
         self.is_observed = True
+        self.is_pure = (
+            False  # Whether it computes its node by our own means, and the same inputs give the same outputs.
+        )
         self.alike: Sequence[Sequence[int]] = ()  # Inputs that must have one element type. The first run checks them.
         # The plan fills these in.
-        self.sources: Sequence[int] = ()
-        self.targets: Sequence[int] = ()
-        self.last_reads: Sequence[int] = ()
-        self.dying: Sequence[int] = ()  # The positions of the inputs that no later step reads.
+        self.sources: list[int] = []
+        self.targets: list[int] = []
+        self.last_reads: list[int] = []
+        self.dying: list[int] = []  # The positions of the inputs that no later step reads.
 
     def run(self, inputs: list[Any], trace: Trace | None) -> Sequence[Any]:
         try:
@@ -48,11 +52,11 @@ class Step:
             if self.widen and _has_narrow_float(inputs):
                 return self._run_widened(inputs)
             if self.takes_spare:
-                spare = spare_arrays(inputs, self.dying)
+                spare = spare_arrays(inputs, self.dying) if _has_large_array(inputs, self.dying) else ()
                 results = self.compute(*inputs, spare=spare)
             else:
                 results = self.compute(trace, *inputs) if self.takes_trace else self.compute(*inputs)
-            return (results,) if type(results) is np.ndarray and len(self.writes) == 1 else self._completed(results)
+            return (results,) if type(results) is _ARRAY and len(self.writes) == 1 else self._completed(results)
         except (EvaluationError, RecursionError):
             raise
         except Exception as error:
@@ -84,7 +88,14 @@ class Step:
 
 def _has_narrow_float(inputs: list[Any]) -> bool:
     for each in inputs:  # noqa: SIM110 (a generator would cost more than most small kernels)
-        if type(each) is np.ndarray and each.itemsize < 4 and is_narrow_float(each.dtype):
+        if type(each) is _ARRAY and each.itemsize < 4 and is_narrow_float(each.dtype):
+            return True
+    return False
+
+
+def _has_large_array(inputs: list[Any], positions: list[int]) -> bool:
+    for position in positions:
+        if type(inputs[position]) is _ARRAY and inputs[position].nbytes >= SMALLEST_REUSED:
             return True
     return False
 
@@ -107,9 +118,9 @@ class Plan:
         *,
         keeps_inputs: bool,
     ) -> None:
-        self._steps = steps
+        self._steps = list(steps)
         self._initial: list[Any] = [None] * (1 + len(given))
-        self._given = slice(1, 1 + len(given))
+        self._given_count = len(given)
         slots: dict[object, int] = {None: _OMITTED} | {value: slot for slot, value in enumerate(given, 1)}
 
         def slot_of(key: object) -> int:
@@ -130,18 +141,17 @@ class Plan:
 
     def run(self, given: Sequence[Any], trace: Trace | None) -> list[Any]:
         slots = self._initial.copy()
-        slots[self._given] = given
-        read = slots.__getitem__
+        slots[1 : 1 + self._given_count] = given
         for step in self._steps:
-            inputs = list(map(read, step.sources))
+            inputs = [slots[slot] for slot in step.sources]
             for slot in step.last_reads:  # Before the step, so that it can tell that it alone has them.
                 slots[slot] = None
             outputs = step.run(inputs, None) if trace is None else _observed(step, inputs, trace)
             for position, slot in enumerate(step.targets):
                 if slot:
                     slots[slot] = outputs[position]
-            del outputs
-        return list(map(read, self._wanted))
+            outputs = ()
+        return [slots[slot] for slot in self._wanted]
 
 
 def _observed(step: Step, inputs: list[Any], trace: Trace) -> Sequence[Any]:
