@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from fastonnx._graph import canonical_domain
@@ -76,6 +76,12 @@ class NodeInferencer:
         engine = Engine((), self._engine.functions.values(), Options(check_type=True))
         engine.symbols = self._engine.symbols
         return engine
+
+    def subgraph_outputs(self, graph: GraphProto, inputs: Sequence[Type], captured: Mapping[str, Type]) -> Outputs:
+        """The types of the outputs of one trip through a subgraph. Raises Contradiction if it takes other inputs."""
+        scope = InferredBody(graph, self._operators, (captured,))
+        self._engine.enter_subgraph(scope, inputs)
+        return self._engine.run(scope).outputs
 
     def given(self, declared: Type) -> Type:
         """The type of a new input, with a symbol for each unknown size."""
