@@ -101,6 +101,16 @@ def test_class_scores_have_their_agreement_and_divergence(name, form):
     assert judged(a, b, name="hidden").outputs[0].scores is None
 
 
+@pytest.mark.parametrize(
+    ("last", "has_scores"),
+    [("MatMul(e, head)", True), ("MatMul(e, square)", False), ("Gemm(e, square)", True), ("Tanh(e)", False)],
+)
+def test_a_head_is_known_by_its_nodes_whatever_its_name(last, has_scores):
+    weights = {"table": (30, 4), "head": (4, 30), "square": (4, 4)}
+    subject = model("(int64[n] ids) => (y)", f"e = Gather(table, ids) y = {last}", **weights)
+    assert (compare(subject, subject).outputs[0].scores is not None) == has_scores
+
+
 def test_a_common_offset_does_not_hide_ruined_logits():
     a, unrelated = RANDOM.standard_normal((2, 2, 100)) * 2 - 30
     assert judged(a, unrelated, LOSSY).passes()

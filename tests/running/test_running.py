@@ -59,6 +59,12 @@ def test_a_pattern_that_matches_nothing_is_an_error():
         run(layers(1), values=["m0", "conv*"])
 
 
+def test_outputs_and_values_come_from_the_same_draw():
+    subject = model("(float[4] x) => (y)", "r = RandomNormalLike(x) y = Neg(r)")
+    (result,) = run(subject, values="r").runs
+    assert np.array_equal(result["y"], -result["r"])
+
+
 def origin(body, x, **weights):
     return run(model("(float[2] x) => (y)", body, **weights), {"x": x}).runs[0].origin
 

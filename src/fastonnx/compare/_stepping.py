@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastonnx._element_types import ELEMENT_TYPES, element_type_of
-from fastonnx._graph.opsets import FIRST_IR_WITH_DEFAULTS
+from fastonnx._graph import FIRST_IR_WITH_DEFAULTS
 from fastonnx._limits import MAX_LOCATE_STEP_BYTES
 from fastonnx._proto import ModelProto
 from fastonnx._symbolic import OptionalOf, Tensor

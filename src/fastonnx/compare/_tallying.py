@@ -119,15 +119,23 @@ class _ScoreTally:
 
 
 def _may_be_logits(output: Value) -> bool:
-    """It is named like scores, or a dense layer with a bias or a LogSoftmax gives it."""
+    """It is named like scores, or a dense layer with a bias, a LogSoftmax or a language model's head gives it."""
     node = output.producer
     while node is not None and (node.traits.casts or node.traits.reshapes) and (source := node.input(0)):
         node = source.producer
     is_dense = node is not None and (
         node.op in ("Gemm", "LogSoftmax")
         or (node.op == "Add" and any(each.traits.multiplies for each in producers(node)) and output.rank == 2)
+        or (node.traits.multiplies and _spans_vocabulary(output))
     )
     return bool(is_dense or _LOGITS.search(output.name)) and not _FEATURES.search(output.name)
+
+
+def _spans_vocabulary(output: Value) -> bool:
+    """Whether its last axis has an element for each row of a stored table that the model looks up."""
+    tables = [node.input(0) for node in output.graph if node.op == "Gather"]
+    rows = {table.shape[0] for table in tables if table and table.is_initializer and table.shape and table.rank == 2}
+    return not rows.isdisjoint((output.shape or ())[-1:])
 
 
 def _by_class(value: Any) -> Array | None:
