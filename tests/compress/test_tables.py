@@ -69,6 +69,13 @@ def test_the_frequencies_of_angles_are_kept(tmp_path, to):
 
 
 @pytest.mark.parametrize("to", TARGETS)
+def test_all_that_computes_a_frequency_which_is_summed_into_a_phase_is_kept(tmp_path, to):
+    body = """h = MatMul(x, table) t = Tanh(h) rate = MatMul(t, table) time = Constant<value_int = 1>()
+        phase = CumSum(rate, time) z = Sin(phase)"""
+    assert_kept(beside_product(normal(32, 32), body), tmp_path, to)
+
+
+@pytest.mark.parametrize("to", TARGETS)
 def test_an_embedding_with_a_padding_row_and_a_few_large_columns_is_converted(tmp_path, to):
     table = normal(32, 64)
     table[0], table[:, 7] = 0, table[:, 7] * 10

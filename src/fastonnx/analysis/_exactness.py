@@ -18,14 +18,17 @@ class Exactness:
         nodes = list(model.all_nodes())
         counted = flow.upstream((value for node in nodes if _counts(node) for value in node.inputs), _is_light)
         compared = flow.upstream((value for node in nodes if _compares(node) for value in node.inputs), _is_light)
-        self.values = counted | compared
+        angles = flow.upstream((node.input(0) for node in nodes if node.op in _PERIODIC), _is_light)
+        # A frequency that is summed into a phase of thousands of turns needs every digit, however it was computed.
+        rates = (node.input(0) for node in nodes if node.op == "CumSum" and not angles.isdisjoint(node.outputs))
+        self.values = counted | compared | flow.upstream(rates, _reads_elements)
         """What is compared, made whole, used as an angle or given to a classical model, and the light work before."""
 
         steep = (node.input(int(node.op == "Div")) for node in nodes if node.op in _STEEP or node.op == "Div")
         amplified = flow.upstream(steep, lambda node, slot: _is_light(node, slot) and not node.traits.reduces)
         products = [node for node in nodes if node.traits.multiplies or node.traits.recurrent]
         results = (value for node in products for value in node.outputs)
-        hidden = flow.downstream(results, lambda node, _: not node.traits.reads_type_only)
+        hidden = flow.downstream(results, _reads_elements)
         self.nodes = {node for node in nodes if node.traits.indexes and not amplified.isdisjoint(node.outputs)}
         """Look-ups of such as logits or divisors, and products that make angles or ids from the model's input."""
         self.nodes.update(
@@ -38,11 +41,17 @@ def is_thin(weight: Weight) -> bool:
     return weight.elements <= _MOST_COORDINATES * max(weight.shape, default=1)
 
 
+def _reads_elements(node: Node, _: int) -> bool:
+    return not node.traits.reads_type_only
+
+
 def _is_light(node: Node, slot: int) -> bool:
     """Whether an error in this input reaches the output without being averaged with many others."""
     traits = node.traits
     if traits.moves or traits.casts:
         return traits.moves_input(slot) or (traits.casts and slot == 0)
+    if node.op in ("Resize", "Upsample"):
+        return slot == 0
     return traits.elementwise or traits.sweeps or (traits.reduces and node.op.startswith("Reduce"))
 
 
