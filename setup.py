@@ -18,6 +18,8 @@ DIRECTIVES = {
 }
 # GCC inlines memset as `rep stos`, which takes longer to start than a small object takes to clear.
 C_FLAGS = ["-O2", "-g0", "-fno-builtin-memset"]
+# Loops over floats are vectorised only if they need not set errno or raise the processor's flags. No result changes.
+LOOP_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"]
 
 
 def compiled_modules():
@@ -27,7 +29,9 @@ def compiled_modules():
         Extension(
             ".".join(types.relative_to("src").with_suffix("").parts),
             [types.with_suffix(".py").as_posix()],
-            extra_compile_args=[] if os.name == "nt" else C_FLAGS,
+            include_dirs=[types.parent.as_posix()],
+            depends=[header.as_posix() for header in types.parent.glob("*.h")],
+            extra_compile_args=[] if os.name == "nt" else LOOP_FLAGS if types.parent.name == "_loops" else C_FLAGS,
         )
         for types in sorted(Path("src").rglob("*.pxd"))
     ]

@@ -79,3 +79,6 @@ MAX_KEPT_WEIGHT_BYTES = 768 * 2**20
 
 # Memory that each thread of the evaluator keeps for later values while nothing uses it.
 MAX_IDLE_BUFFER_BYTES = 2**26
+
+# Threads that share one of the evaluator's compiled loops. Memory is too slow to feed more.
+MAX_EVALUATOR_THREADS = 8

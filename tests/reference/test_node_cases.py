@@ -10,6 +10,11 @@ EXCEPTIONS = {
     "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": (
         "It counts as padding what `ceil_mode` lets a window overhang. ONNX Runtime and PyTorch do not."
     ),
+    **{
+        case.name: "The body takes the logarithm of a sum that has rounded to 1. onnx's evaluator fails it too."
+        for case in node_cases()
+        if case.name.startswith("test_logsoftmax_small_log_probability") and "expanded" in case.name
+    },
 }
 
 

@@ -39,7 +39,7 @@ def test_a_large_mean_does_not_swamp_the_variance():
     np.testing.assert_allclose(y, [[-1, 1]], 1e-4)
 
 
-@pytest.mark.parametrize("shape", [(2, 6, 5), (1, 6, 3, 4)])
+@pytest.mark.parametrize("shape", [(2, 6, 5), (1, 6, 3, 4), (2, 6, 30, 40)])
 def test_instances_and_groups_are_normalized_apart(shape):
     inputs = numbers(shape), numbers((6,), seed=1), numbers((6,), seed=2)
     assert_like_onnxruntime("InstanceNormalization", *inputs)

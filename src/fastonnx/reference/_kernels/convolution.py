@@ -10,9 +10,12 @@ import numpy as np
 
 from fastonnx._symbolic import Contradiction, expect_choice, per_axis, windows
 from fastonnx.reference._kernels._buffers import empty
+from fastonnx.reference._kernels._planes import slid
+from fastonnx.reference._kernels._products import convolved
 from fastonnx.reference._kernels._registry import Array, kernel
 from fastonnx.reference._kernels._sliding import Slide, each_tap, slide, sliding
 from fastonnx.reference._kernels._special import logistic
+from fastonnx.reference._kernels.linear_algebra import matmul
 
 _UNFOLDED_ELEMENTS = 2**20  # At a time, so that they are still in a cache when they are multiplied.
 _FEWEST_COLUMNS = 512  # Of such a part. BLAS packs the weights again for each.
@@ -21,18 +24,20 @@ _FEWEST_COLUMNS = 512  # Of such a part. BLAS packs the weights again for each.
 def _unfolded(x: Array, slides: Sequence[Slide]) -> Array:
     """What each tap is on in each window: [batch, channels, *taps, *windows]."""
     columns = empty((*x.shape[:2], *[each.taps for each in slides], *[each.count for each in slides]), x.dtype)
-    columns.fill(0)
-    for tap, outputs, inputs in each_tap(slides):
-        columns[:, :, *tap][outputs] = x[inputs]
+    if not slid("unfold", x, slides, columns):
+        columns.fill(0)
+        for tap, outputs, inputs in each_tap(slides):
+            columns[:, :, *tap][outputs] = x[inputs]
     return columns
 
 
 def _depthwise(x: Array, w: Array, slides: Sequence[Slide], y: Array) -> None:
     """Each filter reads one channel, so there is no product worth the copy."""
+    if slid("sum", x, slides, y, w):
+        return
     y.fill(0)
-    maps = y.reshape(*x.shape[:2], -1, *y.shape[2:])
     for tap, outputs, inputs in each_tap(slides):
-        maps[outputs] += x[:, :, None][inputs] * w[:, 0][:, *tap].reshape(x.shape[1], -1, *[1] * len(slides))
+        y[outputs] += x[inputs] * w[:, 0][:, *tap].reshape(-1, *[1] * len(slides))
 
 
 def _multiply_unfolded(x: Array, w: Array, group: int, slides: Sequence[Slide], y: Array) -> None:
@@ -83,6 +88,8 @@ def conv(
         y.fill(0)
     elif group == len(w) == x.shape[1]:
         _depthwise(x, w, slides, y)
+    elif convolved(x, w, bias, slides, y):
+        return y
     else:
         _multiply_unfolded(x, w, group, slides, y)
     return _add_bias(y, bias)
@@ -118,9 +125,8 @@ def conv_transpose(
     filters = w.reshape(group, channels // group, maps * prod(taps)).swapaxes(1, 2)
     y = empty((batch, group * maps, *[each.size for each in slides]), x.dtype)
     y.fill(0)
-    columns = empty((group, filters.shape[1], prod(sizes)), x.dtype)
     for image, output in zip(x, y, strict=True):
-        np.matmul(filters, np.ascontiguousarray(image).reshape(group, channels // group, prod(sizes)), out=columns)
+        columns = matmul(filters, image.reshape(group, channels // group, prod(sizes)))
         for tap, sources, targets in each_tap(slides):
             output[targets] += columns.reshape(group * maps, *taps, *sizes)[:, *tap][sources]
     return _add_bias(y, bias)

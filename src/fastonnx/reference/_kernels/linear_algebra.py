@@ -6,6 +6,7 @@ import numpy as np
 
 from fastonnx._symbolic import Contradiction
 from fastonnx.reference._kernels._buffers import SMALLEST_REUSED, empty
+from fastonnx.reference._kernels._products import multiplied
 from fastonnx.reference._kernels._registry import Array, kernel
 
 
@@ -24,7 +25,8 @@ def matmul(a: Array, b: Array) -> Array:
     if b.ndim == 2 < a.ndim:  # One large product is faster than one for each matrix of the stack.
         return matmul(a.reshape(-1, a.shape[-1]), b).reshape(*a.shape[:-1], b.shape[1])
     stack = a.shape[:-2] if a.shape[:-2] == b.shape[:-2] else np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    return np.matmul(_for_blas(a), _for_blas(b), out=empty((*stack, a.shape[-2], b.shape[-1]), a.dtype))
+    y = empty((*stack, a.shape[-2], b.shape[-1]), a.dtype)
+    return y if multiplied(a, b, y) else np.matmul(_for_blas(a), _for_blas(b), out=y)
 
 
 @kernel("Gemm", widen=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastonnx._element_types import ELEMENT_TYPES, FLOAT
 from fastonnx._symbolic import Contradiction, check_broadcasts_to, expect_choice, normalize_axis
+from fastonnx.reference._kernels._fusion import fused
 from fastonnx.reference._kernels._registry import Array, kernel
 from fastonnx.reference._kernels._special import softmax
 from fastonnx.reference._kernels._widening import widened
@@ -69,7 +70,18 @@ def group_normalization(x: Array, scale: Array, bias: Array, *, num_groups: int,
     batch, channels, *sizes = x.shape
     groups = x.reshape(batch, num_groups, channels // num_groups, *sizes)
     scale, bias = [each.reshape(min(each.size, num_groups), -1, *[1] * len(sizes)) for each in (scale, bias)]
-    return (_standardized(groups, _axes_from(2, groups), epsilon) * scale + bias).reshape(x.shape)
+    return _scaled(_standardized_groups(groups, epsilon=epsilon), scale, bias).reshape(x.shape)
+
+
+# Two passes, since the scale varies along a group.
+@fused
+def _standardized_groups(groups: Array, *, epsilon: float) -> Array:
+    return _standardized(groups, _axes_from(2, groups), epsilon)
+
+
+@fused
+def _scaled(x: Array, scale: Array, bias: Array) -> Array:
+    return x * scale + bias
 
 
 @kernel("LayerNormalization", widen=(0, None, None))

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastonnx._symbolic import Contradiction, Window, windows
 from fastonnx.reference._kernels._buffers import empty
+from fastonnx.reference._kernels._planes import slid
 from fastonnx.reference._kernels._registry import Array, kernel
 from fastonnx.reference._kernels._sliding import Slide, sliding
 from fastonnx.reference._kernels._special import extremes
@@ -19,6 +20,9 @@ _FIRST_WITHOUT_PADDING_WINDOWS = 22
 
 def _pooled(x: Array, slides: Sequence[Slide], combine: np.ufunc) -> Array:
     """The sum or the maximum of each window."""
+    y = empty((*x.shape[: -len(slides)], *[slide.count for slide in slides]), x.dtype)
+    if slid("sum" if combine is np.add else "max", x, slides, y):
+        return y
     neutral = 0 if combine is np.add else extremes(x.dtype)[0]
     for axis, slide in enumerate(slides, x.ndim - len(slides)):
         y = empty((*x.shape[:axis], slide.count, *x.shape[axis + 1 :]), x.dtype)

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from math import prod
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastonnx._symbolic import Contradiction, expect_choice
+from fastonnx.reference._kernels import _loops
+from fastonnx.reference._kernels._loops.threads import in_parallel
 from fastonnx.reference._kernels._registry import Array
 
 # In the order in which TreeEnsemble numbers them. The older operators list their leaves among the nodes.
@@ -18,7 +21,8 @@ AGGREGATES = ("AVERAGE", "SUM", "MIN", "MAX")
 
 # Every test is whether a feature lies in a closed interval. The next node is for outside it, inside it, or NaN.
 NODE = np.dtype([("low", np.float64), ("high", np.float64), ("feature", np.int32), ("next", np.int32, 3)])
-_PATHS_AT_A_TIME = 2**16
+_PATHS_AT_A_TIME = 2**18
+_PATH_COST = 400  # In simple operations on the elements of a vector.
 
 
 def same_length(**lists: Sequence[object] | Array) -> None:
@@ -95,6 +99,11 @@ class Forest:
         return scores / max(len(self.roots), 1) if self.aggregate == "AVERAGE" else scores
 
     def _vote(self, samples: Array, scores: Array) -> None:
+        if _loops.COMPILED:
+            from fastonnx.reference._kernels._loops.forests import vote
+
+            in_parallel(partial(vote, self, samples, scores), len(samples), _PATH_COST * len(samples) * len(self.roots))
+            return
         rows, reached = np.repeat(np.arange(len(samples)), len(self.roots)), np.tile(self.roots, len(samples))
         moving = np.arange(len(reached))
         while len(moving):
