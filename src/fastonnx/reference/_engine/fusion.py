@@ -7,7 +7,6 @@ settled in the first run with each, by tracing the nodes' own kernels.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from copy import copy
 from typing import Any
 
 from fastonnx._element_types import FLOAT
@@ -101,7 +100,7 @@ class _Group:
         self._schedules: dict[object, Plan] = {}
 
     def _plan(self, steps: Sequence[Step]) -> Plan:
-        return Plan(self.reads, self._constants, list(map(copy, steps)), self.writes, keeps_inputs=False)
+        return Plan(self.reads, self._constants, [step.copy() for step in steps], self.writes, keeps_inputs=False)
 
     def __call__(self, *inputs: Any) -> tuple[Any, ...]:
         if not is_worth_fusing(inputs):

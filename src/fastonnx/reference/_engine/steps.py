@@ -45,6 +45,14 @@ class Step:
         self.last_reads: list[int] = []
         self.dying: list[int] = []  # The positions of the inputs that no later step reads.
 
+    def copy(self) -> Step:
+        """For another plan, which fills in its own slots."""
+        step = Step(self.node, self.compute, self.reads, self.writes)
+        step.widen, step.wide_constants, step.alike = self.widen, self.wide_constants, self.alike
+        step.takes_spare, step.takes_trace, step.is_pure = self.takes_spare, self.takes_trace, self.is_pure
+        step.is_kernel, step.is_observed = self.is_kernel, self.is_observed
+        return step
+
     def run(self, inputs: list[Any], trace: Trace | None) -> Sequence[Any]:
         try:
             if self.alike:
