@@ -8,7 +8,7 @@ from fastonnx.reference import EvaluationError, ReferenceEvaluator
 from fastonnx.reference._kernels import _loops
 from fastonnx.reference._kernels._fusion import Program
 from support.evaluating import assert_close
-from support.numbers import ODD_FLOATS, numbers
+from support.operands import ODD_FLOATS, numbers
 
 UNARY = "Relu LeakyRelu Sigmoid Tanh Erf Neg Abs Sin Cos Gelu Elu Selu Celu Softplus Softsign Mish HardSwish Shrink"
 UNARY = [*UNARY.split(), "HardSigmoid", "Softmax", "LogSoftmax", "LpNormalization"]

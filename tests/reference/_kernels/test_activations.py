@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from support.evaluating import assert_like_onnxruntime, run_node
-from support.numbers import SHAPES, numbers
+from support.operands import SHAPES, numbers
 
 CASES = [
     *[(name, {}) for name in ("Relu", "Sigmoid", "Softplus", "Softsign", "HardSwish", "Mish", "Gelu", "Selu")],

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from support.evaluating import assert_like_onnxruntime
-from support.numbers import numbers, window_attributes
+from support.operands import numbers, window_attributes
 
 
 @pytest.mark.parametrize("seed", range(60))

@@ -6,7 +6,7 @@ import pytest
 
 from fastonnx.reference import EvaluationError
 from support.evaluating import assert_close, assert_like_onnxruntime, run_node
-from support.numbers import ODD_FLOATS, SHAPE_PAIRS, SHAPES, numbers
+from support.operands import ODD_FLOATS, SHAPE_PAIRS, SHAPES, numbers
 
 MATHS = "Abs Neg Sign Floor Ceil Round Reciprocal Sqrt Exp Log Erf Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Atanh"
 

@@ -6,7 +6,7 @@ import pytest
 from fastonnx.reference._kernels import _loops
 from fastonnx.reference._kernels._fusion import Program, fused
 from fastonnx.reference._kernels._special import erf, softmax
-from support.numbers import ODD_FLOATS, numbers
+from support.operands import ODD_FLOATS, numbers
 
 pytestmark = pytest.mark.skipif(not _loops.COMPILED, reason="the plain build has no loops")
 

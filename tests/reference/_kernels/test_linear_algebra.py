@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.evaluating import assert_like_onnxruntime, run_node
-from support.numbers import numbers
+from support.operands import numbers
 
 PRODUCTS = [((3,), (3,)), ((2, 3), (3,)), ((3,), (2, 3, 4)), ((2, 1, 3, 4), (5, 4, 2)), ((2, 0), (0, 3))]
 LARGE_PRODUCTS = [((3, 70, 90), (90, 80)), ((70, 90), (3, 90, 80)), ((2, 1, 70, 90), (3, 90, 80))]

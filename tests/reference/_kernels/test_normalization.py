@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.evaluating import assert_like_onnxruntime, run_node
-from support.numbers import numbers
+from support.operands import numbers
 
 
 @pytest.mark.parametrize("op_type", ["Softmax", "LogSoftmax", "Hardmax"])

@@ -3,7 +3,7 @@ import pytest
 
 from fastonnx.reference import EvaluationError
 from support.evaluating import assert_like_onnxruntime, run_node
-from support.numbers import numbers, window_attributes
+from support.operands import numbers, window_attributes
 
 
 def pooling(seed, dtype=np.float32):

@@ -3,7 +3,7 @@ import pytest
 
 from fastonnx.reference._kernels.linear_algebra import matmul
 from support.evaluating import assert_like_onnxruntime
-from support.numbers import numbers, window_attributes
+from support.operands import numbers, window_attributes
 
 
 def stored(rng, shape):

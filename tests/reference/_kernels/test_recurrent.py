@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from support.evaluating import assert_close, assert_like_onnxruntime, run_node
-from support.numbers import numbers
+from support.operands import numbers
 
 GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 FUNCTIONS = {"RNN": 1, "GRU": 2, "LSTM": 3}

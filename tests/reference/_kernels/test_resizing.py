@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.evaluating import assert_like_onnxruntime, run_node
-from support.numbers import numbers
+from support.operands import numbers
 
 PLACINGS = ["half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"]
 TARGETS = [(np.float32([1, 1, 2, 0.63]),), (np.float32([1, 1, 0.37, 1.53]),), (None, np.array([1, 2, 1, 13]))]

@@ -6,7 +6,7 @@ from sklearn import ensemble
 
 from fastonnx.reference import EvaluationError
 from support.evaluating import assert_close, assert_like_onnxruntime, evaluate, run_node
-from support.numbers import numbers
+from support.operands import numbers
 from support.oracle import run
 
 ML = "ai.onnx.ml"
