@@ -109,46 +109,37 @@ def test_pickles_of_onnx_load(python, without):
     assert python.switched(program, without=without) == "Relu m"
 
 
-def test_the_installed_evaluator_and_backend_run_on_our_messages(python):
+@either_way
+def test_the_evaluator_and_the_backends_base_are_ours(python, without):
     program = """
         import numpy as np
-        import onnx
-        from onnx.backend.base import Backend
-        from onnx.backend.test.case.node import cast
-        from onnx.reference import ReferenceEvaluator
-        model = onnx.parser.parse_model('''<ir_version: 10, opset_import: ["" : 21]>
-            g (float[2] x, bool c) => (float[2] y) <float[2] w = {1, 2}> {
-                y = If (c) <then_branch = t () => (a) { s = Mul(x, w)  a = LeakyRelu <alpha = 0.5> (s) },
-                            else_branch = e () => (b) { b = Identity(x) }> }''')
-        Backend.prepare(model)
-        print(ReferenceEvaluator(model).run(None, {"x": np.float32([-2, 3]), "c": np.array(True)})[0].tolist())
-        codes = np.int8([[1, -2, -1]])
-        print(onnx.numpy_helper._pack_4bitx2(codes).tolist(), onnx.numpy_helper._pack_2bitx4(codes).tolist())
-    """
-    assert python.switched(program).splitlines() == ["[-1.0, 6.0]", "[225, 15] [57]"]
-
-
-def test_without_onnx_the_evaluator_imports_and_says_what_to_install(python):
-    program = """
-        import warnings
         import onnx.reference.ops
         from onnx.backend.base import Backend
         from onnx.reference import ReferenceEvaluator
-        from onnx.reference.op_run import OpRun
-
-        class Custom(OpRun):
-            pass
-
-        def deeper():
-            from onnx.reference.ops.op_conv import Conv
-
-        with warnings.catch_warnings(record=True) as caught:
-            for use in (lambda: ReferenceEvaluator("m.onnx"), Custom, Backend, deeper, onnx.reference.ops.load_op):
-                try:
-                    use()
-                except ImportError as error:
-                    print(error)
-        print(*[warning.message for warning in caught])
+        from onnx.reference.ops._op_list import Shape
+        model = onnx.parser.parse_model('''<ir_version: 10, opset_import: ["" : 21]>
+            g (float[2] x) => (float[4] y) <float[2] w = {1, 2}> { y = Concat<axis = 0>(x, w) }''')
+        Backend.prepare(model)
+        x, size = np.float32([-2, 3]), onnx.reference.ops.load_op("", "Size")
+        print(ReferenceEvaluator.__module__, Backend.__module__, Shape.eval(x), size.eval(x))
+        print(ReferenceEvaluator(model).run(None, {"x": x})[0].tolist())
     """
-    lines = python.switched(program, without=["onnx", "protobuf"]).splitlines()
-    assert ["pip install onnx==1.24.0" in line for line in lines] == [True] * 6
+    assert python.switched(program, without=without).splitlines() == [
+        "fastonnx.reference.reference_evaluator fastonnx.backend.base [2] 2",
+        "[-2.0, 3.0, 1.0, 2.0]",
+    ]
+
+
+def test_the_backend_test_suite_and_the_modules_of_operators_are_borrowed(python):
+    program = """
+        import numpy as np
+        from onnx.backend import test
+        from onnx.backend.test.case.node import cast
+        from onnx.reference import op_run
+        from onnx.reference.ops import op_neg
+        import onnx
+        codes = np.int8([[1, -2, -1]])
+        print(onnx.numpy_helper._pack_4bitx2(codes).tolist(), onnx.numpy_helper._pack_2bitx4(codes).tolist())
+        print(test.__name__, issubclass(op_neg.Neg, op_run.OpRun), op_neg.Neg.eval(np.float32([1])))
+    """
+    assert python.switched(program).splitlines() == ["[225, 15] [57]", "onnx.backend.test True [-1.]"]

@@ -31,6 +31,6 @@ def install_as_onnx() -> None:
 def _switch() -> OnnxPackage:
     path = installed_onnx_path()
     join_protobuf()
-    sys.meta_path.insert(0, OnnxFinder(onnx_is_installed=bool(path)))
+    sys.meta_path.insert(0, OnnxFinder(path))
     pass_on_to_workers()
     return OnnxPackage(path)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import fastonnx
 from fastonnx._version import ONNX_API_VERSION
-from fastonnx.as_onnx import _borrowing, _stand_ins
+from fastonnx.as_onnx import _borrowing, _metadata
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -51,26 +51,21 @@ class OnnxPackage(ModuleType):
 
 
 class OnnxFinder:
-    def __init__(self, *, onnx_is_installed: bool) -> None:
-        self._onnx_is_installed = onnx_is_installed
+    def __init__(self, onnx_path: list[str]) -> None:
+        self._onnx_path = onnx_path
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if not name.startswith("onnx."):
             return None
-        if _stand_ins.covers(name):
-            if not self._onnx_is_installed:
-                return _stand_ins.find_spec(name)
-            _borrowing.prepare_for(name)
-            return None
         ours = f"fast{name}"
         if ours.rpartition(".")[0] in sys.modules and importlib.util.find_spec(ours):
             return ModuleSpec(name, _AliasLoader())  # type: ignore[arg-type]
-        return None
+        return _borrowing.find_spec(name, self._onnx_path)
 
     def find_distributions(self, context: DistributionFinder.Context | None = None) -> Iterator[Distribution]:
         """Some tools decide whether they can use onnx by `importlib.metadata.version("onnx")`."""
-        if context is not None and context.name == "onnx" and not self._onnx_is_installed:
-            yield _stand_ins.distribution()
+        if context is not None and context.name == "onnx" and not self._onnx_path:
+            yield _metadata.distribution()
 
 
 class _AliasLoader:
@@ -81,7 +76,9 @@ class _AliasLoader:
 
     def exec_module(self, module: ModuleType) -> None:
         # An import yields whatever is in `sys.modules` afterwards. This way our module keeps its own `__spec__`.
-        sys.modules[module.__name__] = importlib.import_module(f"fast{module.__name__}")
+        name = module.__name__
+        sys.modules[name] = importlib.import_module(f"fast{name}")
+        _borrowing.allow_from_imports(name, sys.modules[name])
 
 
 def installed_onnx_path() -> list[str]:

@@ -13,8 +13,8 @@ from fastonnx.reference._kernels._registry import find_kernel
 from fastonnx.reference.op_run import OpFunction, OpRun, OpRunExpand
 from fastonnx.reference.reference_evaluator import ReferenceEvaluator
 
-# onnx's `eval` gives every output of these, however few the node has.
-_ALWAYS_GIVEN = {"LayerNormalization": 3}
+# How many outputs `eval` gives by default, as in onnx, where that is not the fewest that the schema allows.
+_OUTPUT_COUNTS = {"Attention": 4, "GRU": 2, "LSTM": 3, "LayerNormalization": 3, "RNN": 2}
 
 
 class _Evaluated(OpRun):
@@ -30,7 +30,9 @@ class _Evaluated(OpRun):
         if n_outputs is None and op_type == "Split":
             sizes = args[1] if len(args) > 1 else kwargs.get("split")
             n_outputs = kwargs.get("num_outputs") if sizes is None else len(sizes)
-        return super().eval(*args, n_outputs=n_outputs or _ALWAYS_GIVEN.get(op_type), verbose=verbose, **kwargs)
+        elif n_outputs is None and op_type == "BatchNormalization" and kwargs.get("training_mode"):
+            n_outputs = 3
+        return super().eval(*args, n_outputs=n_outputs or _OUTPUT_COUNTS.get(op_type), verbose=verbose, **kwargs)
 
     def _run(self, *args: Any, context: Any = None, attributes: Any = None, **kwargs: Any) -> tuple[Any, ...]:
         node = self.make_node(0, len(self.output), **kwargs)
