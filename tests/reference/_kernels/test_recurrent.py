@@ -38,6 +38,19 @@ def test_a_recurrent_layer_is_onnxruntimes(op_type, seed):
     assert_like_onnxruntime(op_type, *inputs, **attributes)
 
 
+@pytest.mark.parametrize("direction", ["forward", "reverse", "bidirectional"])
+@pytest.mark.parametrize("op_type", ["GRU", "LSTM"])
+@pytest.mark.parametrize(("steps", "batch", "hidden"), [(1100, 3, 7), (20, 1, 38), (3, 300, 38)])
+def test_long_sequences_and_large_batches_are_onnxruntimes(op_type, direction, steps, batch, hidden):
+    directions = 1 + (direction == "bidirectional")
+    _, w, r, bias, *_ = layer(op_type, directions, hidden)
+    lengths = np.resize(np.int32([steps - 1, 0, steps]), batch)
+    states = [numbers((directions, batch, hidden))] * (1 + (op_type == "LSTM"))
+    options = {"direction": direction, "hidden_size": hidden, "outputs": 1 + len(states)}
+    options |= {"linear_before_reset": 1} if op_type == "GRU" else {}
+    assert_like_onnxruntime(op_type, numbers((steps, batch, 2)), w, r / 4, bias, lengths, *states, **options)
+
+
 def test_only_the_activations_that_have_an_alpha_take_one():
     functions = {"activations": ["HardSigmoid", "Tanh", "LeakyRelu"], "activation_alpha": [0.3, 0.1]}
     assert_like_onnxruntime("LSTM", *layer("LSTM", 1), hidden_size=5, activation_beta=[0.4], **functions)

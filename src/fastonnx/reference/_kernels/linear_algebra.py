@@ -24,6 +24,8 @@ def matmul(a: Array, b: Array) -> Array:
         return np.matmul(a, b)
     if b.ndim == 2 < a.ndim:  # One large product is faster than one for each matrix of the stack.
         return matmul(a.reshape(-1, a.shape[-1]), b).reshape(*a.shape[:-1], b.shape[1])
+    if a.ndim == b.ndim == 2 and len(a) == 1 and (b.flags.c_contiguous or b.flags.f_contiguous):
+        return np.dot(a, b)  # As in each step of a recurrence, or of generating text.
     stack = a.shape[:-2] if a.shape[:-2] == b.shape[:-2] else np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     y = empty((*stack, a.shape[-2], b.shape[-1]), a.dtype)
     return y if multiplied(a, b, y) else np.matmul(_for_blas(a), _for_blas(b), out=y)

@@ -11,13 +11,13 @@ import numpy as np
 
 from fastonnx._symbolic import Contradiction, expect_choice
 from fastonnx.reference._kernels import activations as formulas
+from fastonnx.reference._kernels._fusion import fused
+from fastonnx.reference._kernels._recurring import Step, recur
 from fastonnx.reference._kernels._registry import Array, kernel
 from fastonnx.reference._kernels._special import logistic
 from fastonnx.reference._kernels.linear_algebra import matmul
 
 Activation: TypeAlias = Callable[[Array], Array]
-Step: TypeAlias = Callable[..., tuple[Array, ...]]
-"""Takes the input's share of the gates and the states, and gives the next states."""
 
 _ACTIVATIONS: dict[str, Callable[..., Array]] = {
     "relu": formulas.relu,
@@ -52,52 +52,41 @@ def _activations(
     return [functions[index * count : (index + 1) * count] for index in range(directions)]
 
 
-def _clipped(function: Activation, clip: float | None) -> Activation:
-    return function if clip is None else lambda x: function(np.clip(x, -clip, clip))
+def _clipped(x: Array, clip: float | None) -> Array:
+    return x if clip is None else np.minimum(np.maximum(x, -clip), clip)
 
 
-def _recur(
-    x: Array,
-    w: Array,
-    bias: Array | None,
-    lengths: Array | None,
-    first_states: Sequence[Array | None],
-    steps: Sequence[Step],
-    hidden: int,
-    direction: str,
-    layout: int,
-) -> tuple[Array, ...]:
-    """Every step's output, and the last states. Past the end of its sequence an output is zero."""
-    expect_choice("direction", direction, ("forward", "reverse", "bidirectional"))
-    if len(steps) != 1 + (direction == "bidirectional"):
-        raise Contradiction("rnn-weights", f"the weights are for {len(steps)} directions, but it runs {direction}")
-    x = x.swapaxes(0, 1) if layout else x
-    duration, batch, _ = x.shape
-    lengths = np.full(batch, duration) if lengths is None else lengths.reshape(batch)
-    shortest, longest = lengths.min(initial=duration), lengths.max(initial=0)
-    if shortest < 0 or longest > duration:
-        raise Contradiction("sequence-length", f"lengths {{4}} must be between 0 and the {duration} steps of {{0}}")
-    y = np.zeros((duration, len(steps), batch, hidden), x.dtype)
-    last = np.zeros((len(first_states), *y.shape[1:]), x.dtype)
-    for state, first in zip(last, first_states, strict=True):
-        if first is not None:
-            state[...] = (first.swapaxes(0, 1) if layout else first).reshape(state.shape)
-    for index, step in enumerate(steps):
-        gates = matmul(x, w[index].T)
-        if bias is not None:
-            gates += bias[index]
-        states = tuple(last[:, index])
-        for time in range(longest)[:: -1 if index or direction == "reverse" else 1]:
-            following = step(gates[time], *states)
-            y[time, index] = following[0]
-            if time >= shortest:
-                ended = time >= lengths
-                y[time, index, ended] = 0
-                following = tuple(np.where(ended[:, None], *pair) for pair in zip(states, following, strict=True))
-            states = following
-        last[:, index] = states
-    last[:, :, lengths == 0] = 0
-    return (y.transpose(2, 0, 1, 3), *last.swapaxes(1, 2)) if layout else (y, *last)
+def _apart(gates: Array, count: int) -> list[Array]:
+    hidden = gates.shape[1] // count
+    return [gates[:, index * hidden : (index + 1) * hidden] for index in range(count)]
+
+
+@fused
+def _gru_cell(h: Array, *shares: Array, f: Activation, g: Activation, clip: float | None) -> Array:
+    """`shares` are the input's of the three gates, and then the state's."""
+    update, reset = (f(_clipped(shares[gate] + shares[gate + 3], clip)) for gate in (0, 1))
+    return (1 - update) * g(_clipped(shares[2] + reset * shares[5], clip)) + update * h
+
+
+@fused
+def _lstm_cell(
+    c: Array,
+    admit: Array,
+    emit: Array,
+    keep: Array,
+    candidate: Array,
+    *peepholes: Array,
+    f: Activation,
+    g: Activation,
+    squash: Activation,
+    clip: float | None,
+    input_forget: bool,
+) -> tuple[Array, Array]:
+    if peepholes:
+        admit, keep = admit + peepholes[0] * c, keep + peepholes[2] * c
+    admit = f(_clipped(admit, clip))
+    c = (1 - admit if input_forget else f(_clipped(keep, clip))) * c + admit * g(_clipped(candidate, clip))
+    return f(_clipped(emit + peepholes[1] * c if peepholes else emit, clip)) * squash(c), c
 
 
 def _summed(bias: Array | None) -> Array | None:
@@ -122,11 +111,11 @@ def rnn(
     layout: int = 0,
 ) -> tuple[Array, ...]:
     def step(r: Array, f: Activation, gates: Array, h: Array) -> tuple[Array]:
-        return (f(gates + h @ r),)
+        return (f(_clipped(gates + matmul(h, r), clip)),)
 
     chosen = _activations(activations, ["Tanh"], len(r), activation_alpha, activation_beta)
-    steps = [partial(step, r[index].T, _clipped(f, clip)) for index, [f] in enumerate(chosen)]
-    return _recur(x, w, _summed(bias), lengths, [first_h], steps, r.shape[2], direction, layout)
+    steps = [partial(step, r[index].T, f) for index, [f] in enumerate(chosen)]
+    return recur(x, w, r, _summed(bias), lengths, [first_h], steps, direction, layout)
 
 
 @kernel("GRU", widen=True)
@@ -150,20 +139,17 @@ def gru(
     input_bias, state_bias = np.split(np.zeros((len(r), 6 * hidden), x.dtype) if bias is None else bias, 2, 1)
 
     def step(r: Array, bias: Array, f: Activation, g: Activation, gates: Array, h: Array) -> tuple[Array]:
-        both = f(gates[:, :-hidden] + h @ r[:, :-hidden] + bias[:-hidden])
-        update, reset = both[:, :hidden], both[:, hidden:]
         if linear_before_reset:
-            recalled = reset * (h @ r[:, -hidden:] + bias[-hidden:])
-        else:
-            recalled = (reset * h) @ r[:, -hidden:] + bias[-hidden:]
-        return ((1 - update) * g(gates[:, -hidden:] + recalled) + update * h,)
+            recalled = _apart(matmul(h, r) + bias, 3)
+            return (_gru_cell(h, *_apart(gates, 3), *recalled, f=f, g=g, clip=clip),)
+        update, reset = _apart(f(_clipped(gates[:, :-hidden] + matmul(h, r[:, :-hidden]) + bias[:-hidden], clip)), 2)
+        candidate = g(_clipped(gates[:, -hidden:] + matmul(reset * h, r[:, -hidden:]) + bias[-hidden:], clip))
+        return ((1 - update) * candidate + update * h,)
 
     chosen = _activations(activations, ["Sigmoid", "Tanh"], len(r), activation_alpha, activation_beta)
-    steps = [
-        partial(step, r[index].T, state_bias[index], _clipped(f, clip), _clipped(g, clip))
-        for index, (f, g) in enumerate(chosen)
-    ]
-    return _recur(x, w, input_bias, lengths, [first_h], steps, hidden, direction, layout)
+    steps = [partial(step, r[index].T, state_bias[index], *each) for index, each in enumerate(chosen)]
+    is_usual = linear_before_reset and clip is None and chosen == [[logistic, np.tanh]] * len(r)
+    return recur(x, w, r, input_bias, lengths, [first_h], steps, direction, layout, state_bias if is_usual else None)
 
 
 @kernel("LSTM", widen=True)
@@ -187,18 +173,15 @@ def lstm(
 ) -> tuple[Array, ...]:
     hidden = r.shape[2]
 
-    def step(index: int, gates: Array, h: Array, c: Array) -> tuple[Array, Array]:
-        f, g, squash = chosen[index]
-        f, g = _clipped(f, clip), _clipped(g, clip)
-        admit, emit, keep, candidate = (gates + h @ r[index].T).reshape(len(h), 4, hidden).swapaxes(0, 1)
-        if peepholes is not None:
-            admit, keep = admit + peepholes[index, :hidden] * c, keep + peepholes[index, 2 * hidden :] * c
-        admit = f(admit)
-        c = (1 - admit if input_forget else f(keep)) * c + admit * g(candidate)
-        if peepholes is not None:
-            emit = emit + peepholes[index, hidden : 2 * hidden] * c
-        return f(emit) * squash(c), c
+    def step(r: Array, peeps: Sequence[Array], cell: Step, gates: Array, h: Array, c: Array) -> tuple[Array, ...]:
+        return cell(c, *_apart(gates + matmul(h, r), 4), *peeps)
 
+    steps = []
     chosen = _activations(activations, ["Sigmoid", "Tanh", "Tanh"], len(r), activation_alpha, activation_beta)
-    steps = [partial(step, index) for index in range(len(r))]
-    return _recur(x, w, _summed(bias), lengths, [first_h, first_c], steps, hidden, direction, layout)
+    for index, (f, g, squash) in enumerate(chosen):
+        cell = partial(_lstm_cell, f=f, g=g, squash=squash, clip=clip, input_forget=input_forget)
+        peeps = () if peepholes is None else tuple(peepholes[index].reshape(3, hidden))
+        steps.append(partial(step, r[index].T, peeps, cell))
+    is_usual = peepholes is clip is None and not input_forget and chosen == [[logistic, np.tanh, np.tanh]] * len(r)
+    state_bias = np.zeros((len(r), 4 * hidden), x.dtype) if is_usual else None
+    return recur(x, w, r, _summed(bias), lengths, [first_h, first_c], steps, direction, layout, state_bias)

@@ -16,8 +16,12 @@ from fastonnx.reference._kernels._fusion.tracing import FLOAT, Rows, Traced
 from fastonnx.reference._kernels._loops.threads import in_parallel
 from fastonnx.reference._kernels._registry import Array
 
+if _loops.COMPILED:
+    from fastonnx.reference._kernels._loops.tiles import CODES, run
+
 _SMALLEST_FUSED = 2**13  # Elements. For fewer, numpy is done before a program has started.
 _TILE = 2**11
+_COMMUTATIVE = ("add", "multiply", "maximum")
 _REDUCTIONS = ("sum", "max")
 # How many additions each is worth, and each array that is read or written.
 _COSTS = dict.fromkeys(("exp", "expm1", "log", "log1p", "tanh", "erf", "sin", "cos"), 8) | {"divide": 3, "sqrt": 3}
@@ -79,8 +83,6 @@ class Program:
         self._latest: tuple[object, Any] = None, None
 
     def __call__(self, *inputs: Array) -> tuple[Array, ...]:
-        from fastonnx.reference._kernels._loops.tiles import run
-
         arrays, strides = [*inputs, *self._constants], [each.strides for each in inputs]
         known, tables = self._latest
         if known != strides:
@@ -117,7 +119,9 @@ class Program:
         steps = [[each[axis] for axis in axes] for each in steps]
         steps += [_contiguous_steps([each.shape[axis] for axis in axes]) for each in self._results]
         sizes, steps = _merged([self._shape[axis] for axis in axes], steps, self._rows.split if self._rows else None)
-        columns = sizes[-1] if self._rows else min(sizes[-1], _TILE)
+        # A tall tile uses the whole of each cache line that a transposed array brings in.
+        is_transposed = any(0 < abs(each[-2]) < abs(each[-1]) for each in steps)
+        columns = sizes[-1] if self._rows else min(sizes[-1], _TILE // 16 if is_transposed else _TILE)
         sides = [*[1] * (len(sizes) - 2), min(max(_TILE // columns, 1), sizes[-2]), columns]
         code, registers = self._code([each[-1] != 0 for each in steps])
         widths = [each.itemsize for each in leaves] + [4] * len(self._results)
@@ -129,14 +133,14 @@ class Program:
 
     def _code(self, is_wide: list[bool]) -> tuple[list[list[int]], list[bool]]:
         """The instructions, and whether each register is wide. A place that is not has one value for each row."""
-        from fastonnx.reference._kernels._loops.tiles import CODES
-
         places = {each: place for place, each in enumerate((*self._leaves, *self._results))}
         last_readers = {operand: each for each in self._computed for operand in each.operands}
         arrays, code = len(places), []
         free: dict[bool, list[int]] = {False: [], True: []}
         for each in self._computed:
             reads = [places[operand] for operand in each.operands]
+            if each.function in _COMMUTATIVE and not is_wide[reads[0]]:
+                reads.reverse()  # A single value is fastest second.
             if each not in places:
                 wide = each.function not in _REDUCTIONS and any(is_wide[place] for place in reads)
                 if not free[wide]:
@@ -202,12 +206,12 @@ def fused(formula: Callable[..., Any]) -> Callable[..., Any]:
         return Program(results if type(results) is tuple else [results]), type(results) is tuple
 
     @wraps(formula)
-    def run(*arrays: Array, **keywords: Any) -> Any:
-        suits = _loops.COMPILED and is_worth_fusing(arrays) and all(each.dtype == FLOAT for each in arrays)
+    def compute(*arrays: Array, **keywords: Any) -> Any:
+        suits = _loops.COMPILED and is_worth_fusing(arrays) and {each.dtype for each in arrays} == {FLOAT}
         if not (suits and (found := compiled(*[each.shape for each in arrays], **keywords))):
             return formula(*arrays, **keywords)
         program, gives_tuple = found
         results = program(*[arrays[at] for at in program.inputs])
         return results if gives_tuple else results[0]
 
-    return run
+    return compute

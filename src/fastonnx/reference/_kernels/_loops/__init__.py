@@ -11,4 +11,4 @@ def _is_compiled(module: str) -> bool:
     return spec is not None and str(spec.origin).endswith(tuple(EXTENSION_SUFFIXES))
 
 
-COMPILED = all(map(_is_compiled, ("forests", "planes", "products", "tiles", "vectors")))
+COMPILED = all(map(_is_compiled, ("cells", "forests", "planes", "products", "tiles", "vectors")))

@@ -35,6 +35,9 @@ static inline float float_of(uint32_t bits) {
     return number;
 }
 
+/* The next start of a cache line. */
+static inline char *aligned(char *address) { return address + (64 - (uintptr_t)address % 64) % 64; }
+
 /* Where an array's first element is, for as long as the array lives. */
 static inline void *data_of(PyObject *array) {
     Py_buffer view;

@@ -4,6 +4,8 @@ from libc.stdlib cimport free, malloc
 
 cdef extern from "portable.h":
     void* data_of(object) except? NULL
+    float* floats_of "data_of"(object) except? NULL
+    char* aligned(char*) nogil
 
 cdef extern from "avx512.h" nogil:
     ctypedef void avx512_function
@@ -30,7 +32,6 @@ cdef struct Plan:
 
 @cython.locals(panels=Py_ssize_t, biases=cython.p_float)
 cpdef multiply(product, a, b, bias, y, Py_ssize_t first, Py_ssize_t stop)
-cdef float* _floats(array) except? NULL
 @cython.locals(step=Py_ssize_t, is_last=bint)
 cdef avx512_function _multiply_panel(
     Plan* plan, Py_ssize_t top, Py_ssize_t bottom, Py_ssize_t start, Py_ssize_t width

@@ -29,16 +29,16 @@ def multiply(product: Any, a: Any, b: Any, bias: Any, y: Any, first: int, stop: 
     plan.run, plan.pitch, plan.tap_count = product.run, product.pitch, len(product.taps)
     plan.taps = cython.cast(cython.pointer(int64_t), data_of(product.taps))
     origins = cython.cast(cython.pointer(int64_t), data_of(product.origins))
-    left, right, result = _floats(a), _floats(b), _floats(y)
+    left, right, result = floats_of(a), floats_of(b), floats_of(y)
     biases = cython.NULL
     if bias is not None:
-        biases = _floats(bias)
+        biases = floats_of(bias)
     panels, sixes, vectors = product.panels, (plan.rows + 5) // 6, (plan.columns + 15) // 16
     plan.layer = product.layer
     memory = cython.cast(cython.p_char, malloc(256 * plan.layer + 128))
     if not memory:
         raise MemoryError
-    plan.panel = cython.cast(cython.p_float, memory + (-cython.cast(Py_ssize_t, memory) & 63))
+    plan.panel = cython.cast(cython.p_float, aligned(memory))
     with cython.nogil:
         while first < stop:
             matrix, panel, six = first // sixes // panels, first // sixes % panels, first % sixes
@@ -50,10 +50,6 @@ def multiply(product: Any, a: Any, b: Any, bias: Any, y: Any, first: int, stop: 
             _multiply_panel(cython.address(plan), 6 * six, min(6 * (six + count), plan.rows), start, end - start)
             first += count
     free(memory)
-
-
-def _floats(array: Any) -> Pointer:
-    return cython.cast(cython.p_float, data_of(array))
 
 
 def _multiply_panel(plan: Pointer, top: int, bottom: int, start: int, width: int) -> None:

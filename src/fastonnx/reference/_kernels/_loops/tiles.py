@@ -25,7 +25,7 @@ Pointer = Any
 
 if cython.compiled:
     CODES = vectors.codes()
-    FILL, SUM, MAX = CODES["fill"], CODES["sum"], CODES["max"]
+    MAXIMUM, FILL, SUM, MAX = CODES["maximum"], CODES["fill"], CODES["sum"], CODES["max"]
     apply = cython.cast(apply_t, cython.cast(cython.size_t, vectors.entry_address()))
 
 
@@ -40,7 +40,7 @@ def run(code: Any, axes: Any, layouts: Any, arrays: list[Any], first: int, stop:
     if not places:
         raise MemoryError
     try:
-        scratch = _aligned(cython.cast(cython.p_char, places + count))
+        scratch = aligned(cython.cast(cython.p_char, places + count))
         for index in range(count):
             layout = steps + index * (rank + 1)
             places[index].down, places[index].across = layout[rank - 2], layout[rank - 1]
@@ -59,10 +59,6 @@ def run(code: Any, axes: Any, layouts: Any, arrays: list[Any], first: int, stop:
 
 def _table(array: Any) -> Pointer:
     return cython.cast(cython.pointer(int64_t), data_of(array))
-
-
-def _aligned(address: Pointer) -> Pointer:
-    return address + (-cython.cast(Py_ssize_t, address) & 63)
 
 
 def _register_bytes(layout: Pointer, sizes: Pointer, rank: int) -> int:
@@ -95,10 +91,7 @@ def _run_tile(
 
 def _map(instruction: Pointer, places: Pointer, rows: int, columns: int) -> None:
     operands = cython.declare(Place[3])
-    staged = cython.declare(cython.p_float[3])
-    room = cython.declare(cython.float[1552])
-    stage = cython.cast(cython.p_float, _aligned(cython.cast(cython.p_char, room)))
-    target, count, dense = places + instruction[1], 0, True
+    function, target, count, dense = instruction[0], places + instruction[1], 0, True
     while count < 3 and instruction[2 + count] >= 0:
         operands[count] = places[instruction[2 + count]]
         if target.across == 0:  # One value for each row, so the column is worked on as if it were a row.
@@ -109,6 +102,23 @@ def _map(instruction: Pointer, places: Pointer, rows: int, columns: int) -> None
         rows, columns = 1, rows
     elif dense and target.down == 4 * columns:
         rows, columns = 1, rows * columns
+    a, b = cython.address(operands[0]), cython.address(operands[1 if count > 1 else 0])
+    takes_single = b.across == 0 and function <= MAXIMUM
+    if count == 3 or a.across != 4 or not (b.across == 4 or takes_single):
+        _map_staged(function, target, operands, count, rows, columns)
+        return
+    function = ~function if takes_single else function
+    for row in range(rows):
+        apply(function, _row(target, row), _row(a, row), _row(b, row), cython.NULL, columns)
+
+
+def _row(place: Pointer, row: int) -> Pointer:
+    return cython.cast(cython.p_float, place.data + row * place.down)
+
+
+def _map_staged(function: int, target: Pointer, operands: Pointer, count: int, rows: int, columns: int) -> None:
+    staged, room = cython.declare(cython.p_float[3]), cython.declare(cython.float[1552])
+    stage = cython.cast(cython.p_float, aligned(cython.cast(cython.p_char, room)))
     staged[0] = staged[1] = staged[2] = stage
     for row in range(rows):
         for part in range((columns + 511) >> 9):
@@ -118,8 +128,7 @@ def _map(instruction: Pointer, places: Pointer, rows: int, columns: int) -> None
                 # A value that was spread for the part before is still there.
                 if operands[index].across != 0 or (part == 0 and (row == 0 or operands[index].down != 0)):
                     staged[index] = _staged(operands + index, row, start, width, stage + 512 * index)
-            y = cython.cast(cython.p_float, target.data + row * target.down) + start
-            apply(instruction[0], y, staged[0], staged[1], staged[2], width)
+            apply(function, _row(target, row) + start, staged[0], staged[1], staged[2], width)
 
 
 def _reduce(function: int, target: Pointer, source: Pointer, rows: int, columns: int) -> None:
@@ -135,7 +144,7 @@ def _reduce(function: int, target: Pointer, source: Pointer, rows: int, columns:
                 result += partial
             elif partial > result or partial != partial:
                 result = partial
-        cython.cast(cython.p_float, target.data + row * target.down)[0] = result
+        _row(target, row)[0] = result
 
 
 def _staged(place: Pointer, row: int, start: int, width: int, stage: Pointer) -> Pointer:

@@ -35,5 +35,6 @@ cdef float _sum(float* a, Py_ssize_t count) noexcept nogil
 @cython.locals(unordered=cython.int)
 cdef float _max(float* a, Py_ssize_t count) noexcept nogil
 
+cdef void _apply_with_single(int function, float* y, float* a, float b, Py_ssize_t count) noexcept nogil
 cdef vectorized _apply(int function, float* y, float* a, float* b, float* c, Py_ssize_t count) noexcept nogil
 cdef void _entry(int function, float* y, float* a, float* b, float* c, Py_ssize_t count) noexcept nogil

@@ -143,8 +143,29 @@ def _max(a: Floats, count: int) -> float:
     return NAN if unordered else float_of(_rank(highest))
 
 
-def _apply(function: int, y: Floats, a: Floats, b: Floats, c: Floats, count: int) -> None:
+def _apply_with_single(function: int, y: Floats, a: Floats, b: float, count: int) -> None:
     if function == ADD:
+        for i in range(count):
+            y[i] = a[i] + b
+    elif function == SUBTRACT:
+        for i in range(count):
+            y[i] = a[i] - b
+    elif function == MULTIPLY:
+        for i in range(count):
+            y[i] = a[i] * b
+    elif function == DIVIDE:
+        for i in range(count):
+            y[i] = a[i] / b
+    else:
+        for i in range(count):
+            y[i] = larger(a[i], b)
+
+
+def _apply(function: int, y: Floats, a: Floats, b: Floats, c: Floats, count: int) -> None:
+    """The complement of a function from ADD to MAXIMUM takes `b[0]` for every element."""
+    if function < 0:
+        _apply_with_single(~function, y, a, b[0], count)
+    elif function == ADD:
         for i in range(count):
             y[i] = a[i] + b[i]
     elif function == SUBTRACT:
