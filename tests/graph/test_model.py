@@ -298,3 +298,19 @@ def test_closing_frees_the_nodes_without_the_collector():
         del model
         assert gc.collect() < 100
     assert message.SerializeToString() == before
+
+
+@pytest.mark.parametrize(
+    ("inputs", "nodes", "usual", "is_exact"),
+    [
+        ("float[A] x, float[B] z", "y = Add(x, z)", "max(A, B)", False),
+        ("float[A] x", "z = Slice(x, zero, nine) y = Add(x, z)", "A", True),
+        ("float[3,A] x", "a = Shape<start = 1>(x) s = Concat<axis = 0>(a, rest) y = Reshape(x, s)", "A", False),
+        ("float[A,3] x", "a = Shape<end = 1>(x) s = Concat<axis = 0>(a, rest) y = Reshape(x, s)", "A", True),
+        ('float[A] x, float["A + 1"] z', "t = Slice(z, one, far) y = Identity(t)", "A", False),
+    ],
+)
+def test_exact_types_claim_nothing_that_an_odd_run_contradicts(inputs, nodes, usual, is_exact):
+    model = parse(f"g ({inputs}) => (y) {{ {nodes} }}", zero=[0], one=[1], nine=[9], far=[2**62], rest=[-1])
+    sizes = [Model(model, exact=exact).graph.value("y").shape[0] for exact in (False, True)]
+    assert (str(sizes[0]), sizes[1] == sizes[0]) == (usual, is_exact)

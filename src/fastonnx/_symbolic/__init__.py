@@ -55,6 +55,7 @@ from fastonnx._symbolic.constants import (
     is_followed,
     sparse_constant_type,
 )
+from fastonnx._symbolic.empty_axes import counting_empty_axes, empty_axes_count
 from fastonnx._symbolic.lattice import in_common, merge, merge_dims, union, without_shapes
 from fastonnx._symbolic.slices import kept_indices, split_lengths
 from fastonnx._symbolic.type_protos import read_dim, read_type, type_proto, write_type
@@ -102,9 +103,11 @@ __all__ = [
     "ceil_divide",
     "check_broadcasts_to",
     "constant_type",
+    "counting_empty_axes",
     "differ",
     "divide_evenly",
     "element_type",
+    "empty_axes_count",
     "expect_at_least",
     "expect_axis",
     "expect_choice",

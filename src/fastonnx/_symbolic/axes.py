@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from fastonnx._errors import Contradiction
 from fastonnx._symbolic.algebra import UNKNOWN, Dim, at_least, differ, maximum, minimum, unmarked
+from fastonnx._symbolic.empty_axes import empty_axes_count
 from fastonnx._symbolic.types import Shape, Tensor, shape_text
 
 
@@ -92,7 +93,10 @@ def _broadcast_dim(first: Dim, second: Dim) -> Dim | None:
     small = [at_least(1, dim) for dim in (first, second)]
     if any(small):
         return minimum(unmarked(first), unmarked(second)) if all(small) else second if small[0] else first
-    return maximum(unmarked(first), unmarked(second))
+    first, second = unmarked(first), unmarked(second)
+    if empty_axes_count() and minimum(first, 1) != minimum(second, 1):  # One may be 0 where the other is 1.
+        return UNKNOWN
+    return maximum(first, second)
 
 
 def check_broadcasts_to(shape: Shape, target: Shape, what: str) -> None:

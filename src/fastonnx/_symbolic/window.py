@@ -8,6 +8,7 @@ from typing import NamedTuple
 from fastonnx._errors import Contradiction
 from fastonnx._symbolic.algebra import Dim, at_least, ceil_divide, maximum, minimum
 from fastonnx._symbolic.checks import expect_choice
+from fastonnx._symbolic.empty_axes import empty_axes_count
 from fastonnx._symbolic.types import Shape
 
 
@@ -78,7 +79,9 @@ class Window(NamedTuple):
 
 def _not_empty(size: Dim) -> Dim:
     """An empty axis cannot be pooled, so a formula need not cover that case, if it is shorter without."""
-    return size if isinstance(size, int) else min(size, maximum(size, 1), key=lambda dim: len(str(dim)))
+    if isinstance(size, int) or empty_axes_count():
+        return size
+    return min(size, maximum(size, 1), key=lambda dim: len(str(dim)))
 
 
 def windows(

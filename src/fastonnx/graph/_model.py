@@ -55,16 +55,18 @@ class Model:
 
     Args:
         trust_declared: Whether inference fills its gaps from the shapes in `value_info` and in outputs. Those may be
-            stale, so a tool that rewrites by shapes turns this off.
+            stale.
+        exact: Whether types must hold in every run that succeeds, as a rewrite needs. Then no declared shape is
+            trusted, and a size is unknown where its usual formula would be wrong for an empty axis.
     """
 
-    def __init__(self, message: ModelProto, *, trust_declared: bool = True) -> None:
+    def __init__(self, message: ModelProto, *, trust_declared: bool = True, exact: bool = False) -> None:
         self._message = message = copy_of(expect(message, "model", ModelProto))
         self.ir_version = message.ir_version
         """It may be set. Initializers stay constants, whether or not the new version lists them as inputs."""
         self._watcher: Watcher | None = None
         self._writer: NodeWriter | None = None
-        self._types = Types(self, trust_declared)
+        self._types = Types(self, trust_declared, exact)
         self._functions: dict[FunctionKey, Graph] = {}
         self.functions: Mapping[FunctionKey, Graph] = MappingProxyType(self._functions)
         """By domain, name and overload. Of two with the same key, the later one counts."""
@@ -151,7 +153,7 @@ class Model:
         """Frees the nodes and values now, which is faster than leaving them to the collector. Do not use it again."""
         for graph in list(self.graphs()):
             links.cut(graph)
-            graph._initializers, graph._inputs, graph._outputs, graph._descriptions = {}, [], [], []
+            graph._initializers, graph._inputs, graph._outputs, graph._other_descriptions = {}, [], [], []
 
     def to_proto(self) -> ModelProto:
         """A new message with every edit, sharing the weights. What no edit touched has the bytes that it had.

@@ -36,8 +36,8 @@ _COST_OF_STARTING = 200
 
 
 class Types:
-    def __init__(self, model: Model, trust_declared: bool) -> None:
-        self._model, self._trust_declared = model, trust_declared
+    def __init__(self, model: Model, trust_declared: bool, exact: bool) -> None:
+        self._model, self._trust_declared, self._exact = model, trust_declared and not exact, exact
         self.stale = True
         """Whether `update` has work to do."""
         self.edited_nodes: dict[Node, None] = {}
@@ -101,7 +101,9 @@ class Types:
 
         model = self._model
         self._memo.clear()
-        self._inferencer, shapes = NodeInferencer.after(model.to_proto(), trust_declared=self._trust_declared)
+        self._inferencer, shapes = NodeInferencer.after(
+            model.to_proto(), trust_declared=self._trust_declared, exact=self._exact
+        )
         visits: dict[Graph, dict[object, Shapes | None]] = {}
         _collect_visits(model.graph, shapes, visits, into_calls=True)
         for graph in model.graphs():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from fastonnx._graph import quote
 from fastonnx._proto import ModelProto, NodeProto
@@ -13,7 +13,11 @@ from fastonnx.rewrite._rules import Replacement, Rule
 
 
 def apply(
-    model: ModelProto | Model | Graph, rules: Iterable[Rule] | Rule, *, counts: Counter[str] | None = None
+    model: ModelProto | Model | Graph,
+    rules: Iterable[Rule] | Rule,
+    *,
+    where: Callable[[Node], object] | None = None,
+    counts: Counter[str] | None = None,
 ) -> int:
     """Applies the rules in place, in subgraphs and functions too, until none matches. Returns how often one did.
 
@@ -21,16 +25,17 @@ def apply(
     else reads it. A `ModelProto` is changed only if all goes well.
 
     Args:
+        where: Only the nodes for which it is true may be replaced.
         counts: It gains the number of matches of each rule, by name.
 
     Raises:
         RewriteError: the rules go round in a cycle, or a replacement needs another opset.
     """
-    driver = Driver([rules] if isinstance(rules, Rule) else rules, Counter() if counts is None else counts)
+    driver = Driver([rules] if isinstance(rules, Rule) else rules, Counter() if counts is None else counts, where)
     with collector_paused():
         if isinstance(model, Model | Graph):
             return driver.run(model.roots if isinstance(model, Model) else [model])
-        opened = Model(model, trust_declared=False)
+        opened = Model(model, exact=True)
         if count := driver.run(opened.roots):
             model.CopyFrom(opened.to_proto())
         return count
@@ -45,7 +50,7 @@ def explain(model: ModelProto | Model, rule: Rule, node: str | NodeProto | Node)
     Raises:
         KeyError: the model has no such node.
     """
-    copy = Model(model.to_proto() if isinstance(model, Model) else model, trust_declared=False)
+    copy = Model(model.to_proto() if isinstance(model, Model) else model, exact=True)
     root = _find(copy, node)
 
     def would_replace(root: Node, writer: NodeWriter, result: Replacement) -> bool:

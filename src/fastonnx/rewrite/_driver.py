@@ -30,8 +30,8 @@ _ORIGINAL = _Lineage(0, "", None)
 
 
 class Driver:
-    def __init__(self, rules: Iterable[Rule], counts: Counter[str]) -> None:
-        self._rules, self._counts = list(rules), counts
+    def __init__(self, rules: Iterable[Rule], counts: Counter[str], where: Callable[[Node], object] | None) -> None:
+        self._rules, self._counts, self._where = list(rules), counts, where
         if odd := [type(each).__name__ for each in self._rules if not isinstance(each, Rule)]:
             raise TypeError(f"each rule must be a Rule, not {odd[0]}")
         self._height = max((rule.height for rule in self._rules), default=0)
@@ -57,7 +57,7 @@ class Driver:
         with roots[0].model.watched_by(self):
             while self._pending:
                 node, _ = self._pending.popitem()
-                if not node.is_erased and node.is_needed:
+                if not node.is_erased and node.is_needed and (self._where is None or self._where(node)):
                     self._visit(node)
         return self._counts.total() - before
 

@@ -120,12 +120,14 @@ class NodeRule(Rule):
     """A rule that is no pattern: `function(op, node)` is called for each node of these operators, or of any.
 
     It returns a value for each output, or None to decline, or True if it has edited the graph itself.
+    `condition(node)` is asked first, and costs less than a function that declines.
     """
 
     def __init__(
         self,
         ops: Iterable[str] | None,
         function: Callable[[NodeWriter, Node], Replacement],
+        condition: Callable[[Node], object] | None = None,
         *,
         name: str | None = None,
         opsets: range | None = None,
@@ -133,12 +135,14 @@ class NodeRule(Rule):
         self.name = name or _own_name(function) or _place_of(function)
         self.description, self.opsets = _summary(function), opsets
         self.ops, self.height = None if ops is None else frozenset([ops] if isinstance(ops, str) else ops), 2
-        self._function, self.inner_ops = function, None
+        self._function, self._is_worth_trying, self.inner_ops = function, condition, None
 
     def _may_match(self, node: Node) -> bool:
-        return True
+        return self._is_worth_trying is None or bool(self._is_worth_trying(node))
 
     def _try(self, node: Node, attempt: Attempt) -> Callable[[], str] | None:
+        if not self._may_match(node):
+            return lambda: "the condition is false"
         return None if attempt(lambda op: self._function(op, node)) else lambda: "the rule declined"
 
 
@@ -149,9 +153,11 @@ def rule(
     return lambda replacement: Rule(pattern, replacement, condition, name=_own_name(replacement), opsets=opsets)
 
 
-def node_rule(*ops: str, opsets: range | None = None) -> Callable[[Callable[[NodeWriter, Node], Replacement]], Rule]:
+def node_rule(
+    *ops: str, condition: Callable[[Node], object] | None = None, opsets: range | None = None
+) -> Callable[[Callable[[NodeWriter, Node], Replacement]], Rule]:
     """Makes a `NodeRule` of the function that it decorates. With no operators it meets every node."""
-    return lambda function: NodeRule(ops or None, function, opsets=opsets)
+    return lambda function: NodeRule(ops or None, function, condition, opsets=opsets)
 
 
 def _own_name(function: Callable[..., Any]) -> str | None:

@@ -34,10 +34,10 @@ class NodeInferencer:
         self._operators = self._engine.operators({canonical_domain(name): opsets[name] for name in opsets})
 
     @classmethod
-    def after(cls, model: ModelProto, *, trust_declared: bool) -> tuple[NodeInferencer, Shapes]:
+    def after(cls, model: ModelProto, *, trust_declared: bool, exact: bool) -> tuple[NodeInferencer, Shapes]:
         """Infers a whole model, and gives an inferencer for later nodes whose new symbols differ from the model's."""
         inferencer = cls({})
-        options = Options(check_type=False, trust_declared=trust_declared)
+        options = Options(check_type=False, trust_declared=trust_declared, exact=exact)
         inferencer._engine, scope = infer_main_graph(model, options, constant_defaults=False)
         inferencer._operators = scope.operators
         return inferencer, inferencer._results(scope)

@@ -22,6 +22,7 @@ from fastonnx._symbolic import (
     Type,
     at_least,
     differ,
+    empty_axes_count,
     maximum,
     minimum,
     normalize_axis,
@@ -302,7 +303,9 @@ def _stacked(site: _Site, row: Type, axis: int, count: Dim) -> Tensor:
     if tensor.dims is None:
         return tensor
     at = normalize_axis(axis, tensor.rank + 1)
-    return tensor.with_shape(*tensor.dims[:at], count, *tensor.dims[at:])
+    if empty_axes_count() and not at_least(count, 1):  # With no trip, ONNX Runtime gives 0 for what is not declared.
+        tensor = tensor.with_shape(*[UNKNOWN] * tensor.rank)
+    return tensor.with_shape(*tensor.shape[:at], count, *tensor.shape[at:])
 
 
 def _unstacked(tensor: Tensor, axis: int) -> tuple[Dim, Tensor]:

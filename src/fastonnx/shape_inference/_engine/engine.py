@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fastonnx._errors import InferenceError
 from fastonnx._graph import output_names
-from fastonnx._symbolic import UNTYPED
+from fastonnx._symbolic import UNTYPED, counting_empty_axes
 from fastonnx.shape_inference._engine import calls, control_flow
 from fastonnx.shape_inference._engine.operations import Method, Operation
 from fastonnx.shape_inference._engine.scope import InferredBody
@@ -17,12 +17,13 @@ class Engine(RunState):
     def run(self, scope: InferredBody) -> InferredBody:
         """Infers the nodes of a scope whose inputs are set."""
         stack = [self._walk(scope)]
-        while stack:
-            inner = next(stack[-1], None)
-            if inner is None:
-                stack.pop()
-            else:
-                stack.append(self._walk(inner))
+        with counting_empty_axes(self._options.exact):
+            while stack:
+                inner = next(stack[-1], None)
+                if inner is None:
+                    stack.pop()
+                else:
+                    stack.append(self._walk(inner))
         return scope
 
     def _walk(self, scope: InferredBody) -> Task[None]:

@@ -43,6 +43,7 @@ class Options(NamedTuple):
     check_type: bool
     read_external: bool = True
     trust_declared: bool = True  # Whether shapes in `value_info`, outputs and the inputs of subgraphs fill gaps.
+    exact: bool = False  # Whether to claim only what holds in every run, also with empty axes.
 
 
 class Outcome:

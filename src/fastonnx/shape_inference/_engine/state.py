@@ -10,7 +10,19 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 from fastonnx._graph import Body, FunctionTable, quote
 from fastonnx._limits import MAX_NESTING
 from fastonnx._proto import FunctionProto, GraphProto, SparseTensorProto, TensorProto
-from fastonnx._symbolic import UNTYPED, Contradiction, SequenceOf, Type, initializer_types, merge, without_shapes
+from fastonnx._symbolic import (
+    UNKNOWN,
+    UNTYPED,
+    Contradiction,
+    Dim,
+    SequenceOf,
+    Type,
+    initializer_types,
+    merge,
+    symbol,
+    symbol_name,
+    without_shapes,
+)
 from fastonnx.shape_inference._engine.declared import (
     declared_in,
     decode_type,
@@ -66,13 +78,18 @@ class RunState:
         stored = self._read_graph(scope)
         for name, declared in declared_in(scope.body, "input"):
             self.symbols.reserve(declared)
-            known = declared
+            known = declared = declared.map_dims(self._as_name) if self._options.exact else declared
             if name in stored:
                 default = self._merged(scope, None, name, stored[name], declared, "its initializer is")
                 known = default if constant_defaults or declared is UNTYPED else declared
             if name in scope.declared:  # It is an output too, or has a `value_info`, whose shape may be stale.
                 self._merged(scope, None, name, known, without_shapes(scope.declared[name]), "the input is")
             self._define_input(scope, name, known)
+
+    @staticmethod
+    def _as_name(dim: Dim) -> Dim:
+        """No runtime holds an input to a formula, and exporters write `past + 1` for a size that is `past + seq`."""
+        return dim if isinstance(dim, int) or dim is UNKNOWN or symbol_name(dim) else symbol(str(dim))
 
     def enter_subgraph(self, scope: InferredBody, inputs: Sequence[Type], *, as_given: int = 0) -> None:
         """Sets the inputs. The declared types complete all but the last `as_given` of them."""

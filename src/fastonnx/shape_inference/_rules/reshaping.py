@@ -15,7 +15,9 @@ from fastonnx._symbolic import (
     at_least,
     broadcast,
     differ,
+    empty_axes_count,
     is_followed,
+    minimum,
     normalize_axes,
     normalize_axis,
     product,
@@ -70,7 +72,8 @@ def _reshape(data: Tensor, target: Shape, *, copies_zero: bool) -> Tensor:
         fits = not differ(data.size, product(dims))
     else:
         fits = not (isinstance(data.size, int) and isinstance(need, int) and need and data.size % need)
-        if len(open_axes) == 1 and need != 0 and (0 not in dims or -1 in target):
+        is_decided = -1 in target or (at_least(data.size, 1) if empty_axes_count() else 0 not in dims)
+        if len(open_axes) == 1 and need != 0 and is_decided:
             dims[open_axes[0]] = have // need
             fits = fits and not differ(data.size, product(dims))
     if not fits:
@@ -101,6 +104,11 @@ def _fixed_factor(dims: Sequence[Dim]) -> int:
 
 
 def _target_size(data: Tensor, axis: int, size: Dim, copies_zero: bool) -> Dim:
+    if isinstance(size, Formula) and empty_axes_count():
+        # Where it comes to 0 it copies a size, which must be 0 too; past the last axis that is an error.
+        copied = UNKNOWN if data.dims is None else data.dims[axis] if axis < data.rank else 0
+        is_harmless = not copies_zero or at_least(minimum(unmarked(size), 1), minimum(copied, 1))
+        return unmarked(size) if is_harmless and at_least(size, 0) else UNKNOWN
     if isinstance(size, Formula):
         return unmarked(size) if _is_plain_size(size) else UNKNOWN
     if size != 0 or not copies_zero:
