@@ -36,10 +36,14 @@ cpdef multiply(product, a, b, bias, y, Py_ssize_t first, Py_ssize_t stop)
 cdef avx512_function _multiply_panel(
     Plan* plan, Py_ssize_t top, Py_ssize_t bottom, Py_ssize_t start, Py_ssize_t width
 ) noexcept nogil
-@cython.locals(factor=lanes, total=lanes)
+@cython.locals(factor=lanes)
 cdef avx512_inlined _multiply_block(
     Plan* plan, int vectors, Py_ssize_t top, Py_ssize_t rows, Py_ssize_t near, Py_ssize_t depth, Py_ssize_t start,
     Py_ssize_t width, float* fetched, Py_ssize_t step,
+) noexcept nogil
+@cython.locals(total=lanes)
+cdef avx512_inlined _store_row(
+    float* y, lanes* sums, int vectors, Py_ssize_t width, Py_ssize_t near, bint exists
 ) noexcept nogil
 @cython.locals(pieces=Py_ssize_t, column=Py_ssize_t)
 cdef avx512_function _pack_rows(

@@ -94,12 +94,16 @@ def _multiply_block(
     sums, right = cython.declare(lanes[24]), cython.declare(lanes[4])
     left = cython.declare(cython.p_float[6])
     panel, across, y, down = plan.panel, plan.a_across, plan.y + top * plan.columns + start, plan.columns
+    biases = cython.declare(cython.float[6])
     for row in range(6):
         within = min(row, rows - 1)  # Past the last row, that one is multiplied again and not stored.
         left[row] = plan.a + (top + within) * plan.a_down + near * across
+        biases[row] = plan.bias[top + within] if plan.bias and near == 0 else 0
         for vector in range(vectors):
-            sums[4 * row + vector] = spread(plan.bias[top + within] if plan.bias and near == 0 else 0)
             prefetch(y + within * down + 16 * vector)
+    for row in range(6):
+        for vector in range(vectors):
+            sums[4 * row + vector] = spread(biases[row])
     for index in range(depth):
         prefetch(fetched + index * step)
         for vector in range(vectors):
@@ -108,14 +112,24 @@ def _multiply_block(
             factor = spread(left[row][index * across])
             for vector in range(vectors):
                 sums[4 * row + vector] = multiply_add(factor, right[vector], sums[4 * row + vector])
-    for row in range(6):
-        for vector in range(vectors):
-            if row < rows:
-                target, count = y + row * down + 16 * vector, width - 16 * vector
-                total = sums[4 * row + vector]
-                if near:
-                    total = total + load_first(target, count)
-                store_first(target, total, count)
+    # A row at a time, since compilers keep `sums` in registers only if they unroll every loop over it.
+    _store_row(y, sums, vectors, width, near, rows > 0)
+    _store_row(y + down, sums + 4, vectors, width, near, rows > 1)
+    _store_row(y + 2 * down, sums + 8, vectors, width, near, rows > 2)
+    _store_row(y + 3 * down, sums + 12, vectors, width, near, rows > 3)
+    _store_row(y + 4 * down, sums + 16, vectors, width, near, rows > 4)
+    _store_row(y + 5 * down, sums + 20, vectors, width, near, rows > 5)
+
+
+def _store_row(y: Pointer, sums: Pointer, vectors: int, width: int, near: int, exists: bool) -> None:
+    """Layers after the first are added to it."""
+    for vector in range(vectors):
+        if exists:
+            target, count = y + 16 * vector, width - 16 * vector
+            total = sums[vector]
+            if near:
+                total = total + load_first(target, count)
+            store_first(target, total, count)
 
 
 def _pack_rows(plan: Pointer, near: int, depth: int, start: int, width: int) -> None:

@@ -30,7 +30,7 @@ cdef float _log1p(float x) noexcept nogil
 cdef float _sine(float x, float lead) noexcept nogil
 cdef int32_t _rank(int32_t bits) noexcept nogil
 @cython.locals(large=cython.int)
-cdef void _sines(float* y, float* a, bint is_cosine, Py_ssize_t count) noexcept nogil
+cdef vectorized _sines(float* y, float* a, bint is_cosine, Py_ssize_t count) noexcept nogil
 cdef float _sum(float* a, Py_ssize_t count) noexcept nogil
 @cython.locals(unordered=cython.int)
 cdef float _max(float* a, Py_ssize_t count) noexcept nogil
