@@ -18,16 +18,14 @@ def test_conv_is_onnxruntimes(seed):
 @pytest.mark.parametrize(
     ("image", "filters", "attributes"),
     [
-        ((2, 32, 70, 90), (8, 32, 3, 3), {"pads": [1, 2, 0, 1]}),
         ((1, 64, 9000), (4, 32, 7), {"pads": [9, 9], "dilations": [3], "strides": [2], "group": 2}),
-        ((9, 64, 20, 20), (4, 64, 3, 3), {}),
         ((2, 48, 60, 60), (48, 1, 5, 5), {"pads": [2] * 4, "group": 48}),
         ((2, 48, 60, 60), (48, 1, 3, 3), {"pads": [1] * 4, "group": 48, "strides": [2, 2]}),
         ((1, 2, 3, 3), (2, 2, 2, 2), {"pads": [5] * 4}),
         ((0, 2, 5, 5), (3, 2, 2, 2), {}),
     ],
 )
-def test_conv_in_parts_or_mostly_on_padding_is_onnxruntimes(image, filters, attributes):
+def test_conv_that_is_large_empty_or_mostly_on_padding_is_onnxruntimes(image, filters, attributes):
     assert_like_onnxruntime("Conv", numbers(image), numbers(filters), numbers(filters[:1]), atol=2e-4, **attributes)
 
 

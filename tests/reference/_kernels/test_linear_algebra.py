@@ -29,6 +29,12 @@ def test_gemm_scales_transposes_and_adds(bias):
         assert_like_onnxruntime("Gemm", a, b, c, transA=swap_a, transB=swap_b, alpha=0.5, beta=2.0)
 
 
+def test_gemm_of_one_sample_and_a_large_matrix_is_onnxruntimes():
+    assert_like_onnxruntime(
+        "Gemm", numbers((1, 700)), numbers((500, 700), seed=1), numbers((500,)), transB=1, atol=1e-4
+    )
+
+
 @pytest.mark.parametrize(
     ("equation", "shapes"),
     [

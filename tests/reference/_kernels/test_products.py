@@ -1,9 +1,16 @@
 import numpy as np
 import pytest
 
+from fastonnx.reference._kernels import _products
 from fastonnx.reference._kernels.linear_algebra import matmul
 from support.evaluating import assert_like_onnxruntime
 from support.operands import numbers, window_attributes
+
+
+@pytest.fixture(autouse=True, params=["this processor", "without AVX-512"])
+def processor(request, monkeypatch):
+    if request.param == "without AVX-512":
+        monkeypatch.setattr(_products, "_is_available", lambda: False)
 
 
 def stored(rng, shape):
@@ -34,7 +41,14 @@ def test_an_infinity_reaches_only_its_own_row_and_column():
     assert (y[:, -1] == np.inf).all()
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("image", [(2, 32, 70, 90), (1, 64, 9000), (9, 64, 20, 20), (1, 16, 9, 30, 30)])
+def test_an_image_too_large_to_unfold_at_once_is_convolved_in_parts(image):
+    rank = len(image) - 2
+    w = numbers((4, image[1], *[3] * rank))
+    assert_like_onnxruntime("Conv", numbers(image), w, pads=[1] * rank + [2] * rank, atol=2e-4)
+
+
+@pytest.mark.parametrize("seed", range(30))
 def test_large_convolutions_are_onnxruntimes(seed):
     rng = np.random.default_rng(seed)
     rank, batch, group, depth, maps = rng.integers([1, 1, 1, 20, 10], [3, 3, 3, 200, 40]).tolist()

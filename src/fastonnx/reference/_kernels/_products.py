@@ -15,7 +15,7 @@ from fastonnx.reference._kernels._planes import Layout, layout_of, slid
 from fastonnx.reference._kernels._registry import Array
 from fastonnx.reference._kernels._sliding import Slide
 
-_DEEPEST_LAYER = 1024
+_DEEPEST_LAYER, _THIN_LAYER, _MOST_THIN_ROWS = 1024, 32, 24
 _FEWEST_ROWS, _FEWEST_COLUMNS, _FEWEST_PRODUCTS = 2, 8, 2**18  # Below these BLAS is as fast, and starts sooner.
 _PRODUCTS_PER_OPERATION = 3
 
@@ -48,7 +48,10 @@ class Product:
         self.taps = np.zeros(1, np.int64) if image is None else image.taps
         is_one_run = image is None or image.columns == image.pitch
         self.run, self.pitch = (self.columns, 0) if image is None or is_one_run else (image.columns, image.pitch)
-        self.panels, layers = -(-self.columns // 64), -(-self.depth // _DEEPEST_LAYER)
+        # With few rows the time goes to reading the right matrix, which is fastest along a few of its rows at a time.
+        is_thin = self.rows <= _MOST_THIN_ROWS and image is None and steps[3] == 1 and len(self.origins) == 1
+        self.lookahead = 128 if is_thin else 16 * steps[2]
+        self.panels, layers = -(-self.columns // 64), -(-self.depth // (_THIN_LAYER if is_thin else _DEEPEST_LAYER))
         self.layer = -(-self.depth // (16 * layers)) * 16
 
     def __call__(self, a: Array, b: Array, bias: Array | None, y: Array) -> None:
@@ -62,6 +65,11 @@ class Product:
 def _suits(y: Array, rows: int, depth: int, columns: int) -> bool:
     is_large = rows >= _FEWEST_ROWS and columns >= _FEWEST_COLUMNS and y.size * depth >= _FEWEST_PRODUCTS
     return is_large and y.dtype == np.float32 and _is_available()
+
+
+def rivals_blas(matrix: Array) -> bool:
+    """Whether even its product with a vector is best kept from BLAS, whose threads would then spin against ours."""
+    return matrix.size >= _FEWEST_PRODUCTS and matrix.dtype == np.float32 and _is_available()
 
 
 def _origins(shape: Sequence[int], strides: Sequence[int]) -> Array:

@@ -7,7 +7,10 @@ from functools import lru_cache
 from itertools import product
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fastonnx._symbolic import Contradiction, Window, windows
+from fastonnx.reference._kernels._registry import Array
 
 
 class Slide(NamedTuple):
@@ -32,6 +35,12 @@ class Slide(NamedTuple):
     def cover(self, window: int) -> slice:
         """The elements under one window."""
         return _inside(window * self.stride - self.before, self.dilation, self.taps, self.size)[1]
+
+    def covered_counts(self) -> Array:
+        """How many elements are under each window."""
+        origins = np.arange(self.count) * self.stride - self.before
+        first, stop = -(origins // self.dilation), -((origins - self.size) // self.dilation)
+        return np.maximum(np.minimum(stop, self.taps) - np.maximum(first, 0), 0)
 
 
 def _inside(origin: int, step: int, count: int, size: int) -> tuple[slice, slice]:

@@ -6,7 +6,8 @@ import numpy as np
 
 from fastonnx._symbolic import Contradiction
 from fastonnx.reference._kernels._buffers import SMALLEST_REUSED, empty
-from fastonnx.reference._kernels._products import multiplied
+from fastonnx.reference._kernels._fusion import fused
+from fastonnx.reference._kernels._products import multiplied, rivals_blas
 from fastonnx.reference._kernels._registry import Array, kernel
 
 
@@ -31,6 +32,11 @@ def matmul(a: Array, b: Array) -> Array:
     return y if multiplied(a, b, y) else np.matmul(_for_blas(a), _for_blas(b), out=y)
 
 
+@fused
+def _dot_rows(matrix: Array, vector: Array) -> Array:
+    return (matrix * vector).sum(1, keepdims=True)
+
+
 @kernel("Gemm", widen=True)
 def gemm(
     a: Array,
@@ -44,7 +50,11 @@ def gemm(
 ) -> Array:
     if b.ndim != 2:
         raise Contradiction("rank", f"input {{1}} has rank {b.ndim}, but must have rank 2")
-    y = np.asarray(matmul(a.swapaxes(-1, -2) if transA and a.ndim > 1 else a, b.T if transB else b))
+    a = a.swapaxes(-1, -2) if transA and a.ndim > 1 else a
+    if transB and a.shape == (1, b.shape[1]) and rivals_blas(b):
+        y = _dot_rows(b, a).reshape(1, len(b))
+    else:
+        y = np.asarray(matmul(a, b.T if transB else b))
     if alpha != 1:
         y = np.asarray(alpha * y)
     if c is not None and beta != 0:

@@ -94,7 +94,7 @@ def average_pool(
     for slide in slides:
         # What `ceil_mode` lets a window overhang is not padding.
         counted = slide._replace(size=slide.before + slide.size + slide.after, before=0) if count_include_pad else slide
-        counts = np.multiply.outer(counts, _pooled(np.broadcast_to(x.dtype.type(1), counted.size), [counted], np.add))
+        counts = np.multiply.outer(counts, counted.covered_counts().astype(x.dtype))
     sums = _pooled(x, slides, np.add)
     return np.divide(sums, np.maximum(counts, 1), out=sums)
 

@@ -28,13 +28,13 @@ cdef struct Plan:
     float* y
     float* panel
     int64_t* taps
-    Py_ssize_t rows, depth, columns, layer, a_down, a_across, b_down, b_across, run, pitch, tap_count
+    Py_ssize_t rows, depth, columns, layer, lookahead, a_down, a_across, b_down, b_across, run, pitch, tap_count
 
 @cython.locals(panels=Py_ssize_t, biases=cython.p_float)
 cpdef multiply(product, a, b, bias, y, Py_ssize_t first, Py_ssize_t stop)
-@cython.locals(step=Py_ssize_t, is_last=bint)
+@cython.locals(step=Py_ssize_t)
 cdef avx512_function _multiply_panel(
-    Plan* plan, Py_ssize_t top, Py_ssize_t bottom, Py_ssize_t start, Py_ssize_t width
+    Plan* plan, Py_ssize_t top, Py_ssize_t bottom, Py_ssize_t near, Py_ssize_t start, Py_ssize_t width
 ) noexcept nogil
 @cython.locals(factor=lanes)
 cdef avx512_inlined _multiply_block(

@@ -34,49 +34,47 @@ def multiply(product: Any, a: Any, b: Any, bias: Any, y: Any, first: int, stop: 
     if bias is not None:
         biases = floats_of(bias)
     panels, sixes, vectors = product.panels, (plan.rows + 5) // 6, (plan.columns + 15) // 16
-    plan.layer = product.layer
+    plan.layer, plan.lookahead = product.layer, product.lookahead
     memory = cython.cast(cython.p_char, malloc(256 * plan.layer + 128))
     if not memory:
         raise MemoryError
     plan.panel = cython.cast(cython.p_float, aligned(memory))
     with cython.nogil:
-        while first < stop:
-            matrix, panel, six = first // sixes // panels, first // sixes % panels, first % sixes
-            count = min(sixes - six, stop - first)
-            plan.a, plan.b = left + origins[3 * matrix], right + origins[3 * matrix + 1]
-            plan.bias = biases + origins[3 * matrix + 2] if biases else biases
-            plan.y = result + matrix * plan.rows * plan.columns
-            start, end = 16 * (panel * vectors // panels), min(16 * ((panel + 1) * vectors // panels), plan.columns)
-            _multiply_panel(cython.address(plan), 6 * six, min(6 * (six + count), plan.rows), start, end - start)
-            first += count
+        for layer in range((plan.depth + plan.layer - 1) // plan.layer):
+            block, near = first, layer * plan.layer
+            while block < stop:
+                matrix, panel, six = block // sixes // panels, block // sixes % panels, block % sixes
+                count = min(sixes - six, stop - block)
+                plan.a, plan.b = left + origins[3 * matrix], right + origins[3 * matrix + 1]
+                plan.bias = biases + origins[3 * matrix + 2] if biases else biases
+                plan.y = result + matrix * plan.rows * plan.columns
+                start = 16 * (panel * vectors // panels)
+                width = min(16 * ((panel + 1) * vectors // panels), plan.columns) - start
+                _multiply_panel(cython.address(plan), 6 * six, min(6 * (six + count), plan.rows), near, start, width)
+                block += count
     free(memory)
 
 
-def _multiply_panel(plan: Pointer, top: int, bottom: int, start: int, width: int) -> None:
-    for layer in range((plan.depth + plan.layer - 1) // plan.layer):
-        near = layer * plan.layer
-        depth = min(plan.layer, plan.depth - near)
-        # The next panel's source, as four or five streams of `depth` cache lines.
-        is_last = near + depth == plan.depth
-        ahead = plan.b + ((start + width) * plan.b_across if is_last else start * plan.b_across)
-        ahead += 0 if is_last else (near + depth) * plan.b_down
-        if plan.b_across == 1:
-            _pack_rows(plan, near, depth, start, width)
+def _multiply_panel(plan: Pointer, top: int, bottom: int, near: int, start: int, width: int) -> None:
+    depth = min(plan.layer, plan.depth - near)
+    ahead = plan.b + near * plan.b_down + start + width  # The next panel: four or five lines in each of these rows.
+    if plan.b_across == 1:
+        _pack_rows(plan, near, depth, start, width)
+    else:
+        _pack_columns(plan, near, depth, start, width)
+    for six in range((bottom - top + 5) // 6):
+        row, fetched, step = top + 6 * six, plan.panel, 0
+        if six < 5 and plan.tap_count == 1 and plan.b_across == 1:
+            fetched, step = ahead + 16 * six, plan.b_down
+        # With the number of vectors known, the sums stay in registers.
+        if width > 48:
+            _multiply_block(plan, 4, row, min(bottom - row, 6), near, depth, start, width, fetched, step)
+        elif width > 32:
+            _multiply_block(plan, 3, row, min(bottom - row, 6), near, depth, start, width, fetched, step)
+        elif width > 16:
+            _multiply_block(plan, 2, row, min(bottom - row, 6), near, depth, start, width, fetched, step)
         else:
-            _pack_columns(plan, near, depth, start, width)
-        for six in range((bottom - top + 5) // 6):
-            row, fetched, step = top + 6 * six, plan.panel, 0
-            if six < 5 and plan.tap_count == 1 and plan.b_across == 1:
-                fetched, step = ahead + 16 * six, plan.b_down
-            # With the number of vectors known, the sums stay in registers.
-            if width > 48:
-                _multiply_block(plan, 4, row, min(bottom - row, 6), near, depth, start, width, fetched, step)
-            elif width > 32:
-                _multiply_block(plan, 3, row, min(bottom - row, 6), near, depth, start, width, fetched, step)
-            elif width > 16:
-                _multiply_block(plan, 2, row, min(bottom - row, 6), near, depth, start, width, fetched, step)
-            else:
-                _multiply_block(plan, 1, row, min(bottom - row, 6), near, depth, start, width, fetched, step)
+            _multiply_block(plan, 1, row, min(bottom - row, 6), near, depth, start, width, fetched, step)
 
 
 def _multiply_block(
@@ -146,7 +144,7 @@ def _pack_rows(plan: Pointer, near: int, depth: int, start: int, width: int) -> 
         for piece in range(pieces):
             # Each piece overwrites the zeros past the end of the one before.
             count = targets[piece + 1] - targets[piece]
-            prefetch(source + sources[piece] + 16 * plan.b_down)
+            prefetch(source + sources[piece] + plan.lookahead)
             store_lanes(target + targets[piece], load_first(source + sources[piece], count))
         tap += 1
         if tap == plan.tap_count:
