@@ -61,6 +61,9 @@ MAX_REWRITE_DEPTH = 1000
 # Levels of a module's path that a profile keeps apart.
 MAX_MODULE_DEPTH = 16
 
+# Parts of a block in an outline, constants and shape arithmetic aside. More are put in groups.
+MAX_BLOCK_PARTS = 64
+
 # Elements of one input that `compare` makes up, and choices of sizes that it checks by shape inference.
 MAX_GENERATED_ELEMENTS = 2**28
 MAX_SIZE_TRIALS = 200

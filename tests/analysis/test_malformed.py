@@ -14,6 +14,7 @@ def analyse(message):
     costs = analysis.profile(model)
     analysis.regions_of(costs.trace.executions)
     analysis.summarize(model)
+    assert sorted(analysis.outline(costs).rows()) == list(range(len(costs.nodes)))
     return costs
 
 

@@ -93,9 +93,9 @@ def test_uncosted_nodes_are_named_as_text_and_their_totals_marked(tmp_path):
     for by in ("op", "module", "node"):
         text = inspected(tmp_path / "m.onnx", "--by", by)
         assert 'local.Odd "\\x1b[2J/[red]odd": there is no counting rule' in text
-        assert "lower bounds" in text
+        assert "MACs              ?" in text
         assert "\x1b" not in text
-        assert ("?" if by == "node" else ">= 0") in text.partition(f"By {by}")[2]
+        assert "?" in text.partition(f"By {by}")[2]
 
 
 def test_any_damaged_model_that_still_loads_can_be_inspected(tmp_path):

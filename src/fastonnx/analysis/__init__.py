@@ -1,5 +1,7 @@
 """What a model costs, what will fuse, what to quantise, and what its weights hold. See docs/analysis.md."""
 
+from fastonnx.analysis._blocks import Block
+from fastonnx.analysis._cuts import Cut, cuts
 from fastonnx.analysis._exactness import Exactness as Exactness
 from fastonnx.analysis._exactness import is_thin as is_thin
 from fastonnx.analysis._exclusion import EXCLUDED as EXCLUDED
@@ -15,6 +17,8 @@ from fastonnx.analysis._figures import count_of as count_of
 from fastonnx.analysis._fusion import Region, fusion_regions
 from fastonnx.analysis._fusion import regions_of as regions_of
 from fastonnx.analysis._models import model_weights as model_weights
+from fastonnx.analysis._outline import outline
+from fastonnx.analysis._outline import outline_of as outline_of
 from fastonnx.analysis._profile import Profile, Totals, profile
 from fastonnx.analysis._profile import UnknownDimensionError as UnknownDimensionError
 from fastonnx.analysis._profile import check_names as check_names
@@ -24,9 +28,12 @@ from fastonnx.analysis._report import html_report
 from fastonnx.analysis._statistics import TensorStats, WeightStats, weight_stats
 from fastonnx.analysis._summary import Summary, ValueSummary, WeightTotal, summarize
 from fastonnx.analysis._tracing import Trace as Trace
+from fastonnx.analysis._wiring import Wiring as Wiring
 from fastonnx.graph import Weight
 
 __all__ = [
+    "Block",
+    "Cut",
     "Decision",
     "Figure",
     "NodeCost",
@@ -42,8 +49,10 @@ __all__ = [
     "WeightStats",
     "WeightTotal",
     "WeightUse",
+    "cuts",
     "fusion_regions",
     "html_report",
+    "outline",
     "profile",
     "quantization_plan",
     "summarize",

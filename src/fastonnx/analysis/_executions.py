@@ -84,6 +84,10 @@ class Buffer:
     """Whether it is the output of a graph, or is read where its readers cannot be listed."""
     sources: tuple[Weight | Buffer, ...] = ()
     """What a fixed one is made of, until a node that computes with it takes those weights as its own."""
+    is_known: bool = False
+    """Whether inference follows its elements, as in the arithmetic on shapes."""
+    fed_by: Buffer | None = None
+    """For an input of a subgraph, what its node is given for it."""
 
 
 @dataclass(eq=False, slots=True)
@@ -96,3 +100,5 @@ class Execution:
     writes: list[Buffer]
     visit: object
     """Alike for the executions of one visit to a graph, with those of the functions that it calls."""
+    results: tuple[Buffer, ...] = ()
+    """The outputs of its subgraphs."""

@@ -18,6 +18,7 @@ from fastonnx.graph import Model, collector_paused
 from fastonnx.shape_inference import DECLARED_CODES, Shapes, infer, input_symbols
 
 _UNREAD = "(no node)"
+_PEAK = "peak_activation_bytes"
 
 
 class UnknownDimensionError(ValueError):
@@ -36,6 +37,8 @@ class Totals:
     bytes_read: Amount
     bytes_written: Amount
     uncosted: int
+    incomplete: tuple[str, ...] = ()
+    """The names of the figures that some node lacks."""
 
     @classmethod
     def of(cls, nodes: list[NodeCost]) -> Totals:
@@ -48,7 +51,14 @@ class Totals:
             total([node.bytes_read for node in nodes]),
             total([node.bytes_written for node in nodes]),
             sum([node.problem is not None for node in nodes]),
+            _lacking(nodes),
         )
+
+
+def _lacking(nodes: list[NodeCost]) -> tuple[str, ...]:
+    uncosted = [node for node in nodes if node.problem is not None]
+    names = ("macs", "flops", "bytes_read", "bytes_written")
+    return tuple(name for name in names if any(getattr(node, name) is None for node in uncosted))
 
 
 class Profile:
@@ -65,6 +75,10 @@ class Profile:
     peak_activation_bytes: Amount
     uncosted: list[NodeCost]
     """The nodes that lack a figure, each with its `problem`. The totals leave out what these lack."""
+    incomplete: tuple[str, ...]
+    """The names of the totals that leave something out."""
+    overstated: tuple[str, ...]
+    """The names of the totals that a run may stay below, for one of the `assumptions`."""
     faults: list[str]
     """Why the model cannot run, at the given sizes if there are any. Its figures are then those of no real run."""
     assumptions: list[str]
@@ -87,7 +101,11 @@ class Profile:
         self.dimensions = trace.unbound
         memory = live_memory(trace.activations, len(self.nodes))
         self.peak_activation_bytes = memory.peak
+        is_sized = all(buffer.nbytes is not None for buffer in trace.activations)
+        self.incomplete = _lacking(self.uncosted) + (() if is_sized else (_PEAK,))
+        self.overstated = ("macs", "flops", "bytes_read", "bytes_written", _PEAK) if self.assumptions else ()
         if not memory.is_exact:
+            self.overstated = self.overstated or (_PEAK,)
             self.assumptions.append("all terms of the peak's formula are live at once, which makes it an upper bound")
         for node, live in zip(self.nodes, memory.live, strict=True):
             node.live_bytes = live

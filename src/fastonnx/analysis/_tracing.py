@@ -18,7 +18,7 @@ from fastonnx.analysis._operators import KNOWN_DOMAINS
 from fastonnx.analysis._ownership import Ownership
 from fastonnx.analysis._pricing import Call, Price, Pricer, Sized, attributes_in
 from fastonnx.analysis._trips import Trips
-from fastonnx.graph import Graph, Model, Node, Value, as_stored, written_order
+from fastonnx.graph import Graph, Model, Node, Value, as_stored, passages, written_order
 from fastonnx.shape_inference import Shapes
 
 
@@ -58,6 +58,7 @@ class Trace:
     executions: list[Execution]
     activations: list[Buffer]
     inputs: list[Buffer]
+    outputs: list[Buffer]
     input_symbols: set[str]
 
     def __init__(self, model: Model, message: ModelProto, shapes: Shapes, dims: Mapping[str, int]) -> None:
@@ -74,7 +75,7 @@ class Trace:
         self._enter_graph(frame)
         self.inputs = list(self.activations)
         self.input_symbols = set(self._pricer.symbols)
-        self._leave_graph(frame)
+        self.outputs = self._leave_graph(frame)
         self.totals = _summed(frame.costs)
         self.unread_parameters, self.unread_bytes = self._ownership.settle()
         self.dimensions = self._origins()
@@ -99,10 +100,9 @@ class Trace:
             if not value.is_initializer:
                 self._define(frame, value, self._sized(frame, value), False)
 
-    def _leave_graph(self, frame: _Frame) -> None:
+    def _leave_graph(self, frame: _Frame) -> list[Buffer]:
         self._walk(frame)
-        for value in frame.graph.outputs:
-            self._hold(frame, value)
+        return [self._hold(frame, value) for value in frame.graph.outputs]
 
     def _hold(self, frame: _Frame, value: Value) -> Buffer:
         """For a value that is needed until now by something that is not listed."""
@@ -131,7 +131,7 @@ class Trace:
         is_activation = not (is_fixed or sized.is_known or frame.runs == 0)
         escapes = value in self._read_too_early
         frame.buffers[value] = buffer = Buffer(
-            value, sized.type, sized.nbytes, now, now, [], is_activation, is_fixed, escapes
+            value, sized.type, sized.nbytes, now, now, [], is_activation, is_fixed, escapes, (), sized.is_known
         )
         if is_activation:
             self.activations.append(buffer)
@@ -227,13 +227,16 @@ class Trace:
             return
 
         start, first_inner = len(self.executions), len(self.activations)
-        costs = []
+        costs, results = [], []
         for attribute, shapes in inner.items():
             child = replace(frame, graph=attributes[attribute], costs=[], visit=object(), module=_module(frame, node))
             child.types = _TypesByName(shapes, in_function=frame.call is not None)
             child.runs, child.path = self._runs(frame, node, attribute, shapes), (*frame.path, position, attribute)
             self._enter_graph(child)
-            self._leave_graph(child)
+            for way in passages(node):
+                if way.through is node and way.target in child.graph.inputs and way.source is not way.target:
+                    self._buffer(child, way.target).fed_by = frame.buffers.get(way.source)
+            results += self._leave_graph(child)
             costs.append(_summed(child.costs))
         macs, flops, read, written = map(largest, *costs)
         frame.costs.append(Cost(macs, flops, read, written))
@@ -241,6 +244,7 @@ class Trace:
         is_unknown = frame.runs != 0 and any(self._sized(frame, each).nbytes is None for each in node.outputs if each)
         own_cost = Cost(problem="the size of an output is unknown" if is_unknown else None)
         execution = self._execute(frame, node, position, price._replace(cost=own_cost))
+        execution.results = tuple(results)
         if node.op != "If":  # What a loop reads from outside, and what it builds up, stays in memory for every trip.
             for buffer in execution.writes:
                 buffer.born = start
@@ -253,7 +257,7 @@ class Trace:
         if node.op == "If":
             return frame.runs and frame.runs * self.trips.of_branch(label, attribute, self._sized(frame, first).type)
         limit = frame.types[first.name] if node.op == "Loop" and first else None
-        return frame.runs * count_of(self.trips.of_loop(label, shapes.trips, limit))
+        return frame.runs * count_of(self.trips.of_loop(node, label, shapes.trips, limit))
 
 
 def _name_of(unnamed: Node) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from fastonnx._symbolic import UNKNOWN, Dim, Tensor, Type, maximum, substitute, symbol, unmarked
+from fastonnx.graph import Node
 
 # Exporters write a `while` loop as one that counts to the largest integer.
 _NO_REAL_LIMIT = 2**31 - 1
@@ -17,6 +18,8 @@ class Trips:
         self._dims = dims
         self.assumptions: list[str] = []
         self.symbols: dict[str, str] = {}
+        self.loops: dict[str, Node] = {}
+        """The node whose trips each of `symbols` counts."""
 
     def of_branch(self, label: str, attribute: str, condition: Type | None) -> int:
         """`condition` is the If's input at the given sizes."""
@@ -27,7 +30,7 @@ class Trips:
             self.assumptions.append(f"{label} takes its costlier branch")
         return 1
 
-    def of_loop(self, label: str, inferred: Dim, limit: Type | None) -> Dim:
+    def of_loop(self, node: Node, label: str, inferred: Dim, limit: Type | None) -> Dim:
         """`limit` is a Loop's first input. Neither has the given sizes put in."""
         trips = inferred
         if trips is UNKNOWN:
@@ -35,6 +38,7 @@ class Trips:
             if trips is UNKNOWN or (isinstance(trips, int) and trips >= _NO_REAL_LIMIT):
                 name = f"trips__{len(self.symbols)}"
                 self.symbols[name], trips = f"the trips of {label}", symbol(name)
+                self.loops[name] = node
             else:
                 self.assumptions.append(f"{label} does not stop before its {trips} trips")
         try:

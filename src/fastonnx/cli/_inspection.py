@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import asdict, fields
 from typing import Any
 
 from fastonnx._element_types import type_name
-from fastonnx._graph import quote_all
+from fastonnx._graph import listed, quote_all
 from fastonnx.analysis import Figure, NodeCost, Profile, Summary, Totals, WeightStats
 from fastonnx.cli._output import format_size, show, show_heading, show_table
+from fastonnx.cli._structure import module_lines
 
 _FIGURES = ("parameters", "weight_bytes", "macs", "flops", "bytes_read", "bytes_written")
+_BOUNDS = {(False, False): "", (True, False): "at least ", (False, True): "at most ", (True, True): "roughly "}
 _LONGEST_FORMULA = 240
+_LONGEST_MODULE_FORMULA = 56
 _MOST_DIMENSIONS = 30
 _MOST_REMARKS = 10
 _NOMINAL_SIZE = 64  # Only for putting formulas in order.
@@ -49,28 +53,32 @@ def show_summary(summary: Summary) -> None:
         )
 
 
-def show_costs(costs: Profile) -> None:
-    show_heading("Cost" + (" (lower bounds: see below)" if costs.uncosted else ""))
+def show_costs(costs: Profile, measured: Mapping[str, int]) -> None:
+    show_heading("Cost")
     facts = {
-        "parameters": (costs.parameters, _count),
-        "MACs": (costs.macs, _count),
-        "FLOPs": (costs.flops, _count),
-        "bytes read": (costs.bytes_read, _size),
-        "bytes written": (costs.bytes_written, _size),
-        "peak activations": (costs.peak_activation_bytes, _size),
+        "parameters": ("parameters", _count),
+        "MACs": ("macs", _count),
+        "FLOPs": ("flops", _count),
+        "bytes read": ("bytes_read", _size),
+        "bytes written": ("bytes_written", _size),
+        "peak activations": ("peak_activation_bytes", _size),
     }
-    for label, (figure, short) in facts.items():
-        is_large = isinstance(figure, int) and figure >= 10_000
-        show(f"  {label:<16}  {f'{figure:,} ({short(figure)})' if is_large else short(figure)}")
+    figures = [getattr(costs, name) for name, _ in facts.values()]
+    for (label, (name, short)), figure in zip(facts.items(), figures, strict=True):
+        text = f"{figure:,} ({short(figure)})" if isinstance(figure, int) and figure >= 10_000 else short(figure)
+        text = _BOUNDS[name in costs.incomplete, name in costs.overstated] + text
+        show(f"  {label:<16}  {'?' if name in costs.incomplete and figure == 0 else text}")
+    if measured:
+        show(f"  Measured: {listed(list(measured.items()), lambda item: f'{item[0]} = {item[1]:,}')}.", "dim")
     for fault in costs.faults[:_MOST_REMARKS]:
         show(f"  Cannot run: {fault}.", "red")
     _show_rest(len(costs.faults) - _MOST_REMARKS)
     for assumption in costs.assumptions[:_MOST_REMARKS]:
         show(f"  Assumed: {assumption}.", "dim")
     _show_rest(len(costs.assumptions) - _MOST_REMARKS)
-    used = frozenset().union(*[figure.symbols for figure, _ in facts.values() if isinstance(figure, Figure)])
+    used = frozenset().union(*[figure.symbols for figure in figures if isinstance(figure, Figure)])
     if used:
-        show_heading("Dimensions (give numbers with --dim NAME=SIZE)")
+        show_heading("Dimensions (give numbers with --dim NAME=SIZE, or measure them with --inputs FILE.npz)")
         show_table([(name, origin) for name, origin in costs.dimensions.items() if name in used][:_MOST_DIMENSIONS])
         _show_rest(len(used) - _MOST_DIMENSIONS)
     if costs.uncosted:
@@ -87,24 +95,36 @@ def _show_rest(count: int) -> None:
         show(f"  and {count:,} more, which --json lists", "dim")
 
 
-def show_breakdown(costs: Profile, by: str) -> None:
+def show_breakdown(costs: Profile, by: str, depth: int | None) -> None:
     """While figures are formulas, a line has room for the MACs alone."""
     rows: list[tuple[str, str, Totals | NodeCost]]
+    is_cut = False
     if by == "node":
         rows = [(node.name, node.operator, node) for node in costs.nodes]
     else:
-        groups = _module_tree(costs) if by == "module" else sorted(_groups(costs, by).items(), key=_by_cost)
+        if by == "module":
+            groups, is_cut = module_lines(costs, depth)
+        else:
+            groups = sorted(_groups(costs, by).items(), key=_by_cost)
         rows = [(name, f"{totals.nodes:,}", totals) for name, totals in groups]
     bound = not any(isinstance(getattr(row, name), Figure) for _, _, row in rows for name in _FIGURES)
     whole = Totals.of(costs.nodes).macs
 
+    def cell(row: Totals | NodeCost, name: str) -> str:
+        figure = getattr(row, name)
+        text = _size(figure) if name.startswith("bytes") else _count(figure)
+        if by == "module" and len(text) > _LONGEST_MODULE_FORMULA:
+            text = "a long formula: give --dim"
+        if isinstance(row, Totals) and name in row.incomplete:
+            return "?" if figure == 0 else f"{'~' if name in costs.overstated else '>='} {text}"
+        return text
+
     def cells(row: Totals | NodeCost) -> list[str]:
         stored = [f"{row.parameters:,}", _size(row.weight_bytes)]
         if not bound:
-            return [*stored, _count(row.macs, row)]
+            return [*stored, cell(row, "macs")]
         share = f"{row.macs / whole:.1%}" if isinstance(row.macs, int) and isinstance(whole, int) and row.macs else ""
-        traffic = [_size(row.bytes_read, row), _size(row.bytes_written, row)]
-        return [*stored, _count(row.macs, row), share, _count(row.flops, row), *traffic]
+        return [*stored, cell(row, "macs"), share, *(cell(row, name) for name in _FIGURES[3:])]
 
     header = [by, "operator" if by == "node" else "nodes", "parameters", "weights", "MACs"]
     show_heading(f"By {by}")
@@ -113,10 +133,12 @@ def show_breakdown(costs: Profile, by: str) -> None:
         header=[*header, "share", "FLOPs", "read", "written"] if bound else header,
         right=range(2 if by == "node" else 1, 9 if bound else 4),
     )
+    if is_cut:
+        show("  Some modules have more inside: give a --depth.", "dim")
 
 
-def _groups(costs: Profile, by: str) -> dict[str, Totals]:
-    return costs.by_op() if by == "op" else costs.by_category() if by == "category" else costs.by_module()
+def _groups(costs: Profile, by: str, depth: int | None = None) -> dict[str, Totals]:
+    return costs.by_op() if by == "op" else costs.by_category() if by == "category" else costs.by_module(depth)
 
 
 def _by_cost(group: tuple[str, Totals]) -> list[int]:
@@ -128,23 +150,6 @@ def _by_cost(group: tuple[str, Totals]) -> list[int]:
         return [-nominal(figure) for figure in (totals.macs, totals.flops, totals.parameters, totals.nodes)]
     except ValueError:
         return [0]
-
-
-def _module_tree(costs: Profile) -> list[tuple[str, Totals]]:
-    """Each module with all that is in it, indented under its parent."""
-
-    def below(nodes: list[NodeCost], depth: int) -> list[tuple[str, Totals]]:
-        children = defaultdict(list)
-        for node in nodes:
-            if len(node.module) > depth:
-                children[node.module[depth]].append(node)
-        rows = []
-        for name, members in children.items():
-            rows += [("  " * (depth + 1) + name, Totals.of(members)), *below(members, depth + 1)]
-        return rows
-
-    top = list(costs.by_module(depth=0).items())  # The whole, then any weights that no node reads.
-    return [*top[:1], *below(costs.nodes, 0), *top[1:]]
 
 
 def show_weight_stats(stats: WeightStats) -> None:
@@ -170,9 +175,10 @@ def show_weight_stats(stats: WeightStats) -> None:
         show(f"  Storing identical tensors once would save {format_size(stats.duplicate_bytes)}.")
 
 
-def costs_as_json(costs: Profile, by: str | None) -> dict[str, Any]:
+def costs_as_json(costs: Profile, by: str | None, depth: int | None) -> dict[str, Any]:
     result = {name: _plain(getattr(costs, name)) for name in (*_FIGURES, "peak_activation_bytes")}
     result["dimensions"] = costs.dimensions
+    result["incomplete"], result["overstated"] = costs.incomplete, costs.overstated
     result["faults"] = costs.faults
     result["assumptions"] = costs.assumptions
     result["uncosted"] = [{"name": node.name, "op": node.operator, "problem": node.problem} for node in costs.uncosted]
@@ -186,7 +192,7 @@ def costs_as_json(costs: Profile, by: str | None) -> dict[str, Any]:
     elif by:
         result[f"by_{by}"] = {
             name: {field.name: _plain(getattr(totals, field.name)) for field in fields(totals)}
-            for name, totals in _groups(costs, by).items()
+            for name, totals in _groups(costs, by, depth).items()
         }
     return result
 
@@ -204,15 +210,15 @@ def _plain(value: object) -> object:
     return str(value) if isinstance(value, Figure) else value
 
 
-def _count(figure: int | Figure | None, row: Totals | NodeCost | None = None) -> str:
-    text = _size(figure, row)
+def _count(figure: int | Figure | None) -> str:
+    text = _size(figure)
     return text.removesuffix("B").rstrip() if isinstance(figure, int) else text
 
 
-def _size(figure: int | Figure | None, row: Totals | NodeCost | None = None) -> str:
+def _size(figure: int | Figure | None) -> str:
     if figure is None:
         return "?"
     text = format_size(figure) if isinstance(figure, int) and figure < 10**15 else str(figure)
     if len(text) > _LONGEST_FORMULA:
         text = f"a formula of {len(text):,} characters, which --json gives"
-    return f">= {text}" if isinstance(row, Totals) and row.uncosted else text
+    return text
