@@ -28,6 +28,7 @@ from fastonnx.compare._samples import collect as collect
 from fastonnx.compare._seeding import checked_sizes as checked_sizes
 from fastonnx.compare._seeding import run_seeded as run_seeded
 from fastonnx.compare._seeding import seeders as seeders
+from fastonnx.compare._shelf import Shelf as Shelf
 from fastonnx.compare._tracing import describe_place as describe_place
 
 __all__ = [

@@ -45,6 +45,7 @@ class Baseline:
         suiting: "ModelSource | None" = None,
         runtime: str | None = None,
         runtime_optimizations: bool = True,
+        streamed: bool = False,
         progress: Progress | None = None,
     ) -> None:
         """
@@ -56,13 +57,14 @@ class Baseline:
             suiting: A model to be judged. Seeded inputs keep the sizes that it fixes, and `inputs` may use its names.
             runtime: As for `open_runner`.
             runtime_optimizations: Whether the runtime may rewrite the graphs, as it does by default.
+            streamed: Whether fastonnx's evaluator reads the weights anew for each use, as it does for large models.
             progress: Called with the samples that are done, and their total.
 
         Raises:
             CompareError: The model cannot be loaded or run, or the inputs do not fit.
             ValueError: `sizes` has a negative size, or a name that no input has.
         """
-        self._runtime = Runtime.of(runtime, runtime_optimizations)
+        self._runtime = Runtime.of(runtime, runtime_optimizations, streamed)
         original = Subject.of(model, "the first model")
         self._subject = a = with_seeds(original)
         self._is_random = a is not original
@@ -130,7 +132,7 @@ class Baseline:
         pairing = Pairing(a, b, self._sizes)
         tolerance = tolerance or tolerance_for(a, b)
         ours = self._runtime
-        theirs = ours if runtime is None else Runtime.of(runtime, ours.optimize)
+        theirs = ours if runtime is None else Runtime.of(runtime, ours.optimize, ours.streamed)
         if self._is_random or b is not original:
             alike = "random operators were given the same seeds in both models"
             pairing.notes.append(alike if ours == theirs else "the two runtimes draw different random numbers")

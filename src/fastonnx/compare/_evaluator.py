@@ -21,11 +21,13 @@ class EvaluatorRunner(Runner):
 
     description = f"fastonnx {VERSION}"
 
-    def __init__(self, subject: Subject, watch: Collection[str] = (), optimize: bool = True) -> None:
+    def __init__(
+        self, subject: Subject, watch: Collection[str] = (), optimize: bool = True, streamed: bool = False
+    ) -> None:
         self._subject, self._outputs = subject, subject.graph.outputs
         self._watched = dict.fromkeys(map(subject.graph.value, watch))
         with self._explained("load"):
-            self._executor = Executor(subject.model, optimized=optimize)
+            self._executor = Executor(subject.model, optimized=optimize, streamed=streamed)
             self._executor.check(subject.graph)
         # A run makes only what it returns, so it must return the watched values that no output needs.
         needed = set(ancestors(self._outputs)) if watch else set()

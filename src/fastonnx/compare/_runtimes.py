@@ -19,9 +19,11 @@ class Runtime:
     name: str
     optimize: bool = True
     """Whether the runtime may rewrite the graph, as it does by default."""
+    streamed: bool = False
+    """Whether our evaluator reads the weights anew for each use, even if the model is small."""
 
     @classmethod
-    def of(cls, name: str | None, optimize: bool = True) -> "Runtime":
+    def of(cls, name: str | None, optimize: bool = True, streamed: bool = False) -> "Runtime":
         """Raises ValueError if the name is unknown, and ImportError if that runtime is not installed."""
         if name is None:
             name = "onnxruntime" if find_spec("onnxruntime") else "fastonnx"
@@ -29,10 +31,12 @@ class Runtime:
             raise ValueError(f"the runtime must be fastonnx or onnxruntime, not {name!r}")
         if name == "onnxruntime":
             require_runtime()
-        return cls(name, optimize)
+        return cls(name, optimize, streamed)
 
     def open(self, subject: Subject, watch: Collection[str] = ()) -> Runner:
-        return (EvaluatorRunner if self.name == "fastonnx" else OnnxRuntimeRunner)(subject, watch, self.optimize)
+        if self.name == "fastonnx":
+            return EvaluatorRunner(subject, watch, self.optimize, self.streamed)
+        return OnnxRuntimeRunner(subject, watch, self.optimize)
 
     def trace(self, subject: Subject, feeds: Mapping[str, Any], observer: NodeObserver) -> None:
         """Run once, and show each node that depends on the inputs, without holding all their values."""

@@ -30,6 +30,7 @@ class Executor:
     Args:
         optimized: If false, every node runs in every run, and by its plain kernel.
         in_memory: The arrays of a `ModelContainer`, by location.
+        streamed: Read the weights anew for each use, as is done for any large model.
     """
 
     def __init__(
@@ -39,10 +40,11 @@ class Executor:
         optimized: bool = True,
         overrides: Overrides | None = None,
         in_memory: Mapping[str, Array] | None = None,
+        streamed: bool = False,
     ) -> None:
         self.model = model
         self._operators = Operators(model.functions, overrides)
-        weights, lock = Weights(model.graphs(), in_memory), threading.RLock()
+        weights, lock = Weights(model.graphs(), in_memory, streamed), threading.RLock()
         self._planners = [
             Planner(self._operators, weights, lock, optimized=optimized, observed=observed)
             for observed in (False, True)

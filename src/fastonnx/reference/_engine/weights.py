@@ -29,11 +29,14 @@ class Weights:
     Args:
         graphs: Those whose weights count toward the limit.
         in_memory: The arrays of a `ModelContainer`, by location.
+        streamed: Whether to stream them however small they are together.
     """
 
-    def __init__(self, graphs: Iterable[Graph] = (), in_memory: Mapping[str, Array] | None = None) -> None:
+    def __init__(
+        self, graphs: Iterable[Graph] = (), in_memory: Mapping[str, Array] | None = None, streamed: bool = False
+    ) -> None:
         total = sum([weight.nbytes for graph in graphs for weight in weights(graph)])
-        self.streams = total > MAX_KEPT_WEIGHT_BYTES
+        self.streams = streamed or total > MAX_KEPT_WEIGHT_BYTES
         self.allowance = _LEAST_ALLOWANCE if self.streams else MAX_KEPT_WEIGHT_BYTES
         """The bytes that a plan may keep of what it derives from constants."""
         self._in_memory = in_memory or {}
