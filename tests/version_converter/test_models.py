@@ -7,7 +7,7 @@ import pytest
 
 import fastonnx
 from fastonnx import helper, numpy_helper, version_converter
-from fastonnx.version_converter import ConvertError, _facts, convert_version
+from fastonnx.version_converter import ConvertError, convert_version
 from support.cli import run_command
 from support.converting import assert_converts, assert_same_outputs, at_opset, random_feeds
 from support.oracle import run
@@ -194,8 +194,36 @@ def test_bad_arguments_and_broken_models_get_clear_errors():
 
 
 def test_an_upgrade_that_needs_no_shapes_infers_none(monkeypatch):
-    monkeypatch.setattr(_facts, "infer", None)
+    monkeypatch.setattr(fastonnx.shape_inference.NodeInferencer, "after", None)
     assert_converts(at_opset(11, SQUEEZING), 21)
+
+
+def test_unknown_fields_of_a_converted_node_are_kept():
+    model, unknown = at_opset(11, SQUEEZING), b"\xa0\x06\x07"
+    model.graph.node[0].MergeFromString(unknown)
+    _, first, second = convert_version(model, 21).graph.node
+    assert first.SerializeToString().endswith(unknown)
+    assert not second.SerializeToString().endswith(unknown)
+
+
+@pytest.mark.parametrize("flaw", ["defined twice", "a default that is a reference"])
+def test_a_function_that_no_call_can_help_is_refused(flaw):
+    text = "F<gain>(a) => (b) { k = Constant<value_float: float = @gain>()  b = Mul(a, k) }"
+    model = calling(13, "y = local.F<gain = 2.0>(x)", text)
+    if flaw == "defined twice":
+        model.functions.append(model.functions[0])
+    else:
+        model.functions[0].node.append(helper.make_node("Trilu", ["a"], ["c"]))
+        model.functions[0].opset_import[0].version = 14
+        model.functions[0].attribute_proto.add(name="other", ref_attr_name="missing", type=1)
+    with pytest.raises(ConvertError, match=r'in function "local\.F" to opset 11'):
+        convert_version(model, 11)
+
+
+def test_a_constant_without_a_value_is_passed_on():
+    model = at_opset(21, "g (float[2] x) => (float[2] y) { y = Relu(x) }")
+    model.graph.node.append(helper.make_node("Constant", [""], ["values"]))
+    assert operators(convert_version(model, 11).graph) == ["Relu", "Constant"]
 
 
 def test_weights_are_not_copied():

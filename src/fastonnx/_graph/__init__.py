@@ -49,7 +49,7 @@ from fastonnx._graph.order import dependency_order, reorder, sort_topologically,
 from fastonnx._graph.prune import Slice, backward_slice, keep_only, keep_slice, remove_dead_nodes
 from fastonnx._graph.rename import Unhider, prefix_values, rename_values, replace_uses
 from fastonnx._graph.scopes import captures, data_flow, node_reads
-from fastonnx._graph.string_fields import replace_strings, set_node_names
+from fastonnx._graph.string_fields import is_bare_node, replace_strings, set_node_names
 from fastonnx._graph.walk import (
     Body,
     attribute_graphs,
@@ -103,6 +103,7 @@ __all__ = [
     "function_key",
     "initializer_names",
     "input_names",
+    "is_bare_node",
     "keep_only",
     "keep_slice",
     "listed",

@@ -11,6 +11,7 @@ from fastonnx._wire.writer cimport WireWriter
 cdef Py_ssize_t _LARGEST_ENCODED
 cdef int _INPUT, _OUTPUT, _NAME
 cdef Field _SHARDING
+cdef unsigned long long _BARE
 
 @cython.final
 cdef class _Batch:
@@ -29,6 +30,7 @@ cdef class _Batch:
 cpdef replace_strings(messages, dict rules)
 @cython.locals(batch=_Batch, record=Record, row=tuple)
 cpdef list set_node_names(nodes, list rows)
+cpdef bint is_bare_node(Record record) except -1
 @cython.locals(by_field=list, field=Field)
 cdef list _by_field(Layout layout, dict rules)
 @cython.locals(table=dict)

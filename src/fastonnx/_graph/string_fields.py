@@ -16,6 +16,7 @@ from fastonnx._wire.writer import WireWriter
 _LARGEST_ENCODED = 1024
 
 _SHARDING = NodeProto._LAYOUT.by_name["device_configurations"]
+_BARE = sum(NodeProto._LAYOUT.by_name[name].bit for name in ("input", "output", "name", "op_type", "attribute"))
 _INPUT, _OUTPUT, _NAME = 1, 2, 3  # The first fields of a node.
 
 
@@ -59,6 +60,11 @@ def set_node_names(nodes: Any, rows: list[tuple[int, list[Any], list[Any], Any]]
             left.append(row[0])
     batch.finish()
     return left
+
+
+def is_bare_node(record: Record) -> bool:
+    """Whether a node has nothing but its names, its operator's type and its attributes: not even an unknown field."""
+    return not records.present(record) & ~_BARE
 
 
 def _by_field(layout: Layout, rules: dict[str, Any]) -> list[Any]:

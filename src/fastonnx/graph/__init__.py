@@ -7,6 +7,7 @@ from fastonnx.graph._attributes import Reference
 from fastonnx.graph._attributes import attribute_value as attribute_value
 from fastonnx.graph._attributes import make_attribute as make_attribute
 from fastonnx.graph._body import Graph
+from fastonnx.graph._cloning import Stencil as Stencil
 from fastonnx.graph._cloning import add_message, clone_nodes
 from fastonnx.graph._constants import Data as Data
 from fastonnx.graph._constants import ElementLike as ElementLike

@@ -54,6 +54,7 @@ class Graph(links.GraphLinks):
         self._other_descriptions: list[Info] = []  # Each `value_info` that is for none of its own values.
         self._annotated: dict[str, Value] = {}  # The values that quantisation annotations name, by those names.
         self._default_graphs: dict[str, tuple[Graph, ...]] = {}  # In the defaults of a function's attributes.
+        self._calls: Sequence[Mapping[Any, Type | None]] = ()  # The types that it sees, if calls differ in them.
         self._shared_constants: dict[bytes, Value] = {}
 
     def __repr__(self) -> str:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from fastonnx._graph import GraphError, quote, resolve_attributes
-from fastonnx._proto import AttributeProto, GraphProto, NodeProto, find_messages
+from fastonnx._graph import GraphError, copy_of, is_bare_node, quote, resolve_attributes
+from fastonnx._proto import AttributeProto, GraphProto, NodeProto, TensorProto, find_messages
 from fastonnx.graph import _links as links
 from fastonnx.graph._body import Graph
 from fastonnx.graph._node import Node
@@ -37,33 +37,64 @@ def clone_nodes(
         GraphError: a node reads a value that is none of these.
     """
     follower = target._position(before)
-
-    def counterpart(value: Value | None) -> Value | None:
-        if value is None or value in values:
-            return value and values[value]
-        if target.sees(value):
-            return value
-        if value._stored is None:
-            raise GraphError(f"the copied nodes read {quote(value._name)}, and nothing is given in its place")
-        values[value] = target.add_initializer(value._stored, prefix + value._name)
-        return values[value]
-
     copies = []
     for node in list(nodes):
-        inputs = tuple(map(counterpart, node._inputs))
-        name = node._name and prefix + node._name
-        copy = links.new_node(target, target._operators[node._operator.key], node._message, name, node._attribute_key)
+        for value in node.reads if node._graphs else node._inputs:
+            if value is not None and value not in values:
+                values[value] = _stand_in(value, target, prefix)
+        copies.append(links.clone(node, target, values, {}, follower, prefix))
         if node._graphs or (attributes is not None and _has_references(node)):
-            message = node.to_proto()
-            if attributes is not None:
-                resolve_attributes(message, attributes)
-            captured = {value._name: counterpart(value) for graph in node.subgraphs for value in graph.captures}
-            copy._adopt(message, Reader(target, captured).graphs_in(message.attribute, target))
-        hints = [None if value is None else prefix + value._name for value in node._outputs]
-        links.insert(target, copy, inputs, hints, follower)
-        values.update([(old, new) for old, new in zip(node._outputs, copy._outputs, strict=True) if old])
-        copies.append(copy)
+            _copy_attributes(node, copies[-1], values, attributes)
     return copies
+
+
+def _stand_in(value: Value, target: Graph, prefix: str) -> Value:
+    if target.sees(value):
+        return value
+    if value._stored is None:
+        raise GraphError(f"the copied nodes read {quote(value._name)}, and nothing is given in its place")
+    return target.add_initializer(value._stored, prefix + value._name)
+
+
+def _copy_attributes(
+    node: Node, copy: Node, values: Mapping[Value, Value | None], bound: Mapping[str, AttributeProto] | None
+) -> None:
+    message = node.to_proto()
+    if bound is not None:
+        resolve_attributes(message, bound)
+    captured = {value._name: values[value] for graph in node.subgraphs for value in graph.captures}
+    copy._adopt(message, Reader(copy.graph, captured).graphs_in(message.attribute, copy.graph))
+
+
+class Stencil:
+    """New nodes, in an order in which they can run, whose copies take the place of many single nodes.
+
+    Args:
+        results: For each output of a node that is replaced, the value that stands for it, or None if it is unused.
+        heir: The one whose copy keeps the name and the description of the node that is replaced.
+    """
+
+    def __init__(self, nodes: Iterable[Node], results: Iterable[Value | None], heir: Node) -> None:
+        self._nodes, self._results = list(nodes), list(results)
+        self._heir = self._nodes.index(heir)
+        self._holders = [position for position, node in enumerate(self._nodes) if node._graphs]
+        for node in self._nodes:
+            if isinstance(node._attribute_key, bytes) and not find_messages(node._message, TensorProto):
+                node._message = NodeProto.FromString(node._message.SerializeToString())  # It is then quick to write.
+
+    def replace(self, node: Node, values: dict[Value, Value | None], prefix: str) -> None:
+        """`values` and `prefix` are as for `clone_nodes`, but `values` must have all that the nodes read."""
+        copies = links.replace_by_clones(node, self._nodes, values, self._results, prefix)
+        for position in self._holders:
+            _copy_attributes(self._nodes[position], copies[position], values, None)
+        heir = copies[self._heir]
+        heir._name = node._name
+        if not is_bare_node(node._message):
+            message = copy_of(node._message)
+            for field in ("input", "output", "attribute"):
+                message.ClearField(field)
+            message.MergeFrom(heir._message)
+            heir._message = message
 
 
 def add_message(

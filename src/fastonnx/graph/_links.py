@@ -115,6 +115,48 @@ def define(graph: Graph, hint: str, producer: Node | None) -> Value:
     return value
 
 
+def clone(node: Node, graph: Graph, values: dict[Any, Any], kept: dict[Any, Any], follower: Node, prefix: str) -> Node:
+    """A copy without subgraphs. It reads, and adds to, `values`, and becomes the producer of the values in `kept`."""
+    name = prefix + node._name if node._name else ""
+    copy = new_node(graph, graph._operators[node._operator.key], node._message, name, node._attribute_key)
+    inputs = []
+    for value in node._inputs:
+        inputs.append(None if value is None else values[value])
+    read(copy, tuple(inputs))
+    outputs = []
+    for value in node._outputs:
+        made = kept.get(value)
+        if made is not None:
+            made._producer = copy
+        elif value is not None:
+            made = define(graph, prefix + value._name, copy)
+        if value is not None:
+            values[value] = made
+        outputs.append(made)
+    copy._outputs = tuple(outputs)
+    link(graph, copy, follower)
+    note_edit(copy, False)
+    return copy
+
+
+def replace_by_clones(
+    node: Node, nodes: list[Node], values: dict[Any, Any], results: list[Value | None], prefix: str
+) -> list[Node]:
+    """The copies of the `results` are the node's own outputs, so nothing that reads those changes."""
+    graph = _graph_of(node)
+    kept, left, copies = {}, [], []
+    for position, value in enumerate(node._outputs):
+        if results[position] is None:
+            left.append(value)
+        else:
+            kept[results[position]] = value
+    for template in nodes:
+        copies.append(clone(template, graph, values, kept, node, prefix))
+    node._outputs = tuple(left)
+    erase(node)
+    return copies
+
+
 def read_nodes(graph: Graph, messages: Iterable[NodeProto]) -> list[tuple[Node, tuple[Any, ...]]]:
     """Appends a node for each message. Returns those that read a name not yet defined here, and what they read."""
     waiting = []
@@ -436,6 +478,23 @@ def names_of(values: tuple[Value | None, ...]) -> list[str]:
     for value in values:
         names.append("" if value is None else value._name)
     return names
+
+
+# Kinds of nodes
+
+
+def form_of(node: Node) -> tuple[object, ...]:
+    form = [node._operator, node._attribute_key, len(node._inputs)]
+    for value in node._inputs + node._outputs:
+        form.append(value is None)
+    return tuple(form)
+
+
+def types_of(node: Node) -> tuple[Type | None, ...]:
+    types = []
+    for value in node._inputs + node._outputs:
+        types.append(None if value is None else value._type)
+    return tuple(types)
 
 
 # Changes

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from fastonnx._graph import GraphError, copy_of, describe_node_by, quote
 from fastonnx._proto import AttributeProto, GraphProto, NodeProto, Projection, SparseTensorProto, TensorProto
+from fastonnx._symbolic import UNTYPED, Type
 from fastonnx._values import PLAIN_CONSTANTS, plain_tensor
 from fastonnx.defs import Traits
 from fastonnx.graph import _links as links
 from fastonnx.graph._attributes import attribute_value, make_attribute
 from fastonnx.graph._operator import Operator
-from fastonnx.graph._text import decoded, set_text, set_texts
+from fastonnx.graph._text import as_stored, decoded, set_text, set_texts
 from fastonnx.graph._value import Value
 
 if TYPE_CHECKING:
@@ -199,6 +200,11 @@ class Node(links.NodeLinks):
         """Hashable, and equal for two nodes only if they have the same attributes. Large ones and graphs never are."""
         return self._attribute_key
 
+    @property
+    def form(self) -> tuple[object, ...]:
+        """Hashable, and equal for nodes of one operator and `attribute_key` that give and omit the same values."""
+        return links.form_of(self)
+
     def set_attributes(self, **values: Any) -> None:
         """Each is as in `attributes`, an array, an `AttributeProto`, or None to remove it.
 
@@ -227,6 +233,21 @@ class Node(links.NodeLinks):
             message.ClearField("metadata_props")
             message.metadata_props.extend(source.metadata_props)
         self.name = other._name
+
+    @property
+    def signatures(self) -> tuple[tuple[Type | None, ...], ...]:
+        """The types of its inputs and then its outputs, with None for an omitted one.
+
+        In a function that is called with different types, there is one for each kind of call, until it is edited.
+        """
+        graph = self.graph
+        if graph.model._types.stale:
+            graph.model._types.update()
+        if not graph._calls or graph.root._changed:
+            return (links.types_of(self),)
+        values = self._inputs + self._outputs
+        found = [tuple([v and (call.get(as_stored(v._name)) or UNTYPED) for v in values]) for call in graph._calls]
+        return tuple(dict.fromkeys(found))
 
     def check_types(self) -> None:
         """Raises InferenceError if it cannot run on the types and shapes of its inputs."""

@@ -112,6 +112,7 @@ class Types:
     def _assign(self, graph: Graph, visits: Sequence[Shapes | None]) -> None:
         """A graph that inference did not visit on each of its runs is inferred node by node, from unknown inputs."""
         known = [shapes.own_types for shapes in visits if shapes is not None]
+        graph._calls = [{} if shapes is None else shapes.visible_types for shapes in visits] if len(visits) > 1 else ()
         if not known or len(known) < len(visits):
             for value in graph._values.values():
                 value._type = None
@@ -224,7 +225,7 @@ def _collect_visits(
     seen, key = visits.setdefault(graph, {}), shapes is not None and id(shapes.own_types)
     if key not in seen:
         seen[key] = shapes
-        for position, node in enumerate(written_order(graph)):
+        for position, node in enumerate(written_order(graph) if graph._has_inner or graph.model.functions else ()):
             if node._graphs or node._operator.function is not None:
                 inner = {} if shapes is None else shapes.inner(position)
                 _collect_inner_visits(node, inner, visits, into_calls=into_calls)

@@ -3,57 +3,48 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from math import copysign, inf
 from typing import TYPE_CHECKING, Any
 
 from fastonnx._element_types import FLOAT, FLOAT16, INT64
 from fastonnx._graph import quote
-from fastonnx._proto import AttributeProto, NodeProto, TensorProto
+from fastonnx._proto import AttributeProto, TensorProto
 from fastonnx._values import PLAIN_CONSTANTS
 from fastonnx.defs import OpSchema, find_schema
-from fastonnx.graph import Data, attribute_value, element_of, make_attribute, tensor_of
+from fastonnx.graph import Data, ElementLike, NodeWriter, Value, attribute_value, element_of, make_attribute, tensor_of
 from fastonnx.shape_inference import Tensor
 from fastonnx.version_converter._errors import Refusal, require
 
 if TYPE_CHECKING:
-    from fastonnx.version_converter._rewrite import Rewrite
+    from fastonnx.version_converter._sketch import Sketch
 
 _CAST_LIKE_SINCE = 15
 _PLAIN_CONSTANTS_SINCE = 12
 _EYE_LIKE_SINCE = 9
-_CONSTANT_ATTRIBUTES = {kind: name for name, kind in PLAIN_CONSTANTS.items()}
 _FLOAT16_OVERFLOW = 65520
 
 
 class Draft:
-    """It is valid in `opset`. A step makes it valid in `next_opset`, and writes the nodes that it adds for that one.
+    """A node that is valid in `opset` and not yet written. A step makes it valid in `next_opset`."""
 
-    Values have stand-in names, so that one result serves every node that differs only in its names.
-    """
-
-    def __init__(self, rewrite: Rewrite, op_type: str, inputs: Sequence[str], outputs: Sequence[str], opset: int):
-        self.rewrite = rewrite
-        self.op_type = op_type
-        self.inputs = list(inputs)
-        self.outputs = list(outputs)
+    def __init__(self, sketch: Sketch, op_type: str, inputs: Sequence[Value | None], outputs: list[str], opset: int):
+        self.sketch, self.target = sketch, sketch.target
+        self.op_type, self.inputs = op_type, list(inputs)
+        self.outputs = outputs
+        """A hint for the name of each, or "" if it is omitted."""
         self.attributes: dict[str, AttributeProto] = {}
         self.opset = self.next_opset = opset
-        self.earlier: list[Draft] = []
-        self.later: list[Draft] = []
+        self.sequels: list[tuple[int, Callable[[Any], Value]]] = []
 
-    @property
-    def target(self) -> int:
-        return self.rewrite.target
+    def writer(self, opset: int = 0) -> NodeWriter:
+        """For nodes of this opset, or else of `next_opset`. They are converted as they are written."""
+        return self.sketch.writer(opset or self.next_opset)
 
-    def proto(self) -> NodeProto:
-        """Omitted inputs and outputs at the end are left out, unless their number has a meaning."""
-        schema = find_schema(self.op_type, self.opset)
-        assert schema is not None
-        inputs = self.inputs[: max(schema.min_input, len(without_trailing_gaps(self.inputs)))]
-        outputs = self.outputs if schema.is_infinite(schema.max_output) else without_trailing_gaps(self.outputs)
-        return NodeProto(op_type=self.op_type, input=inputs, output=outputs, attribute=self.attributes.values())
+    def then(self, write: Callable[[Any], Value], output: int = 0) -> None:
+        """Once the node is written, `write` makes of an output what the node gave before this step."""
+        self.sequels.append((output, write))
 
     # Attributes
 
@@ -87,22 +78,26 @@ class Draft:
 
     # Inputs and outputs
 
-    def input(self, index: int) -> str:
-        """The name of an input, or "" if it is omitted."""
-        return self.inputs[index] if index < len(self.inputs) else ""
+    def input(self, index: int) -> Value | None:
+        return self.inputs[index] if index < len(self.inputs) else None
 
-    def set_input(self, index: int, name: str) -> None:
-        self.inputs += [""] * (index + 1 - len(self.inputs))
-        self.inputs[index] = name
+    def set_input(self, index: int, value: Value | None) -> None:
+        self.inputs += [None] * (index + 1 - len(self.inputs))
+        self.inputs[index] = value
 
     def is_read(self, output: int) -> bool:
         """Whether the output is there and anything may use it."""
-        return output < len(self.outputs) and self.rewrite.is_read(self.outputs[output])
+        return any(self.outputs[output : output + 1]) and self.sketch.is_read(self, output)
 
     def tensor(self, index: int = 0) -> Tensor:
         """What is known about an input. The first question in a model costs a run of shape inference."""
-        known = self.rewrite.type_of(self.input(index))
+        known = self.sketch.type_of(self.input(index))
         return known if isinstance(known, Tensor) else Tensor()
+
+    def output_tensor(self, index: int) -> Tensor:
+        """What is known about an output, as the node had it in the model."""
+        known = self.sketch.situation().outputs[index : index + 1]
+        return known[0] if known and isinstance(known[0], Tensor) else Tensor()
 
     def rank(self, index: int = 0) -> int:
         dims = self.tensor(index).dims
@@ -127,33 +122,7 @@ class Draft:
         return value[0]
 
     def describe(self, index: int) -> str:
-        return self.rewrite.describe(self.input(index))
-
-    # New nodes
-
-    def before(self, op_type: str, *inputs: str, since: int = 0, hint: str = "", **attributes: Any) -> str:
-        """Adds a node before this one and returns its output. It is written for `since`, or else `next_opset`."""
-        output = self.rewrite.new_value(hint or op_type)
-        self.earlier.append(self._added(op_type, inputs, output, since, attributes))
-        return output
-
-    def after(self, op_type: str, *more_inputs: str, output: int = 0, since: int = 0, **attributes: Any) -> None:
-        """Passes an output through a new node, which takes over its name. At most once per output and step."""
-        final, self.outputs[output] = self.outputs[output], self.rewrite.new_value(self.op_type)
-        self.later.append(self._added(op_type, [self.outputs[output], *more_inputs], final, since, attributes))
-
-    def instead(self, output: int, op_type: str, *inputs: str, **attributes: Any) -> None:
-        """A new node makes the output, and this one no longer does."""
-        self.later.append(self._added(op_type, inputs, self.outputs[output], 0, attributes))
-        self.outputs[output] = ""
-
-    def _added(self, op_type: str, inputs: Sequence[str], output: str, since: int, attributes: dict[str, Any]) -> Draft:
-        added = Draft(self.rewrite, op_type, inputs, [output], since or self.next_opset)
-        added.set(**attributes)
-        return added
-
-    def constant(self, hint: str, values: Data, elem_type: int = INT64.number) -> str:
-        return self.before("Constant", hint=hint, value=typed_tensor(values, elem_type))
+        return self.sketch.describe(self.input(index))
 
     # Values of the first input's element type
 
@@ -163,38 +132,37 @@ class Draft:
 
     def cast_output_like_input(self, output: int) -> None:
         """Only if `can_cast_like_input`."""
-        if elem_type := self.tensor().elem_type:
-            self.after("Cast", output=output, to=elem_type)
-        else:
-            self.after("CastLike", self.inputs[0], output=output, since=_CAST_LIKE_SINCE)
+        self.then(self._caster(), output)
 
-    def scalar_like_input(self, hint: str, value: float) -> str:
-        elem_type = self.tensor().elem_type
+    def _caster(self) -> Callable[[Value], Value]:
+        if elem_type := self.tensor().elem_type:
+            return partial(self.writer().Cast, to=elem_type)
+        return partial(self.writer(_CAST_LIKE_SINCE).CastLike, target_type=self.inputs[0])
+
+    def _from_float(self, value: Value) -> Value:
+        return value if self.tensor().elem_type == FLOAT.number else self._caster()(value)
+
+    def scalar_like_input(self, hint: str, value: float) -> Value:
+        op, elem_type = self.writer(), self.tensor().elem_type
         if elem_type == FLOAT16.number and abs(value) >= _FLOAT16_OVERFLOW:
             value = copysign(inf, value)
         if elem_type:
-            return self.constant(hint, value, elem_type)
+            return op.constant(value, elem_type, hint)
         if self.can_cast_like_input:
-            return self._like_input(self.constant(hint, value, FLOAT.number))
-        return self._scalar_without_a_cast(hint, value)
+            return self._from_float(op.constant(value, FLOAT.number, hint))
+        return self._scalar_without_a_cast(value)
 
-    def _like_input(self, name: str) -> str:
-        elem_type = self.tensor().elem_type
-        if not elem_type:
-            return self.before("CastLike", name, self.inputs[0], since=_CAST_LIKE_SINCE)
-        return name if elem_type == FLOAT.number else self.before("Cast", name, to=elem_type)
-
-    def _scalar_without_a_cast(self, hint: str, value: float) -> str:
+    def _scalar_without_a_cast(self, value: float) -> Value:
         """Padding an empty slice of the input gives a zero of its type, whatever that is, and Gemm scales a one."""
         reason = f"the element type of {self.describe(0)} is needed and cannot be inferred; declare it"
         require(self.opset < self.target and self.target >= _EYE_LIKE_SINCE, reason)
-        add = partial(self.before, since=_EYE_LIKE_SINCE)
-        nothing = add("Slice", add("Flatten", self.inputs[0], axis=0), starts=[0], ends=[0], axes=[1])
-        result = zero = add("Pad", nothing, pads=[0, 0, 0, 1])
+        op = self.writer(_EYE_LIKE_SINCE)
+        nothing = op.Slice(op.Flatten(self.inputs[0], axis=0), starts=[0], ends=[0], axes=[1])
+        result = zero = op.Pad(nothing, pads=[0, 0, 0, 1])
         if value:
-            one = add("EyeLike", zero)
-            result = add("Gemm", one, one, zero, alpha=float(value))
-        return add("Squeeze", result, hint=hint, axes=[0, 1])
+            one = op.EyeLike(zero)
+            result = op.Gemm(one, one, zero, alpha=float(value))
+        return op.Squeeze(result, axes=[0, 1])  # type: ignore[no-any-return]
 
     # Attributes that became inputs
 
@@ -204,22 +172,20 @@ class Draft:
             return
         attribute = self.attributes[name]
         if self._stays_a_reference(attribute) and (not like_input or self.can_cast_like_input):
-            reference = {_CONSTANT_ATTRIBUTES[attribute.type]: attribute}
-            made = self._added("Constant", (), self.rewrite.new_value(name), _PLAIN_CONSTANTS_SINCE, reference)
-            self.earlier.append(made)
-            value = self._like_input(made.outputs[0]) if like_input else made.outputs[0]
+            value = self.writer(_PLAIN_CONSTANTS_SINCE).referenced(attribute_value(attribute))
+            value = self._from_float(value) if like_input else value
         elif like_input:
             value = self.scalar_like_input(name, self.get(name))
         else:
             is_integer = attribute.type in (AttributeProto.INT, AttributeProto.INTS)
-            value = self.constant(name, self.get(name), INT64.number if is_integer else FLOAT.number)
+            value = self.writer().constant(self.get(name), INT64.number if is_integer else FLOAT.number, name)
         self.drop(name)
         self.set_input(index, value)
 
     def _stays_a_reference(self, attribute: AttributeProto) -> bool:
         return (
-            attribute.ref_attr_name in self.rewrite.always_bound
-            and attribute.type in _CONSTANT_ATTRIBUTES
+            attribute.ref_attr_name in self.sketch.always_bound
+            and attribute.type in PLAIN_CONSTANTS.values()
             and self.target >= _PLAIN_CONSTANTS_SINCE
         )
 
@@ -227,7 +193,7 @@ class Draft:
         """If the input is there. It must be a constant."""
         if self.input(index):
             self.set(**{name: self.contents(index)})
-            self.inputs[index] = ""
+            self.inputs[index] = None
 
 
 def default_of(schema: OpSchema, name: str) -> Any:
@@ -235,10 +201,10 @@ def default_of(schema: OpSchema, name: str) -> Any:
     return attribute_value(default) if default.type else None
 
 
-def typed_tensor(values: Data, elem_type: int) -> TensorProto:
+def typed_tensor(values: Data, elem_type: ElementLike | None) -> TensorProto:
     """Both may come from a malformed node."""
     try:
-        return tensor_of(values, element_of(elem_type))
+        return tensor_of(values, None if elem_type is None else element_of(elem_type))
     except (TypeError, ValueError) as error:
         raise Refusal(str(error)) from None
 
@@ -248,8 +214,8 @@ def as_float32(number: float) -> float:
     return array("f", [number])[0]
 
 
-def without_trailing_gaps(names: list[str]) -> list[str]:
-    count = len(names)
-    while count and not names[count - 1]:
+def without_trailing_gaps(values: list[Any]) -> list[Any]:
+    count = len(values)
+    while count and not values[count - 1]:
         count -= 1
-    return names[:count]
+    return values[:count]

@@ -4,47 +4,37 @@ from __future__ import annotations
 
 import operator
 from collections import defaultdict
-from functools import cached_property
-from typing import NamedTuple
+from contextlib import closing
 
 from fastonnx._graph import (
     FIRST_IR_WITH_DEFAULTS,
     FIRST_IR_WITH_OPSETS,
-    Body,
     FunctionKey,
     FunctionTable,
     GraphError,
-    NameSource,
-    all_names,
-    attribute_graphs,
-    canonical_domain,
     copy_of,
-    deeper,
-    describe_function,
-    describe_node,
     expect,
     function_key,
     initializer_names,
     input_names,
     keep_only,
+    model_bodies,
     opset_version,
-    root_bodies,
     set_opset_version,
-    subgraphs_by_position,
     walk_bodies,
 )
-from fastonnx._proto import FunctionProto, GraphProto, ModelProto, NodeProto, OperatorSetIdProto, TensorProto
+from fastonnx._proto import FunctionProto, ModelProto, NodeProto, OperatorSetIdProto, Projection, TensorProto
 from fastonnx.defs import onnx_opset_version
-from fastonnx.graph import Model, decoded, erase_unused, replace_node
+from fastonnx.graph import Graph, Model, Node, Operator, Reference, Value, collector_paused, erase_unused, replace_node
 from fastonnx.helper import find_min_ir_version_for
 from fastonnx.shape_inference import with_input_names
 from fastonnx.version_converter._errors import ConvertError, Refusal
-from fastonnx.version_converter._facts import Entry, Facts, Place
-from fastonnx.version_converter._planner import NODE_ROW, Planner
+from fastonnx.version_converter._planner import Planner, situations_of
 from fastonnx.version_converter._signatures import ANY_CONSTANT_SINCE
+from fastonnx.version_converter._sketch import Situation, Sketch
 from fastonnx.version_converter._specialize import references, specialized
-from fastonnx.version_converter._splicing import Splicer
 
+_OP_TYPE = Projection(NodeProto, "op_type")
 _FLOATS = (TensorProto.FLOAT16, TensorProto.FLOAT, TensorProto.DOUBLE)
 
 
@@ -63,12 +53,16 @@ def convert_version(model: ModelProto, target_version: int) -> ModelProto:
     except TypeError:
         raise TypeError(f"target_version must be an int, not {type(target_version).__name__}") from None
     _check_known(target, "cannot convert to")
+    source = 1 if 0 < model.ir_version < FIRST_IR_WITH_OPSETS else opset_version(model)
+    if source is not None:
+        _check_known(source, "cannot convert from")
     try:
-        while (conversion := _Conversion(model, target)).run():
-            model = specialized(model, conversion.values_needed)
+        with collector_paused():
+            result = copy_of(model) if _needs_no_edit(model, source, target) else _converted(model, target)
     except GraphError as error:
         raise ConvertError(f"cannot convert the model to opset {target}: {error}") from None
-    return conversion.result
+    _set_versions(result, model.ir_version, source or 0, target)
+    return result
 
 
 def _check_known(opset: int, subject: str) -> None:
@@ -76,152 +70,140 @@ def _check_known(opset: int, subject: str) -> None:
         raise ConvertError(f"{subject} opset {opset}: the known opsets are 1 to {onnx_opset_version()}")
 
 
-class _Root(NamedTuple):
-    """A body that no node holds, and what is the same for all the graphs in it."""
+def _needs_no_edit(model: ModelProto, source: int | None, target: int) -> bool:
+    """Between most opsets only element types are added, and then the graph is not even opened."""
+    if source is None or model.functions or target < ANY_CONSTANT_SINCE:
+        return False
+    planner, rows = Planner(source, target), set()
+    for body in model_bodies(model):
+        rows.update(_OP_TYPE.rows(body, "node"))
+    return all(planner.route(op_type) == "keep" for (op_type,) in rows)
 
-    body: Body
-    planner: Planner | None
-    """None if the default domain is not imported."""
-    always_bound: frozenset[str]
-    is_called: bool
+
+def _converted(message: ModelProto, target: int) -> ModelProto:
+    written: dict[FunctionKey, set[str]] = defaultdict(set)
+    while True:
+        with closing(Model(message)) as model:
+            if not (needed := _Conversion(model, target, written).run()):
+                return model.to_proto()
+        message = specialized(message, needed)
+        for key, names in needed.items():
+            written[key] |= names
 
 
-class _Call(NamedTuple):
-    entry: Entry
-    bound: frozenset[str]
-    """The attributes to which it is sure to give a value."""
+def _set_versions(result: ModelProto, former_ir_version: int, source: int, target: int) -> None:
+    for owner in (result, *(function for function in result.functions if opset_version(function) is not None)):
+        set_opset_version(owner, "", target)
+    needed = find_min_ir_version_for([OperatorSetIdProto(version=target)], True) if source < target else 0
+    result.ir_version = max(result.ir_version, needed, FIRST_IR_WITH_OPSETS)
+    if former_ir_version < FIRST_IR_WITH_DEFAULTS <= result.ir_version:
+        # A subgraph's initializers had to be among its inputs, and now must not be.
+        for graph in list(walk_bodies(result.graph))[1:]:
+            stored = set(initializer_names(graph))
+            keep_only(graph.input, [index for index, name in enumerate(input_names(graph)) if name not in stored])
 
 
 class _Conversion:
-    def __init__(self, model: ModelProto, target: int) -> None:
-        self.result = copy_of(model)
-        self.values_needed: dict[FunctionKey, set[str]] = defaultdict(set)
-        self._model, self._target = model, target
-        self._source = 1 if 0 < model.ir_version < FIRST_IR_WITH_OPSETS else opset_version(model)
-        self._facts = Facts(model)
-        self._functions = FunctionTable(self.result.functions)
-        self._calls: dict[FunctionKey, list[_Call]] = defaultdict(list)
-        self._planners: dict[tuple[int, frozenset[str]], Planner] = {}
-        self._released: set[str] = set()
-        self._has_grown = False
+    """Every node is planned before any is changed: inference cannot follow a graph that is in two opsets."""
 
-    def run(self) -> bool:
-        """Returns whether it must be done again, with `values_needed` written into the functions."""
-        result = self.result
-        for graph in root_bodies(result):
-            if isinstance(graph, GraphProto):
-                place = self._facts.main if graph is result.graph else self._facts.place(())
-                self._convert(graph, place, self._root(graph, self._source, frozenset(), False), (), 0)
-        overridden = [each for each in result.functions if self._functions[function_key(each)] is not each]
-        for function in [*overridden, *reversed(self._functions.call_order())]:
-            self._convert_function(function)
-        if self.values_needed:
-            return True
-        stores = self._target < ANY_CONSTANT_SINCE and ((self._source or 0) >= ANY_CONSTANT_SINCE or self._has_grown)
-        if stores or self._released:
-            self.result = self._tidied(stores)
-        self._set_versions()
-        return False
+    def __init__(self, model: Model, target: int, written: dict[FunctionKey, set[str]]) -> None:
+        """`written` has the attributes whose values were written into their functions for earlier attempts."""
+        self._model, self._target, self._written = model, target, written
+        self._needed: dict[FunctionKey, set[str]] = defaultdict(set)
+        self._given: dict[Graph, set[str]] = {}  # The attributes to which every call of a function gives a value.
+        self._sketches: dict[Node, Sketch | None] = {}
+        self._holders: dict[Node, tuple[Planner, list[Situation]]] = {}  # They wait for their subgraphs.
 
-    @cached_property
-    def _names(self) -> NameSource:
-        return NameSource(name for root in root_bodies(self._model) for name in all_names(root))
+    def run(self) -> dict[FunctionKey, set[str]]:
+        """Returns the attributes whose values must be written into their functions before another attempt."""
+        model = self._model
+        by_message = {id(root.message): root for root in model.roots}
+        callers_first = [by_message.pop(id(each)) for each in FunctionTable(model.message.functions).call_order()][::-1]
+        for root in (*by_message.values(), *callers_first):
+            self._plan(root)
+        if not self._needed:
+            self._edit()
+        return self._needed
 
-    def _fresh_name(self, hint: str) -> str:
-        return self._names.fresh(hint)
+    def _plan(self, root: Graph) -> None:
+        declared = frozenset(root.message.attribute if isinstance(root.message, FunctionProto) else ())
+        bound = declared.intersection(self._given.get(root, declared)).union(root.attribute_defaults)
+        if source := root.opset():
+            _check_known(source, "cannot convert from")
+        planner = Planner(source, self._target, bound)
+        routes: dict[Operator, str] = {}
+        for graph in reversed(list(root.walk())):  # Subgraphs come before the nodes that hold them.
+            for node in graph:
+                kind = node.operator
+                if (route := routes.get(kind)) is None:
+                    route = routes[kind] = "keep" if kind.domain or kind.function else planner.route(kind.op_type)
+                try:
+                    if kind.function is not None:
+                        self._note_call(node, kind.function, bound)
+                    elif not source and not kind.domain:
+                        raise Refusal("the default domain is not imported, so its opset is unknown")
+                    elif route == "check types":
+                        planner.check_types(node)
+                    elif route == "rewrite" and not isinstance(node.attribute_key, bytes) and node.subgraphs:
+                        self._sketches[node], self._holders[node] = None, (planner, situations_of(node))
+                    elif route == "rewrite" and (sketch := planner.sketch(node)):
+                        self._sketches[node] = sketch
+                except Refusal as refusal:
+                    self._refuse(node, str(refusal))
 
-    def _root(self, body: Body, source: int | None, always_bound: frozenset[str], is_called: bool) -> _Root:
-        if source is None:
-            return _Root(body, None, always_bound, is_called)
-        _check_known(source, "cannot convert from")
-        if (source, always_bound) not in self._planners:
-            planner = Planner(source, self._target, always_bound, self._facts, self._fresh_name)
-            self._planners[source, always_bound] = planner
-        return _Root(body, self._planners[source, always_bound], always_bound, is_called)
+    def _note_call(self, call: Node, function: Graph, bound: frozenset[str]) -> None:
+        given = call.given_attributes.items()
+        sure = {name for name, value in given if not isinstance(value, Reference) or value.name in bound}
+        self._given[function] = self._given.get(function, sure) & sure
 
-    def _convert_function(self, function: FunctionProto) -> None:
-        calls = self._calls[function_key(function)]
-        bound = frozenset(function.attribute).intersection(*[call.bound for call in calls])
-        bound |= {default.name for default in function.attribute_proto}
-        source = opset_version(function)
-        root = self._root(function, self._source if source is None else source, bound, bool(calls))
-        place = self._facts.place([call.entry for call in calls] or self._facts.imagined_calls(function))
-        self._convert(function, place, root, (), 0)
-        for default in function.attribute_proto:
-            for graph in attribute_graphs(default):
-                self._convert(graph, self._facts.place(()), root, (), 1)
-        if source is not None:
-            set_opset_version(function, "", self._target)
+    def _edit(self) -> None:
+        self._model.infer_again()
+        constants: dict[tuple[Graph, object], Value | None] = {}
+        released: list[Value | None] = []
+        for node, sketch in self._sketches.items():
+            if node in self._holders:
+                planner, situations = self._holders[node]
+                try:
+                    sketch = planner.sketch_for(node, situations)
+                except Refusal as refusal:
+                    self._refuse(node, str(refusal))
+            if sketch is not None:
+                released += node.inputs
+                sketch.replace(node, constants)
+        erase_unused(released)
+        if self._target < ANY_CONSTANT_SINCE and (constants or self._model.graph.opset() >= ANY_CONSTANT_SINCE):
+            self._store_constants()
 
-    def _convert(self, body: Body, place: Place, root: _Root, around: tuple[NodeProto, ...], depth: int) -> None:
-        for position in subgraphs_by_position(body):
-            holder = body.node[position]
-            for attribute in holder.attribute:
-                for graph in attribute_graphs(attribute):
-                    inner = self._facts.place([(place, position, attribute.name)])
-                    self._convert(graph, inner, root, (holder, *around), deeper(depth))
-        for position, key in self._functions.calls_by_position(body).items():
-            given = [each for each in body.node[position].attribute if each.ref_attr_name in {"", *root.always_bound}]
-            self._calls[key].append(_Call((place, position, ""), frozenset(each.name for each in given)))
-
-        splicer = Splicer(body, self._fresh_name)
-        planner = root.planner
-        for position, row in enumerate(NODE_ROW.rows(body, "node")):
-            if row[1] and canonical_domain(row[1]):
-                continue
-            try:
-                if planner is None:
-                    raise Refusal("the default domain is not imported, so its opset is unknown")
-                route = planner.route(row[0])
-                if route == "check types":
-                    planner.check_types(place, row)
-                elif route == "rewrite" and (recipe := planner.recipe(place, body, position, row)):
-                    splicer.apply(recipe, position, row[2], row[3])
-            except Refusal as refusal:
-                self._refuse(root, (body.node[position], *around), with_input_names(str(refusal), row[2]))
-        self._has_grown |= splicer.finish()
-        self._released |= splicer.released
-
-    def _refuse(self, root: _Root, nodes: tuple[NodeProto, ...], reason: str) -> None:
-        """In a function, the values that its calls give to its attributes may yet settle the matter."""
-        if isinstance(root.body, FunctionProto) and root.is_called:
-            needed = self.values_needed.get(function_key(root.body), set())
-            if found := references(nodes[0]) or needed or references(root.body):
-                self.values_needed[function_key(root.body)] |= found
-                return
-        if not self.values_needed:
-            raise self._error(root.body, nodes, reason) from None
-
-    def _error(self, root: Body, nodes: tuple[NodeProto, ...], reason: str) -> ConvertError:
-        where = [*map(describe_node, nodes), *([describe_function(root)] if isinstance(root, FunctionProto) else [])]
-        return ConvertError(f"cannot convert {' in '.join(where)} to opset {self._target}: {reason}")
-
-    def _set_versions(self) -> None:
-        result, source, target = self.result, self._source or 0, self._target
-        set_opset_version(result, "", target)
-        needed = find_min_ir_version_for([OperatorSetIdProto(version=target)], True) if source < target else 0
-        result.ir_version = max(result.ir_version, needed, FIRST_IR_WITH_OPSETS)
-        if self._model.ir_version < FIRST_IR_WITH_DEFAULTS <= result.ir_version:
-            # A subgraph's initializers had to be among its inputs, and now must not be.
-            for graph in list(walk_bodies(result.graph))[1:]:
-                stored = set(initializer_names(graph))
-                keep_only(graph.input, [index for index, name in enumerate(input_names(graph)) if name not in stored])
-
-    def _tidied(self, stores_constants: bool) -> ModelProto:
-        """Without what only the old nodes needed. Constant makes only floats before opset 9."""
-        model, released = Model(self.result), set(map(decoded, self._released))
-        erase_unused([value for graph in model.graphs() for value in graph.values if value.name in released])
-        for node in model.all_nodes() if stores_constants else ():
+    def _store_constants(self) -> None:
+        """Constant makes only floats before opset 9."""
+        for node in self._model.all_nodes():
             tensor = node.output.tensor if node.op == "Constant" else None
             if tensor is None or tensor.data_type in _FLOATS:
                 continue
             if node.graph.root.is_function:
-                reason = f"Constant makes only floats before opset {ANY_CONSTANT_SINCE}"
-                raise self._error(node.graph.root.message, (node.to_proto(),), reason)
+                raise self._error(node, f"Constant makes only floats before opset {ANY_CONSTANT_SINCE}")
             name, is_returned = node.output.name, node.output.is_output
             stored = node.graph.add_initializer(tensor, name)
             replace_node(node, stored, equal=True)
             if not is_returned:
                 stored.name = name
-            model.ir_version = max(model.ir_version, FIRST_IR_WITH_DEFAULTS)
-        return model.to_proto()
+            self._model.ir_version = max(self._model.ir_version, FIRST_IR_WITH_DEFAULTS)
+
+    def _refuse(self, node: Node, reason: str) -> None:
+        """In a function, the values that its calls give to its attributes may yet settle the matter."""
+        function = node.graph.root.message
+        if isinstance(function, FunctionProto) and node.graph.root in self._given:
+            key = function_key(function)
+            found = references(node.to_proto()) or self._needed.get(key) or references(function)
+            if untried := found - self._written[key]:
+                self._needed[key] |= untried
+        if not self._needed:
+            raise self._error(node, reason) from None
+
+    def _error(self, node: Node, reason: str) -> ConvertError:
+        where = [node]
+        while holder := where[-1].graph.holder:
+            where.append(holder)
+        path = " in ".join(map(str, [*where, node.graph.root] if node.graph.root.is_function else where))
+        reason = with_input_names(reason, [value.name if value else "" for value in node.inputs])
+        return ConvertError(f"cannot convert {path} to opset {self._target}: {reason}")

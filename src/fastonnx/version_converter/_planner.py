@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from functools import reduce
 from typing import Any, Literal, TypeAlias
 
-from fastonnx._graph import Body, subgraphs
-from fastonnx._proto import NodeProto, Projection
+from fastonnx._symbolic import UNTYPED, in_common
 from fastonnx.defs import find_schema, operator_versions
-from fastonnx.version_converter._facts import Facts, Place, Situation, shared_situation
-from fastonnx.version_converter._rewrite import Recipe, Rewrite
+from fastonnx.graph import Node
 from fastonnx.version_converter._signatures import changes_between, check_types, differ_only_in_types
+from fastonnx.version_converter._sketch import Situation, Sketch
 from fastonnx.version_converter._steps import DOWNGRADES, UPGRADES, is_understood, replacement_between
-
-Row: TypeAlias = tuple[str, str, tuple[str, ...], tuple[str, ...], bytes | None]
-NODE_ROW = Projection(NodeProto, "op_type", "domain", "input", "output", "attribute")
 
 Route: TypeAlias = Literal["keep", "check types", "rewrite"]
 
@@ -30,22 +26,11 @@ def _unavailable() -> Situation:
 class Planner:
     """For the nodes of one source opset."""
 
-    def __init__(
-        self, source: int, target: int, always_bound: frozenset[str], facts: Facts, fresh_name: Callable[[str], str]
-    ) -> None:
-        self._source, self._target = source, target
-        self._always_bound = always_bound
-        self._facts = facts
-        self._fresh_name = fresh_name
-        self._routes: dict[str, Route] = {}
-        self._recipes: dict[Any, Recipe | None] = {}
+    def __init__(self, source: int, target: int, always_bound: frozenset[str] = frozenset()) -> None:
+        self._source, self._target, self._always_bound = source, target, always_bound
+        self._sketches: dict[Any, Sketch | None] = {}
         self._situational: set[Any] = set()
         self._well_typed: set[Any] = set()
-
-    def route(self, op_type: str) -> Route:
-        if op_type not in self._routes:
-            self._routes[op_type] = self._find_route(op_type)
-        return self._routes[op_type]
 
     def _start(self, op_type: str) -> int:
         """Runtimes had some operators before the standard did. On the way up, those count as its first version."""
@@ -53,7 +38,7 @@ class Planner:
             return self._source
         return max(self._source, operator_versions(op_type)[0])
 
-    def _find_route(self, op_type: str) -> Route:
+    def route(self, op_type: str) -> Route:
         if replacement_between(op_type, self._source, self._target):
             return "rewrite"
         if not operator_versions(op_type) or find_schema(op_type, max(self._source, self._target)) is None:
@@ -68,46 +53,51 @@ class Planner:
         newer, older = find_schema(op_type, self._source), find_schema(op_type, self._target)
         return "check types" if newer and older and differ_only_in_types(newer, older) else "rewrite"
 
-    def check_types(self, place: Place, row: Row) -> None:
+    def check_types(self, node: Node) -> None:
         """Raises Refusal if the target's version of the operator does not take the node's types."""
-        op_type, _, inputs, outputs, _ = row
-        names = inputs + outputs
-        for scope in self._facts.visits(place):
-            if scope is not None and (key := (op_type, len(inputs), *map(scope.lookup, names))) not in self._well_typed:
-                situation = self._facts.situation(scope, inputs, outputs)
-                check_types(op_type, self._target, situation.inputs, situation.outputs)
-                self._well_typed.add(key)
+        if (key := (node.operator, node.signatures)) not in self._well_typed:
+            for inputs, outputs, _ in situations_of(node):
+                check_types(node.op_type, self._target, inputs, [each or UNTYPED for each in outputs])
+            self._well_typed.add(key)
 
-    def recipe(self, place: Place, body: Body, position: int, row: Row) -> Recipe | None:
+    def sketch(self, node: Node) -> Sketch | None:
         """None if the node stays as it is. Raises Refusal."""
-        op_type, _, inputs, outputs, attributes = row
-        key: Any = (op_type, attributes, *map(bool, inputs), None, *map(bool, outputs))
-        situations: tuple[Situation, ...] = ()
+        key: tuple[Any, ...] = (node.form,)
         if key in self._situational:
-            situations = self._facts.situations(place, inputs, outputs)
-        if (key, situations) in self._recipes:
-            return self._recipes[key, situations]
-        node = body.node[position]
-        try:
-            recipe = self._for_all(node, situations)
-        except _AsksAboutSurroundings:
-            self._situational.add(key)
-            situations = self._facts.situations(place, inputs, outputs)
-            recipe = self._for_all(node, situations)
-        if attributes is not None and not (recipe and subgraphs(node)):
-            self._recipes[key, situations] = recipe
-        return recipe
+            key = (*key, node.signatures, len(node.outputs) > 1 and _read(node))
+        if key not in self._sketches:
+            try:
+                self._sketches[key] = self.sketch_for(node, situations_of(node) if key[1:] else [])
+            except _AsksAboutSurroundings:
+                self._situational.add(key)
+                return self.sketch(node)
+        return self._sketches[key]
 
-    def _for_all(self, node: NodeProto, situations: tuple[Situation, ...]) -> Recipe | None:
+    def sketch_for(self, node: Node, situations: list[Situation]) -> Sketch | None:
         """A function has one body, however it is called."""
-        if not situations:
-            return self._attempt(node, _unavailable)
-        first, *others = (self._attempt(node, lambda each=each: each) for each in situations)  # type: ignore[misc]
-        if all(other == first for other in others):
-            return first
-        shared = shared_situation(situations)
-        return self._attempt(node, lambda: shared)
+        message, source = node.to_proto(), self._start(node.op_type)
 
-    def _attempt(self, node: NodeProto, situation: Callable[[], Situation]) -> Recipe | None:
-        source = self._start(node.op_type)
-        return Rewrite(node, source, self._target, self._always_bound, situation, self._fresh_name).recipe()
+        def attempt(situation: Situation | None) -> Sketch:
+            asked = _unavailable if situation is None else lambda: situation
+            return Sketch(message, source, self._target, self._always_bound, asked)
+
+        sketch, *others = map(attempt, situations or [None])
+        if any(other.nodes() != sketch.nodes() for other in others):
+            inputs, outputs, read = zip(*situations, strict=True)
+            sketch = attempt(Situation(_shared(inputs), _shared(outputs), read[0]))
+        return None if sketch.changes_nothing else sketch
+
+
+def situations_of(node: Node) -> list[Situation]:
+    count = len(node.inputs)
+    return [Situation(types[:count], types[count:], _read(node)) for types in node.signatures]
+
+
+def _read(node: Node) -> tuple[bool, ...]:
+    """Only a node with several outputs can have one to spare."""
+    return tuple([value is not None and (value.is_used or len(node.outputs) == 1) for value in node.outputs])
+
+
+def _shared(rows: tuple[Any, ...]) -> tuple[Any, ...]:
+    """What is true in them all."""
+    return tuple([column[0] and reduce(in_common, column) for column in zip(*rows, strict=True)])

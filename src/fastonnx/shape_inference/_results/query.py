@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
@@ -50,6 +51,11 @@ class Shapes(Mapping[str, Type]):
     def own_types(self) -> Mapping[str, Type | None]:
         """The engine's own table, for a reader of every value. None is the type of an omitted one."""
         return self._scope.types
+
+    @property
+    def visible_types(self) -> Mapping[str, Type | None]:
+        """`own_types`, and those of the graphs around it."""
+        return ChainMap(self._scope.types, *self._scope.outer)  # type: ignore[arg-type]
 
     @property
     def reachable(self) -> bool:

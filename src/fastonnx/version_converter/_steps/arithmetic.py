@@ -1,5 +1,6 @@
 """Element-wise operators and products."""
 
+from functools import partial
 from math import inf
 
 from fastonnx._element_types import BOOL, DOUBLE, ELEMENT_TYPES, FLOAT
@@ -47,7 +48,7 @@ def integers_through_floats(node: Draft) -> None:
     """These no longer take integers."""
     if _input_kind(node) in ("int", "uint"):
         node.cast_output_like_input(0)
-        node.set_input(0, node.before("Cast", node.inputs[0], to=(FLOAT if node.op_type == "Erf" else DOUBLE).number))
+        node.set_input(0, node.writer().Cast(node.inputs[0], to=(FLOAT if node.op_type == "Erf" else DOUBLE).number))
 
 
 @downgrade(28, "Mod")
@@ -92,13 +93,14 @@ def mask_from_bool(node: Draft) -> None:
     elif node.can_cast_like_input:
         node.cast_output_like_input(1)
     else:
-        node.after("Where", node.scalar_like_input("one", 1), node.scalar_like_input("zero", 0), output=1)
+        op, one, zero = node.writer(), node.scalar_like_input("one", 1), node.scalar_like_input("zero", 0)
+        node.then(lambda mask: op.Where(mask, one, zero), output=1)
 
 
 @downgrade(10, "Dropout")
 def mask_to_bool(node: Draft) -> None:
     if node.is_read(1):
-        node.after("Cast", output=1, to=BOOL.number)
+        node.then(partial(node.writer().Cast, to=BOOL.number), output=1)
     else:
         del node.outputs[1:]
 

@@ -85,23 +85,24 @@ def spell_out_uneven_parts(node: Draft) -> None:
     size = None if dims is None else dims[from_front([axis], len(dims))[0]]
     if size is not None and size % count == 0:
         return
+    op = node.writer()
     if isinstance(size, int):
         part = -(-size // count)
-        node.set_input(1, node.constant("split", [part] * (count - 1) + [size - part * (count - 1)]))
+        node.set_input(1, op.constant([part] * (count - 1) + [size - part * (count - 1)], hint="split"))
         return
     reason = f"the size of {node.describe(0)} is not known to divide by {count}, and uneven parts must be listed"
     require(node.target >= _SPLIT_INPUT_SINCE, reason)
-    whole = node.before("Gather", node.before("Shape", node.inputs[0]), node.constant("axis", [axis]))
-    others = node.constant("others", [count - 1])
-    each = node.before("Div", node.before("Add", whole, others), node.constant("count", [count]))
-    last = node.before("Sub", whole, node.before("Mul", each, others))
-    node.set_input(1, node.before("Concat", *[each] * (count - 1), last, axis=0))
+    whole = op.Gather(op.Shape(node.inputs[0]), [axis])
+    others = op.constant([count - 1], hint="others")
+    each = op.Div(op.Add(whole, others), op.constant([count], hint="count"))
+    last = op.Sub(whole, op.Mul(each, others))
+    node.set_input(1, op.Concat(*[each] * (count - 1), last, axis=0))
 
 
 @upgrade(20, "DFT")
 def dft_axis_to_input(node: Draft) -> None:
     """The default changed too, from 1 to -2."""
-    node.set_input(2, node.constant("axis", node.pop("axis")))
+    node.set_input(2, node.writer().constant(node.pop("axis"), hint="axis"))
 
 
 @downgrade(20, "DFT")

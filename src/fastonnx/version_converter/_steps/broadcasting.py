@@ -1,5 +1,6 @@
 """Before opset 7, only a second operand was broadcast, on request, and along a run of axes that `axis` could place."""
 
+from fastonnx.graph import Value
 from fastonnx.shape_inference import Dim
 from fastonnx.version_converter._draft import Draft
 from fastonnx.version_converter._errors import Refusal, require
@@ -22,17 +23,18 @@ def _place_second_operand(node: Draft, axis: int) -> None:
     first, second = node.tensor(0), node.tensor(1)
     if second.size == 1 or axis == -1:  # Exporters wrote -1 for "at the back".
         return
+    op = node.writer()
     if axis >= 0 and (first.dims is None or second.dims is None):
         # With all axes reversed, the operands meet at the back, whatever their ranks.
-        leading = node.before("Unsqueeze", node.inputs[1], axes=list(range(axis))) if axis else node.inputs[1]
-        node.inputs = [node.before("Transpose", name) for name in (node.inputs[0], leading)]
-        node.after("Transpose")
+        leading = op.Unsqueeze(node.inputs[1], axes=list(range(axis))) if axis else node.inputs[1]
+        node.inputs = [op.Transpose(x) for x in (node.inputs[0], leading)]
+        node.then(op.Transpose)
         return
     rank = node.rank(1)
     missing = (node.rank(0) - axis if axis >= 0 else -axis) - rank
     require(missing >= 0, f"{node.describe(1)} has rank {rank}, and does not fit {node.describe(0)} from axis {axis}")
     if missing:
-        node.set_input(1, node.before("Unsqueeze", node.inputs[1], axes=list(range(rank, rank + missing))))
+        node.set_input(1, op.Unsqueeze(node.inputs[1], axes=list(range(rank, rank + missing))))
 
 
 @downgrade(7, *_BINARY)
@@ -58,10 +60,10 @@ def broadcast_on_request(node: Draft) -> None:
     node.set(broadcast=1)
     if spanned := [axis for axis, size in enumerate(second) if size != 1]:
         start, stop = spanned[0], spanned[-1] + 1
-        name, skipped = node.inputs[1], rank - len(shapes[1])
+        run, skipped = node.inputs[1], rank - len(shapes[1])
         if outside := [axis - skipped for axis in range(skipped, rank) if not start <= axis < stop]:
-            name = node.before("Squeeze", name, axes=outside)
-        node.set_input(1, _repeated(node, name, second[start:stop], result[start:stop]))
+            run = node.writer().Squeeze(run, axes=outside)
+        node.set_input(1, _repeated(node, run, second[start:stop], result[start:stop]))
         node.set(axis=start if stop < rank else None)
 
 
@@ -75,16 +77,17 @@ def _broadcast_size(first: Dim, second: Dim) -> Dim:
     return second if first == 1 else first
 
 
-def _repeated(node: Draft, name: str, shape: tuple[Dim, ...], wanted: tuple[Dim, ...]) -> str:
+def _repeated(node: Draft, x: Value | None, shape: tuple[Dim, ...], wanted: tuple[Dim, ...]) -> Value | None:
+    op = node.writer()
     if added := len(wanted) - len(shape):
-        name = node.before("Unsqueeze", name, axes=list(range(added)))
+        x = op.Unsqueeze(x, axes=list(range(added)))
     repeats = []
     for size, full in zip((1,) * added + shape, wanted, strict=True):
         count = full if size == 1 else 1
         if not isinstance(count, int):
             raise Refusal(f"this broadcast along an axis of size {count} needs opset 7")
         repeats.append(count)
-    return name if set(repeats) <= {1} else node.before("Tile", name, node.constant("repeats", repeats))
+    return x if set(repeats) <= {1} else op.Tile(x, repeats)
 
 
 @upgrade(7, "Gemm")
@@ -114,12 +117,13 @@ def slopes_as_a_vector(node: Draft) -> None:
     spanned = [axis for axis, size in enumerate(node.tensor(1).shape) if size != 1]
     if len(spanned) != 1:
         return
+    op = node.writer()
     if others := [axis for axis in range(rank) if axis != spanned[0]]:
-        node.set_input(1, node.before("Squeeze", node.inputs[1], axes=others))
+        node.set_input(1, op.Squeeze(node.inputs[1], axes=others))
     order = list(range(node.rank(0)))
     axis = spanned[0] + len(order) - rank
     require(axis >= 0, f"{node.describe(1)} has more axes than {node.describe(0)}")
     if len(order) > 1 and axis != 1:
         order[1], order[axis] = axis, 1
-        node.set_input(0, node.before("Transpose", node.inputs[0], perm=order))
-        node.after("Transpose", perm=order)
+        node.set_input(0, op.Transpose(node.inputs[0], perm=order))
+        node.then(lambda y: op.Transpose(y, perm=order))

@@ -4,6 +4,7 @@ from math import inf
 
 from fastonnx._element_types import BOOL, INT64
 from fastonnx._proto import TensorProto
+from fastonnx.graph import Value
 from fastonnx.version_converter._draft import Draft
 from fastonnx.version_converter._errors import require
 from fastonnx.version_converter._signatures import shown_value
@@ -118,7 +119,7 @@ def lengths_from_an_input(node: Draft) -> None:
     require(node.target >= _SPLIT_INPUT_SINCE, f"{node.describe(1)} must be a constant in opsets 2 to 12")
     node.next_opset = _SPLIT_INPUT_SINCE
     node.drop("split")
-    node.set_input(1, node.before("Cast", node.inputs[1], to=INT64.number))
+    node.set_input(1, node.writer().Cast(node.inputs[1], to=INT64.number))
 
 
 @downgrade(2, "Split")
@@ -138,28 +139,29 @@ def _whole_numbers(node: Draft, index: int) -> list[int]:
 def repeat_every_axis(node: Draft) -> None:
     """It took one count and one axis."""
     rank, count, axis = node.rank(), _whole_numbers(node, 1), _whole_numbers(node, 2)
+    op = node.writer()
     if len(count) == len(axis) == 1:
         [chosen] = from_front(axis, rank)
-        repeats = node.constant("repeats", [count[0] if each == chosen else 1 for each in range(rank)])
+        repeats = op.constant([count[0] if each == chosen else 1 for each in range(rank)], hint="repeats")
     else:
-        counts, axes = (node.before("Cast", name, to=INT64.number) for name in node.inputs[1:3])
-        is_chosen = node.before("Equal", node.constant("axes", range(rank)), axes, broadcast=1)
-        one = node.constant("one", 1)
-        extra = node.before("Sub", counts, one, broadcast=1)
-        extras = node.before("Mul", node.before("Cast", is_chosen, to=INT64.number), extra, broadcast=1)
-        repeats = node.before("Add", extras, one, broadcast=1)
+        counts, axes = (op.Cast(x, to=INT64.number) for x in node.inputs[1:3])
+        is_chosen = op.Equal(op.constant(range(rank), hint="axes"), axes, broadcast=1)
+        one = op.constant(1, hint="one")
+        extra = op.Sub(counts, one, broadcast=1)
+        extras = op.Mul(op.Cast(is_chosen, to=INT64.number), extra, broadcast=1)
+        repeats = op.Add(extras, one, broadcast=1)
     node.inputs[1:] = [repeats]
 
 
 @downgrade(6, "Tile")
 def repeat_one_axis_at_a_time(node: Draft) -> None:
-    def operands(axis: int, count: int) -> tuple[str, str]:
+    def operands(axis: int, count: int) -> tuple[Value, Value]:
         return node.scalar_like_input("tiles", count), node.scalar_like_input("axis", axis)
 
     *others, last = [(axis, count) for axis, count in enumerate(node.contents(1)) if count != 1] or [(0, 1)]
     x = node.inputs[0]
     for each in others:
-        x = node.before("Tile", x, *operands(*each))
+        x = node.writer().Tile(x, *operands(*each))
     node.inputs = [x, *operands(*last)]
 
 
@@ -213,7 +215,7 @@ def training_by_request(node: Draft) -> None:
         node.next_opset = _TRAINING_MODE_SINCE
         mask_from_bool(node)
         node.attribute_to_input("ratio", 1)
-        node.set_input(2, node.constant("training_mode", 1, BOOL.number))
+        node.set_input(2, node.writer().constant(1, BOOL.number, "training_mode"))
 
 
 @downgrade(7, "Dropout")

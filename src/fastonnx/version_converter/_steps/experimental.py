@@ -5,6 +5,7 @@ from typing import Any
 from fastonnx._element_types import INT64
 from fastonnx._graph import quote
 from fastonnx._proto import AttributeProto
+from fastonnx.graph import Value
 from fastonnx.version_converter._draft import Draft, typed_tensor
 from fastonnx.version_converter._errors import Refusal, require
 from fastonnx.version_converter._steps.indexing import INT64_MAX
@@ -21,17 +22,17 @@ def _take(node: Draft, name: str, kind: int, default: Any = None) -> Any:
     return node.pop(name)
 
 
-def _factor(node: Draft, name: str, default: float | None = None) -> str:
+def _factor(node: Draft, name: str, default: float | None = None) -> Value:
     return node.scalar_like_input(name, _take(node, name, AttributeProto.FLOAT, default))
 
 
-def _become(node: Draft, op_type: str, *inputs: str) -> None:
+def _become(node: Draft, op_type: str, *inputs: Value | None) -> None:
     node.op_type, node.inputs, node.attributes = op_type, list(inputs), {}
 
 
 @replacement(10, "Affine")
 def affine(node: Draft) -> None:
-    _become(node, "Add", node.before("Mul", node.inputs[0], _factor(node, "alpha", 1.0)), _factor(node, "beta", 0.0))
+    _become(node, "Add", node.writer().Mul(node.inputs[0], _factor(node, "alpha", 1.0)), _factor(node, "beta", 0.0))
 
 
 @replacement(10, "Scale")
@@ -41,20 +42,22 @@ def scale(node: Draft) -> None:
 
 @replacement(10, "ParametricSoftplus", "ScaledTanh")
 def scaled_activation(node: Draft) -> None:
-    inner = node.before("Mul", node.inputs[0], _factor(node, "beta"))
-    activated = node.before("Tanh" if node.op_type == "ScaledTanh" else "Softplus", inner)
+    op = node.writer()
+    inner = op.Mul(node.inputs[0], _factor(node, "beta"))
+    activated = op.call("Tanh" if node.op_type == "ScaledTanh" else "Softplus", inner)
     _become(node, "Mul", activated, _factor(node, "alpha"))
 
 
 @replacement(10, "ImageScaler")
 def scale_and_shift_channels(node: Draft) -> None:
     bias = _take(node, "bias", AttributeProto.FLOATS, ()) or (0.0,)
+    op = node.writer()
     if elem_type := node.tensor().elem_type:
-        shift = node.constant("bias", [[[value]] for value in bias], elem_type)
+        shift = op.constant([[[value]] for value in bias], elem_type, "bias")
     else:
-        each = [node.before("Unsqueeze", node.scalar_like_input("bias", value), axes=[0, 1, 2]) for value in bias]
-        shift = node.before("Concat", *each, axis=0)
-    _become(node, "Add", node.before("Mul", node.inputs[0], _factor(node, "scale", 1.0)), shift)
+        each = [op.Unsqueeze(node.scalar_like_input("bias", value), axes=[0, 1, 2]) for value in bias]
+        shift = op.Concat(*each, axis=0)
+    _become(node, "Add", op.Mul(node.inputs[0], _factor(node, "scale", 1.0)), shift)
 
 
 @replacement(10, "Crop")
@@ -63,7 +66,8 @@ def crop(node: Draft) -> None:
     require(len(border) == 4 and len(size) in (0, 2), 'the attribute "border" takes 4 numbers, and "scale" 2')
     left, top, right, bottom = border
     ends = [top + size[0], left + size[1]] if size else [-bottom or INT64_MAX, -right or INT64_MAX]
-    bounds = node.constant("starts", [top, left]), node.constant("ends", ends), node.constant("axes", [2, 3])
+    op = node.writer()
+    bounds = op.constant([top, left], hint="starts"), op.constant(ends, hint="ends"), op.constant([2, 3], hint="axes")
     _become(node, "Slice", node.inputs[0], *bounds)
 
 
@@ -81,21 +85,22 @@ def normalize_along_axes(node: Draft) -> None:
     if _take(node, "normalize_variance", AttributeProto.INT, 1):
         node.set(axes=axes)
     else:
-        _become(node, "Sub", node.inputs[0], node.before("ReduceMean", node.inputs[0], axes=axes))
+        _become(node, "Sub", node.inputs[0], node.writer().ReduceMean(node.inputs[0], axes=axes))
 
 
 @replacement(9, "ConstantFill")
 def constant_fill(node: Draft) -> None:
     """The shape is an attribute, or else the input's shape or contents, followed by `extra_shape`."""
     value, dtype = _take(node, "value", AttributeProto.FLOAT, 0.0), _take(node, "dtype", AttributeProto.INT, 1)
+    op = node.writer()
     if not node.input(0):
-        shape = node.constant("shape", _take(node, "shape", AttributeProto.INTS, ()))
+        shape = op.constant(_take(node, "shape", AttributeProto.INTS, ()), hint="shape")
     elif _take(node, "input_as_shape", AttributeProto.INT, 0):
-        shape = node.before("Cast", node.inputs[0], to=INT64.number)
+        shape = op.Cast(node.inputs[0], to=INT64.number)
     else:
-        shape = node.before("Shape", node.inputs[0])
+        shape = op.Shape(node.inputs[0])
     if extra := _take(node, "extra_shape", AttributeProto.INTS, ()):
-        shape = node.before("Concat", shape, node.constant("extra_shape", extra), axis=0)
+        shape = op.Concat(shape, op.constant(extra, hint="extra_shape"), axis=0)
     _become(node, "ConstantOfShape", shape)
     node.set(value=typed_tensor([value], dtype))
 

@@ -57,7 +57,7 @@ def bounds_to_attributes(node: Draft) -> None:
 def sliced_axes_from_front(node: Draft) -> None:
     axes = node.known_contents(3) or ()
     if any(axis < 0 for axis in axes):
-        node.set_input(3, node.constant("axes", from_front(axes, node.rank()), node.tensor(3).elem_type))
+        node.set_input(3, node.writer().constant(from_front(axes, node.rank()), node.tensor(3).elem_type, "axes"))
 
 
 @downgrade(11, "Gather")
@@ -71,7 +71,7 @@ def indices_from_front(node: Draft) -> None:
         raise Refusal("negative indices need opset 11, and the size of the axis is not known")
     tensor = typed_tensor([index + size if index < 0 else index for index in indices], known.elem_type)
     tensor.dims[:] = [int(str(dim)) for dim in known.shape]
-    node.set_input(1, node.before("Constant", hint="indices", value=tensor))
+    node.set_input(1, node.writer().constant(tensor, hint="indices"))
 
 
 @upgrade(11, "Scatter")
@@ -94,7 +94,7 @@ def one_hot_from_front(node: Draft) -> None:
 
 @upgrade(10, "TopK")
 def k_to_input(node: Draft) -> None:
-    node.set_input(1, node.constant("k", [node.pop("k")]))
+    node.set_input(1, node.writer().constant([node.pop("k")], hint="k"))
 
 
 @downgrade(10, "TopK")
@@ -136,7 +136,9 @@ def float_attribute(node: Draft, index: int) -> float:
 @downgrade(18, "Pad")
 def pad_every_axis(node: Draft) -> None:
     if node.input(3):
-        node.set_input(1, node.constant("pads", for_every_axis(node, 1, node.contents(3), [0] * 2 * node.rank())))
+        node.set_input(
+            1, node.writer().constant(for_every_axis(node, 1, node.contents(3), [0] * 2 * node.rank()), hint="pads")
+        )
         del node.inputs[3:]
 
 
@@ -168,5 +170,6 @@ def zero_copies_a_size(node: Draft) -> None:
 @downgrade(15, "Shape")
 def slice_the_shape(node: Draft) -> None:
     start, end = node.pop("start"), node.pop("end")
+    op = node.writer()
     if start or end is not None:
-        node.after("Slice", node.constant("start", [start]), node.constant("end", [INT64_MAX if end is None else end]))
+        node.then(lambda y: op.Slice(y, [start], [INT64_MAX if end is None else end]))

@@ -1,5 +1,7 @@
 """The Softmax family, and normalisation over batches and groups."""
 
+from functools import partial
+
 from fastonnx._element_types import DOUBLE
 from fastonnx.version_converter._draft import Draft
 from fastonnx.version_converter._errors import require
@@ -11,12 +13,13 @@ _ALLOWZERO_SINCE = 14
 
 def _on_a_matrix(node: Draft, axis: object) -> None:
     """Makes the node work on its input flattened at `axis`, and gives the result the input's shape."""
-    shape = node.before("Shape", node.inputs[0])
+    op = node.writer()
+    shape = op.Shape(node.inputs[0])
     if node.target >= _ALLOWZERO_SINCE:
-        node.after("Reshape", shape, since=_ALLOWZERO_SINCE, allowzero=1)
+        node.then(lambda y: node.writer(_ALLOWZERO_SINCE).Reshape(y, shape, allowzero=1))
     else:
-        node.after("Reshape", shape)
-    node.set_input(0, node.before("Flatten", node.inputs[0], axis=axis))
+        node.then(lambda y: op.Reshape(y, shape))
+    node.set_input(0, op.Flatten(node.inputs[0], axis=axis))
 
 
 @upgrade(13, "Hardmax", "LogSoftmax", "Softmax")
@@ -43,11 +46,12 @@ def along_the_last_axes(node: Draft) -> None:
         return
     rank = node.rank()
     [axis] = from_front([axis], rank)
+    op = node.writer()
     if any(dim != 1 for dim in node.tensor().shape[axis + 1 :]):
         swap = list(range(rank))
         swap[axis], swap[-1] = swap[-1], swap[axis]
-        node.set_input(0, node.before("Transpose", node.inputs[0], perm=swap))
-        node.after("Transpose", perm=swap)
+        node.set_input(0, op.Transpose(node.inputs[0], perm=swap))
+        node.then(lambda y: op.Transpose(y, perm=swap))
         node.set(axis=rank - 1)
 
 
@@ -57,10 +61,11 @@ def always_spatial(node: Draft) -> None:
     if node.pop("spatial"):
         return
     _on_a_matrix(node, 1)
+    op = node.writer()
     for index in filter(node.is_read, range(1, len(node.outputs))):
-        node.after("Reshape", node.before("Shape", node.inputs[1]), output=index)
-    flat = node.constant("flat", [-1])
-    node.inputs[1:] = [node.before("Reshape", name, flat) for name in node.inputs[1:]]
+        node.then(partial(op.Reshape, shape=op.Shape(node.inputs[1])), output=index)
+    flat = op.constant([-1], hint="flat")
+    node.inputs[1:] = [op.Reshape(x, flat) for x in node.inputs[1:]]
 
 
 @upgrade(14, "BatchNormalization")
@@ -75,17 +80,18 @@ def training_as_an_attribute(node: Draft) -> None:
 
 def _compute_saved_statistics(node: Draft) -> None:
     """The specification does not define `saved_var`. In ONNX Runtime it is the inverse of the standard deviation."""
-    channels = node.before("Shape", node.inputs[1])
-    shape = node.before("Concat", node.constant("batch", [0]), channels, node.constant("flat", [-1]), axis=0)
-    samples = node.before("Reshape", node.inputs[0], shape)
-    mean = node.before("ReduceMean", samples, axes=[0, 2])
+    op = node.writer()
+    channels = op.Shape(node.inputs[1])
+    shape = op.Concat(op.constant([0], hint="batch"), channels, op.constant([-1], hint="flat"), axis=0)
+    samples = op.Reshape(node.inputs[0], shape)
+    mean = op.ReduceMean(samples, axes=[0, 2])
     if node.is_read(3):
-        node.instead(3, "Reshape", mean, channels)
+        node.then(lambda _: op.Reshape(mean, channels), output=3)
     if node.is_read(4):
-        centered = node.before("Sub", samples, mean)
-        variance = node.before("ReduceMean", node.before("Mul", centered, centered), axes=[0, 2], keepdims=0)
-        padded = node.before("Add", variance, node.scalar_like_input("epsilon", node.get("epsilon")))
-        node.instead(4, "Reciprocal", node.before("Sqrt", padded))
+        centered = op.Sub(samples, mean)
+        variance = op.ReduceMean(op.Mul(centered, centered), axes=[0, 2], keepdims=0)
+        padded = op.Add(variance, node.scalar_like_input("epsilon", node.get("epsilon")))
+        node.then(lambda _: op.Reciprocal(op.Sqrt(padded)), output=4)
 
 
 @downgrade(14, "BatchNormalization")
@@ -94,7 +100,7 @@ def training_by_outputs(node: Draft) -> None:
 
 
 def filled_outputs(node: Draft, count: int) -> list[str]:
-    return [name or node.rewrite.new_value("unused") for name in [*node.outputs, *[""] * count][:count]]
+    return [name or "unused" for name in [*node.outputs, *[""] * count][:count]]
 
 
 @upgrade(21, "GroupNormalization")
@@ -107,12 +113,13 @@ def scale_each_channel(node: Draft) -> None:
     channels = x.dims[1] if x.dims and len(x.dims) > 1 else None
     if channels == groups:
         return
+    op = node.writer()
     if isinstance(channels, int):
-        repeats = node.constant("repeats", [channels // groups])
+        repeats = op.constant([channels // groups], hint="repeats")
     else:
-        size = node.before("Shape", node.inputs[0], start=1, end=2)
-        repeats = node.before("Div", size, node.constant("groups", [groups]))
-    column, flat = node.constant("column", [-1, 1]), node.constant("flat", [-1])
+        size = op.Shape(node.inputs[0], start=1, end=2)
+        repeats = op.Div(size, op.constant([groups], hint="groups"))
+    column, flat = op.constant([-1, 1], hint="column"), op.constant([-1], hint="flat")
     for index in (1, 2):
-        repeated = node.before("Expand", node.before("Reshape", node.inputs[index], column), repeats)
-        node.set_input(index, node.before("Reshape", repeated, flat))
+        repeated = op.Expand(op.Reshape(node.inputs[index], column), repeats)
+        node.set_input(index, op.Reshape(repeated, flat))

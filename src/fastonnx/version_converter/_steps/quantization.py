@@ -17,7 +17,7 @@ def per_tensor(node: Draft) -> None:
 def input_like_scale(node: Draft) -> None:
     """In opsets 19 to 22 they have one type, and until then the scale was always a float."""
     if node.tensor().elem_type == INT32.number:
-        node.set_input(0, node.before("Cast", node.inputs[0], to=FLOAT.number))
+        node.set_input(0, node.writer().Cast(node.inputs[0], to=FLOAT.number))
 
 
 @downgrade(19, "QuantizeLinear")
@@ -28,10 +28,11 @@ def drop_saturate(node: Draft) -> None:
 @downgrade(21, "QuantizeLinear")
 def type_by_zero_point(node: Draft) -> None:
     wanted = node.get("output_dtype")
+    op = node.writer()
     if wanted == INT8.number and not node.input(2):
-        zeros = node.constant("zero_point", 0, INT8.number)
+        zeros = op.constant(0, INT8.number, "zero_point")
         if node.tensor(1).dims != ():
-            zeros = node.before("Expand", zeros, node.before("Shape", node.inputs[1]))
+            zeros = op.Expand(zeros, op.Shape(node.inputs[1]))
         node.set_input(2, zeros)
     if node.input(2) or wanted == UINT8.number:
         node.drop("output_dtype")

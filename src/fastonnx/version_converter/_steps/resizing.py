@@ -1,6 +1,7 @@
 """Upsample and Resize, and the other operators that sample an image."""
 
 from fastonnx._element_types import FLOAT, INT64
+from fastonnx.graph import Value
 from fastonnx.version_converter._draft import Draft
 from fastonnx.version_converter._errors import require
 from fastonnx.version_converter._signatures import shown_value
@@ -40,7 +41,7 @@ def resize_to_upsample(node: Draft) -> None:
 
 
 def _with_coordinates(node: Draft, nearest_mode: str | None) -> None:
-    node.inputs = [node.inputs[0], node.constant("roi", [], FLOAT.number), node.inputs[1]]
+    node.inputs = [node.inputs[0], node.writer().constant([], FLOAT.number, "roi"), node.inputs[1]]
     node.set(coordinate_transformation_mode="asymmetric", nearest_mode=nearest_mode)
 
 
@@ -59,16 +60,14 @@ def name_the_coordinates(node: Draft) -> None:
         _with_coordinates(node, None)
         return
     rounding = _old_rounding(node.known_contents(1))
+    op = node.writer()
     if rounding is None:
         x, scales = node.inputs[:2]
-        one, roi = node.constant("one", 1, FLOAT.number), node.constant("roi", [], FLOAT.number)
-        shrunk = node.before(
-            "Resize",
-            *(x, roi, node.before("Min", scales, one)),
-            coordinate_transformation_mode="asymmetric",
-            nearest_mode="ceil",
+        one, roi = op.constant(1, FLOAT.number, "one"), op.constant([], FLOAT.number, "roi")
+        shrunk = op.Resize(
+            x, roi, op.Min(scales, one), coordinate_transformation_mode="asymmetric", nearest_mode="ceil"
         )
-        node.inputs = [shrunk, node.before("Max", scales, one)]
+        node.inputs = [shrunk, op.Max(scales, one)]
     _with_coordinates(node, rounding or "floor")
 
 
@@ -88,7 +87,7 @@ def imply_the_coordinates(node: Draft) -> None:
 @upgrade(13, "Resize")
 def omit_empty_scales(node: Draft) -> None:
     if node.input(3):
-        node.set_input(2, "")
+        node.set_input(2, None)
     if node.get(_COORDINATES) == "tf_half_pixel_for_nn":
         rounding = _HALF_A_PIXEL_ON.get(node.get("nearest_mode")) if node.get("mode") == "nearest" else None
         if rounding:
@@ -107,10 +106,11 @@ def _sample_more_finely(node: Draft) -> None:
     finer, starts, ends, steps = _known_strides(node, index) or _computed_strides(node, index)
     node.set_input(index, finer)
     node.set(coordinate_transformation_mode="asymmetric")
-    node.after("Slice", starts, ends, "", steps)
+    op = node.writer()
+    node.then(lambda y: op.Slice(y, starts, ends, None, steps))
 
 
-def _known_strides(node: Draft, index: int) -> tuple[str, str, str, str] | None:
+def _known_strides(node: Draft, index: int) -> tuple[Value, Value, Value, Value] | None:
     """The new sizes (input 3) or scales (input 2), and the starts, ends and steps of the Slice."""
     given = node.known_contents(index) or ()
     same = node.tensor().dims if index == 3 else (1,) * len(given)
@@ -120,26 +120,27 @@ def _known_strides(node: Draft, index: int) -> tuple[str, str, str, str] | None:
         1 if each == unchanged else 4 if 0.5 < each < 1 else 2 for each, unchanged in zip(given, same, strict=True)
     ]
     finer = [each * step for each, step in zip(given, steps, strict=True)]
+    op = node.writer()
     return (
-        node.constant("finer", finer, (INT64 if index == 3 else FLOAT).number),
-        node.constant("starts", [step // 2 for step in steps]),
-        node.constant("ends", [-1 if step == 4 else INT64_MAX for step in steps]),
-        node.constant("steps", steps),
+        op.constant(finer, (INT64 if index == 3 else FLOAT).number, "finer"),
+        op.constant([step // 2 for step in steps], hint="starts"),
+        op.constant([-1 if step == 4 else INT64_MAX for step in steps], hint="ends"),
+        op.constant(steps, hint="steps"),
     )
 
 
-def _computed_strides(node: Draft, index: int) -> tuple[str, str, str, str]:
-    add, given = node.before, node.inputs[index]
-    one, half = node.constant("one", 1, FLOAT.number), node.constant("half", 0.5, FLOAT.number)
-    is_same = add("Equal", given, add("Shape", node.inputs[0]) if index == 3 else one)
-    as_floats = add("Cast", given, to=FLOAT.number)
-    needs_four = add("And", add("Greater", as_floats, half), add("Less", as_floats, one))
-    factors = add("Where", needs_four, node.constant("four", 4), node.constant("two", 2))
-    steps = add("Where", is_same, node.constant("one", 1), factors, hint="steps")
+def _computed_strides(node: Draft, index: int) -> tuple[Value, Value, Value, Value]:
+    op, given = node.writer(), node.inputs[index]
+    one, half = op.constant(1, FLOAT.number, "one"), op.constant(0.5, FLOAT.number, "half")
+    is_same = op.Equal(given, op.Shape(node.inputs[0]) if index == 3 else one)
+    as_floats = op.Cast(given, to=FLOAT.number)
+    needs_four = op.And(op.Greater(as_floats, half), op.Less(as_floats, one))
+    factors = op.Where(needs_four, op.constant(4, hint="four"), op.constant(2, hint="two"))
+    steps = op.Where(is_same, op.constant(1, hint="one"), factors)
     return (
-        add("Mul", given, add("Cast", steps, to=(INT64 if index == 3 else FLOAT).number), hint="finer"),
-        add("Div", steps, node.constant("two", 2), hint="starts"),
-        add("Where", needs_four, node.constant("last", -1), node.constant("end", INT64_MAX), hint="ends"),
+        op.Mul(given, op.Cast(steps, to=(INT64 if index == 3 else FLOAT).number)),
+        op.Div(steps, op.constant(2, hint="two")),
+        op.Where(needs_four, op.constant(-1, hint="last"), op.constant(INT64_MAX, hint="end")),
         steps,
     )
 
@@ -147,7 +148,7 @@ def _computed_strides(node: Draft, index: int) -> tuple[str, str, str, str]:
 @downgrade(13, "Resize")
 def pass_empty_inputs(node: Draft) -> None:
     for index in (1, 2):
-        node.set_input(index, node.input(index) or node.constant("empty", [], FLOAT.number))
+        node.set_input(index, node.input(index) or node.writer().constant([], FLOAT.number, "empty"))
 
 
 @downgrade(18, "Resize")
@@ -159,14 +160,15 @@ def resize_every_axis(node: Draft) -> None:
     if not (axes := node.pop("axes")):
         return
     rank = node.rank()
-    roi = ""
+    roi = None
+    op = node.writer()
     if node.input(1) and node.get(_COORDINATES) == "tf_crop_and_resize":
-        roi = node.constant("roi", for_every_axis(node, 1, axes, [0] * rank + [1] * rank), node.tensor(1).elem_type)
+        roi = op.constant(for_every_axis(node, 1, axes, [0] * rank + [1] * rank), node.tensor(1).elem_type, "roi")
     if node.input(3):
         sizes = for_every_axis(node, 3, axes, [*node.tensor().shape])
-        node.inputs[1:] = [roi, "", node.constant("sizes", sizes, INT64.number)]
+        node.inputs[1:] = [roi, None, op.constant(sizes, INT64.number, "sizes")]
     else:
-        node.inputs[1:] = [roi, node.constant("scales", for_every_axis(node, 2, axes, [1] * rank), FLOAT.number)]
+        node.inputs[1:] = [roi, op.constant(for_every_axis(node, 2, axes, [1] * rank), FLOAT.number, "scales")]
 
 
 @upgrade(16, "RoiAlign")
