@@ -349,3 +349,21 @@ def test_declared_sizes_follow_a_new_input():
     g = GraphBuilder.from_model(classifier())
     g.feed("x", g.Flatten(g.input("image", np.float32, ["images", 2, 2])))
     assert dims(g.model().graph.output[0]) == ["images", 4]
+
+
+def test_a_repeated_call_is_still_checked_and_follows_a_changed_array():
+    g, other = GraphBuilder(), GraphBuilder()
+    x, weight = g.input("x", np.float32, ["n", 2]), np.ones((2, 2), np.float32)
+    y = g.MatMul(g.MatMul(g.MatMul(x, weight), weight), weight)
+    weight *= 2
+    doubled = g.MatMul(y, weight)
+    assert doubled.shape == x.shape
+    assert doubled.producer.inputs[1].constant.tolist() == [[2, 2], [2, 2]]
+    assert [g.Softmax(y, axis=axis).producer.attributes["axis"] for axis in (0, 1, 0, 1)] == [0, 1, 0, 1]
+    with pytest.raises(InferenceError):
+        g.MatMul(g.input("wide", np.float32, ["n", 3]), weight)
+    with pytest.raises(ValueError, match="another graph"):
+        g.MatMul(other.input("x", np.float32, ["n", 2]), weight)
+    with pytest.raises(ValueError, match="is taken"):
+        g.input(g.MatMul(y, weight).name, np.float32, [])
+    assert len({str(g.NonZero(x).shape) for _ in range(3)}) == 3

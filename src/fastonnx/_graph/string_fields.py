@@ -62,7 +62,7 @@ def set_node_names(nodes: Any, rows: list[tuple[int, list[Any], list[Any], Any]]
     return left
 
 
-def is_bare_node(record: Record) -> bool:
+def is_bare_node(record: Any) -> bool:
     """Whether a node has nothing but its names, its operator's type and its attributes: not even an unknown field."""
     return not records.present(record) & ~_BARE
 

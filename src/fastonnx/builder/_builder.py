@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from fastonnx._element_types import ELEMENT_TYPES
 from fastonnx._errors import InferenceError
-from fastonnx._graph import FIRST_IR_WITH_DEFAULTS, Body, canonical_domain, expect, keep_only, quote, quote_all
+from fastonnx._graph import FIRST_IR_WITH_DEFAULTS, canonical_domain, expect, keep_only, quote, quote_all
 from fastonnx._proto import IR_VERSION, GraphProto, ModelProto, TensorProto, TypeProto
 from fastonnx._symbolic import UNKNOWN, UNTYPED, Contradiction, Dim, Formula, Type, merge, read_type
+from fastonnx.builder._calls import OperatorCalls
 from fastonnx.builder._operators import Operators
 from fastonnx.builder._writer import CheckingWriter, Ledger
 from fastonnx.checker import CLOSED_DOMAINS
@@ -63,6 +63,7 @@ class GraphBuilder(Operators):
     def _start(self, graph: Graph, ledger: Ledger) -> None:
         self._graph, self._ledger = graph, ledger
         self._writer = CheckingWriter(graph, ledger)
+        self._calls = OperatorCalls(self._writer, ledger)
 
     @property
     def inputs(self) -> list[Value]:
@@ -99,7 +100,7 @@ class GraphBuilder(Operators):
         """
         old = self._among(name, self.inputs, "input")
         new = value if isinstance(value, Value) else self._writer.constant(value, old.elem_type)
-        self._check_visible(new)
+        self._calls.check_visible(new)
         _merged(new, old.type, f"and cannot feed {quote(old.name)}, which is")
         replace_uses(old, new, skip=set(ancestors([new])))
         if not old.is_used:
@@ -115,7 +116,7 @@ class GraphBuilder(Operators):
         if isinstance(value, Value) or (isinstance(value, TensorProto) and dtype is not None):
             raise TypeError("constant() takes an array, Python values, or a TensorProto without a dtype")
         tensor = tensor_of(value, None if dtype is None else element_of(dtype))
-        return self._named(self._writer.own_constant(tensor, name or tensor.name or "constant"), name)
+        return self._calls.named(self._writer.own_constant(tensor, name or tensor.name or "constant"), name)
 
     def declare(self, value: Value, dtype: ElementLike | TypeProto, shape: Shape | None = None) -> Value:
         """Tells what inference cannot know, such as the output of a custom operator. Returns `value`.
@@ -123,7 +124,7 @@ class GraphBuilder(Operators):
         Raises:
             InferenceError: it contradicts what is known.
         """
-        self._check_visible(expect(value, "value", Value))
+        self._calls.check_visible(expect(value, "value", Value))
         known = _merged(value, read_type(_type_proto(dtype, shape)), "and cannot be declared as")
         if not value.is_initializer:
             value.declare(known)
@@ -133,7 +134,7 @@ class GraphBuilder(Operators):
         """Adds an output, and returns it. A node's output takes the name; any other value goes through Identity."""
         graph, result = self._graph, None
         if isinstance(value, Value):
-            self._check_visible(value)
+            self._calls.check_visible(value)
             if graph.outer is None and type_string(value.type) is None:
                 raise ValueError(f"the type of the output {quote(value.name)} is unknown: give it with declare()")
             if value.graph is graph and value.producer is not None and not value.is_output:
@@ -144,7 +145,7 @@ class GraphBuilder(Operators):
             self._ledger.check_free([name])
         elif name is not None:
             name = graph.fresh_name(name)
-        result = self._named(result or self._call("", "Identity", value), name)
+        result = self._calls.named(result or self._calls.call("", "Identity", value), name)
         graph.add_output(result, result.type if type_string(result.type) else UNTYPED)
         return result
 
@@ -196,46 +197,7 @@ class GraphBuilder(Operators):
         return model
 
     def _method(self, domain: str, op_type: str) -> Callable[..., Any]:
-        self._writer.schema(op_type, domain)
-        return partial(self._call, domain, op_type)
-
-    def _call(
-        self,
-        domain: str,
-        op_type: str,
-        /,
-        *operands: Any,
-        name: str | None = None,
-        outputs: str | int | Sequence[str] | None = None,
-        **keywords: Any,
-    ) -> Any:
-        ledger = self._ledger
-        if name and name in ledger.node_names:
-            raise ValueError(f"there is already a node named {quote(name)}")
-        for operand in (*operands, *keywords.values()):
-            if isinstance(operand, Value):
-                self._check_visible(operand)
-        for key, value in keywords.items():
-            if isinstance(value, GraphBuilder):
-                keywords[key] = self._graph_of(value, f"{op_type}, attribute {quote(key)}")
-        wanted = [outputs] if isinstance(outputs, str) else outputs
-        if wanted is not None and (wanted < 1 if isinstance(wanted, int) else not wanted):
-            raise ValueError(f"{op_type}: a node needs at least one output")
-        names = [] if wanted is None or isinstance(wanted, int) else list(wanted)
-        ledger.check_free(names)
-        made = self._writer.call(op_type, *operands, domain=domain, name=name or "", outputs=wanted, **keywords)
-        if name:
-            ledger.node_names.add(name)
-        for value, own in zip(made, names, strict=True) if names else ():
-            self._named(value, own)
-        return made[0] if isinstance(outputs, str) else made
-
-    def _named(self, value: Value, name: str | None) -> Value:
-        if name is not None:
-            self._ledger.value_names.discard(value.name)
-            self._ledger.value_names.add(name)
-            value.name = name
-        return value
+        return self._calls.method(domain, op_type)
 
     def _among(self, wanted: str | Value, values: list[Value], role: str) -> Value:
         name = wanted.name if isinstance(wanted, Value) else wanted
@@ -243,21 +205,6 @@ class GraphBuilder(Operators):
             if value is wanted or value.name == wanted:
                 return value
         raise ValueError(f"the graph has no {role} {quote(name)}; it has {quote_all([v.name for v in values])}")
-
-    def _check_visible(self, value: Value) -> None:
-        if not self._graph.sees(value):
-            raise ValueError(f"the value {quote(value.name)} belongs to another graph, and not to one around this one")
-
-    def _graph_of(self, inner: GraphBuilder, subject: str) -> Body:
-        """The node gets a copy, so the builder can serve again."""
-        around: list[Graph] = [self._graph]
-        while around[-1].outer is not None:
-            around.append(around[-1].outer)
-        if inner._graph.outer not in around or inner._graph in around:
-            raise ValueError(f"{subject}: the builder must come from subgraph() of this graph, or of one around it")
-        if not inner.outputs:
-            raise ValueError(f"{subject}: the subgraph has no outputs: add them with output()")
-        return inner._graph.to_proto()
 
 
 class Domain:

@@ -12,7 +12,8 @@ class Operators:
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name.startswith("_"):
             raise AttributeError(name)
-        return self._method("", name)
+        method = vars(self)[name] = self._method("", name)
+        return method
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *operator_names()]
+        return list({*super().__dir__(), *operator_names()})

@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from fastonnx._errors import ValidationError
 from fastonnx._graph import quote
 from fastonnx._proto import TensorProto
 from fastonnx.checker import CLOSED_DOMAINS, Speller, did_you_mean, schema_problems
 from fastonnx.defs import OpSchema, operator_names, operator_versions, unknown_word
 from fastonnx.graph import Data, ElementLike, Graph, Node, NodeWriter, Value, element_of, tensor_of
+
+_SMALL = 1 << 16  # Bytes.
 
 
 class Ledger:
@@ -21,6 +25,8 @@ class Ledger:
         self.node_names = {node.name for node in main.all_nodes()}
         self.constants: dict[object, Value] = {}
         """Those that the builder has added, by themselves and by content: an array can change between two uses."""
+        self.arrays: dict[object, Value] = {}
+        """The constants of small arrays, by the array's own bytes."""
         self.former_outputs: list[Value] = []
         self.sound_forms: set[tuple[Any, ...]] = set()
         """The operators, attributes and omitted values that have passed their schema."""
@@ -59,7 +65,15 @@ class CheckingWriter(NodeWriter):
         key = tensor.data_type, tuple(tensor.dims), tensor.raw_data
         if key not in self._ledger.constants:
             self._ledger.constants[key] = self.own_constant(tensor, "constant")
+        if dtype is None and type(data) is np.ndarray and data.dtype.kind in "biuf" and data.nbytes <= _SMALL:
+            self._ledger.arrays[data.dtype, data.shape, data.tobytes()] = self._ledger.constants[key]
         return self._ledger.constants[key]
+
+    def stored_array(self, operand: Any) -> Value | None:
+        """A value as it is, and for a small array the constant that was made of an equal one."""
+        if type(operand) is np.ndarray and operand.nbytes <= _SMALL:
+            return self._ledger.arrays.get((operand.dtype, operand.shape, operand.tobytes()))
+        return operand if type(operand) is Value else None
 
     def own_constant(self, tensor: TensorProto, hint: str) -> Value:
         value = self.graph.root.add_initializer(tensor, hint)
@@ -79,8 +93,7 @@ class CheckingWriter(NodeWriter):
         hints = [op_type] * outputs if isinstance(outputs, int) else outputs
         node = self.graph.add_node(op_type, inputs, attributes, outputs=hints, domain=domain, name=name)
         try:
-            form = (node.operator, node.attribute_key, len(hints), *map(bool, inputs))
-            if form not in self._ledger.sound_forms:
+            if (form := node.form) not in self._ledger.sound_forms:
                 _check_schema(node)
                 self._ledger.sound_forms.add(form)
             node.check_types()

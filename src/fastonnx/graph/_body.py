@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -157,6 +157,10 @@ class Graph(links.GraphLinks):
     def all_nodes(self) -> Iterator[Node]:
         """The nodes of `walk`."""
         return chain.from_iterable(self.walk())
+
+    def nodes_where(self, wanted: Callable[[Operator], object]) -> list[Node]:
+        """Its own nodes whose operators are `wanted`, which is asked once about each."""
+        return links.nodes_where(self, wanted)
 
     def value(self, name: str) -> Value:
         """The value of that name, here or in a graph around it. Raises KeyError."""
@@ -326,6 +330,14 @@ class Graph(links.GraphLinks):
             node._start_with(attributes)
         links.insert(self, node, values, [op_type.lower()] * outputs if isinstance(outputs, int) else outputs, follower)
         return node
+
+    def add_node_like(self, node: Node, inputs: tuple[Any, ...]) -> Value | None:
+        """A quick way to add, at the end, a node with the operator and attributes of another that has one output.
+
+        Returns the output. Adds nothing unless the inputs are values whose types have passed `check_types` before.
+        """
+        types = self.model._types
+        return None if types.stale else links.add_like(self, node, inputs, types._memo)
 
     def new_subgraph(self, name: str) -> Graph:
         """An empty graph that may read this one's values. Give it to one of this graph's nodes as an attribute."""

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
+from itertools import count
 
 from fastonnx._graph import GraphError, copy_of, quote_all, replace_strings, sharding_specs
 from fastonnx._proto import GraphProto, SparseTensorProto, TensorProto, ValueInfoProto
 from fastonnx.graph import _links as links
 from fastonnx.graph._body import Graph
 from fastonnx.graph._node import Node
-from fastonnx.graph._text import as_stored, decoded
+from fastonnx.graph._text import as_stored, decoded, set_text
 from fastonnx.graph._value import Value
-
-_DIVIDED = ("node", "input", "output", "value_info", "initializer", "sparse_initializer", "quantization_annotation")
 
 
 class Cutter:
@@ -22,7 +21,7 @@ class Cutter:
     def __init__(self, graph: Graph) -> None:
         assert isinstance(graph._message, GraphProto)
         self._graph, self._message = graph, graph._message
-        self._places: dict[object, int] = {each: place for place, each in enumerate((*graph._initializers, *graph))}
+        self._places: dict[object, int] = dict(zip([*graph._initializers, *links.nodes_of(graph)], count()))
         self._notes: dict[Value | None, list[int]] = {}
         for place, annotation in enumerate(self._message.quantization_annotation):
             self._notes.setdefault(graph.find(decoded(annotation.tensor_name)), []).append(place)
@@ -39,7 +38,7 @@ class Cutter:
         if missing := sorted(value._name for value in sources if value not in inputs and value._stored is None):
             raise GraphError(f"the outputs also depend on {quote_all(missing)}, which must be among the inputs")
         nodes.sort(key=self._places.__getitem__)
-        made = [value for node in nodes for value in node._outputs if value is not None]
+        made = links.made_by(nodes)
         part = copy_of(self._shell)
         part.input.extend(inputs.values())
         part.output.extend(info for _, info in outputs)
@@ -50,7 +49,9 @@ class Cutter:
         part.initializer.extend(each._stored for each in stored if isinstance(each._stored, TensorProto))
         part.sparse_initializer.extend(each._stored for each in stored if isinstance(each._stored, SparseTensorProto))
         boundary = {*inputs, *(value for value, _ in outputs)}
-        part.value_info.extend([value._info for value in (*stored, *made) if value._info and value not in boundary])
+        part.value_info.extend(
+            [value._info for value in (*stored, *made) if value._info is not None and value not in boundary]
+        )
         self._give_way(part, nodes, inputs)
         return part
 
@@ -74,7 +75,7 @@ class Cutter:
     @cached_property
     def _shell(self) -> GraphProto:
         """What every part has: the graph's name, documentation and metadata."""
-        shell = copy_of(self._message)
-        for field in _DIVIDED:
-            shell.ClearField(field)
-        return GraphProto.FromString(shell.SerializeToString())
+        shell = GraphProto(metadata_props=self._message.metadata_props)
+        for field in filter(self._message.HasField, ("name", "doc_string")):
+            set_text(shell, field, decoded(getattr(self._message, field)))
+        return shell

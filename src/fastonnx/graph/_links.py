@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from fastonnx._proto import NodeProto, Projection, ValueInfoProto
+from fastonnx._proto import GraphProto, NodeProto, Projection, ValueInfoProto, find_messages
+from fastonnx._symbolic import UNTYPED
 from fastonnx.graph._text import as_stored, decoded
 
 if TYPE_CHECKING:
@@ -139,6 +140,23 @@ def clone(node: Node, graph: Graph, values: dict[Any, Any], kept: dict[Any, Any]
     return copy
 
 
+def add_like(graph: Graph, like: Node, inputs: tuple[Any, ...], inferred: dict[Any, Any]) -> Value | None:
+    """`inferred` has the types of outputs, by `inference_key`."""
+    for value in inputs:
+        if value._graph is not graph and not graph.sees(value):
+            return None
+    types = inferred.get(inference_key(like, inputs, True))
+    if types is None or graph._operators is not like._operator._table:
+        return None
+    node = new_node(graph, like._operator, like._message, "", like._attribute_key)
+    read(node, inputs)
+    value = define(graph, like._operator.op_type, node)
+    node._outputs, value._type = (value,), types[0]
+    link(graph, node, graph._end)
+    note_edit(node, True)
+    return value
+
+
 def replace_by_clones(
     node: Node, nodes: list[Node], values: dict[Any, Any], results: list[Value | None], prefix: str
 ) -> list[Node]:
@@ -157,14 +175,29 @@ def replace_by_clones(
     return copies
 
 
-def read_nodes(graph: Graph, messages: Iterable[NodeProto]) -> list[tuple[Node, tuple[Any, ...]]]:
-    """Appends a node for each message. Returns those that read a name not yet defined here, and what they read."""
+def read_nodes(graph: Graph, messages: Iterable[NodeProto], holders: list[Node]) -> list[tuple[Node, tuple[Any, ...]]]:
+    """Appends a node for each message. Returns those that read a name not yet defined here, and what they read.
+
+    `holders` gains those that have graphs among their attributes.
+    """
     waiting = []
     values = graph._values
+    operators: dict[object, Operator] = {}
+    keys = {b"": b""}  # Of attributes without graphs. Equal ones share their memory and their hash.
     for message in messages:
         row = _NODE(message)
-        key = object() if row[3] is None else row[3]
-        node = new_node(graph, graph._operators[row[4:]], message, _text(row[2]), key)
+        spelled = row[4:] if row[4] or row[6] else row[5]
+        operator = operators.get(spelled)
+        if operator is None:
+            operator = operators[spelled] = graph._operators[row[4:]]
+        node = new_node(graph, operator, message, _text(row[2]), keys.get(row[3]))
+        if node._attribute_key is None:
+            if find_messages(message, GraphProto):
+                holders.append(node)
+            elif row[3] is not None:
+                node._attribute_key = keys[row[3]] = row[3]
+            if node._attribute_key is None:
+                node._attribute_key = object()
         inputs = []
         for name in row[0]:
             value = values.get(name) if name else None
@@ -310,6 +343,19 @@ def nodes_of(graph: Graph) -> list[Node]:
     return nodes
 
 
+def nodes_where(graph: Graph, wanted: Any) -> list[Node]:
+    nodes = []
+    answers: dict[Operator, bool] = {}
+    node = graph._end._next
+    while node is not graph._end:
+        if node._operator not in answers:
+            answers[node._operator] = bool(wanted(node._operator))
+        if answers[node._operator]:
+            nodes.append(node)
+        node = node._next
+    return nodes
+
+
 def nodes_after(end: Node, backwards: bool) -> Iterator[Node]:
     """Round a ring of nodes. Each step is taken after the caller's edits."""
     node = end._previous if backwards else end._next
@@ -358,6 +404,15 @@ def upstream(pending: list[Any], given: set[Value]) -> tuple[list[Node], list[Va
             nodes.append(node)
             pending.extend(node._inputs if node._graphs is NO_GRAPHS else node.reads)
     return nodes, list(sources)
+
+
+def made_by(nodes: list[Node]) -> list[Value]:
+    values = []
+    for node in nodes:
+        for value in node._outputs:
+            if value is not None:
+                values.append(value)
+    return values
 
 
 def insert(
@@ -488,6 +543,20 @@ def form_of(node: Node) -> tuple[object, ...]:
     for value in node._inputs + node._outputs:
         form.append(value is None)
     return tuple(form)
+
+
+def inference_key(node: Node, inputs: tuple[Value | None, ...], strict: bool) -> tuple[object, ...]:
+    """All that decides the types of its outputs, if it has these inputs."""
+    key = [node._operator, node._attribute_key, strict, len(node._outputs)]
+    for value in inputs:
+        key.append(None if value is None else UNTYPED if value._type is None else value._type)
+    return tuple(key)
+
+
+def set_types(graph: Graph, types: Mapping[Any, Type | None]) -> None:
+    for name, value in graph._values.items():
+        known = types.get(_stored(name))
+        value._type = UNTYPED if known is None else known
 
 
 def types_of(node: Node) -> tuple[Type | None, ...]:

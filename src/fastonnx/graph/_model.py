@@ -154,6 +154,8 @@ class Model:
         for graph in list(self.graphs()):
             links.cut(graph)
             graph._initializers, graph._inputs, graph._outputs, graph._other_descriptions = {}, [], [], []
+            vars(graph).pop("_names", None)
+        vars(self._types).clear()
 
     def to_proto(self) -> ModelProto:
         """A new message with every edit, sharing the weights. What no edit touched has the bytes that it had.

@@ -246,8 +246,7 @@ class Node(links.NodeLinks):
         if not graph._calls or graph.root._changed:
             return (links.types_of(self),)
         values = self._inputs + self._outputs
-        found = [tuple([v and (call.get(as_stored(v._name)) or UNTYPED) for v in values]) for call in graph._calls]
-        return tuple(dict.fromkeys(found))
+        return tuple({tuple([_type_in(call, value) for value in values]): None for call in graph._calls})
 
     def check_types(self) -> None:
         """Raises InferenceError if it cannot run on the types and shapes of its inputs."""
@@ -343,6 +342,10 @@ class Node(links.NodeLinks):
         if self._name or message.name:
             set_text(message, "name", self._name)
         return message
+
+
+def _type_in(call: Mapping[Any, Type | None], value: Value | None) -> Type | None:
+    return None if value is None else call.get(as_stored(value._name)) or UNTYPED
 
 
 def _one_or_all(stored: Any, graphs: tuple[Graph, ...]) -> Any:

@@ -7,10 +7,11 @@ from typing import Any
 
 from fastonnx._graph import FIRST_IR_WITH_DEFAULTS, attribute_graphs, initializer_names, input_names
 from fastonnx._graph import output_names as read_output_names
-from fastonnx._proto import AttributeProto, FunctionProto, GraphProto, find_messages
+from fastonnx._proto import AttributeProto, FunctionProto, GraphProto
 from fastonnx.graph import _links as links
 from fastonnx.graph._body import Graph
-from fastonnx.graph._links import INPUT, UNDEFINED
+from fastonnx.graph._links import INPUT, NO_GRAPHS, UNDEFINED
+from fastonnx.graph._node import Node
 from fastonnx.graph._text import decoded
 from fastonnx.graph._value import Value
 
@@ -68,14 +69,13 @@ class Reader:
         links.read_initializers(graph, initializer_names(message), stored, not only_listed)
 
     def _read_nodes(self, graph: Graph) -> None:
-        for node, names in links.read_nodes(graph, graph._message.node):
+        holders: list[Node] = []
+        for node, names in links.read_nodes(graph, graph._message.node, holders):
             links.read(node, tuple([self._find(graph, decoded(name)) for name in names]))
-        for node in links.nodes_of(graph) if find_messages(graph._message, GraphProto) else ():
-            has_graphs = node._attribute_key != b"" and find_messages(node._message, GraphProto)
-            if has_graphs and (held := self.graphs_in(node._message.attribute, graph)):
-                node._graphs, node._attribute_key = held, object()
-                for subgraph in node.subgraphs:
-                    subgraph._holder = node
+        for node in holders:
+            node._graphs = self.graphs_in(node._message.attribute, graph) or NO_GRAPHS
+            for subgraph in node.subgraphs:
+                subgraph._holder = node
 
     def _find(self, graph: Graph, name: str, *, required: bool = False) -> Any:
         """None for an omitted value, unless one is `required`."""

@@ -20,6 +20,7 @@ from fastonnx._symbolic import (
     merge,
     without_shapes,
 )
+from fastonnx.graph import _links as links
 from fastonnx.graph._body import Graph
 from fastonnx.graph._node import Node
 from fastonnx.graph._ordering import written_order
@@ -120,9 +121,7 @@ class Types:
                     self._sources[value] = None
             self._nodes.update(dict.fromkeys(graph))
             return
-        first = known[0]
-        for name, value in graph._values.items():
-            value._type = first.get(name) or first.get(as_stored(name)) or UNTYPED  # type: ignore[arg-type]
+        links.set_types(graph, known[0])
         for name, value in graph._values.items() if len(known) > 1 else ():
             value._type = reduce(in_common, [types.get(as_stored(name)) or UNTYPED for types in known])  # type: ignore[arg-type]
         for node in graph if self._nodes else ():
@@ -164,8 +163,7 @@ class Types:
     def _infer_node(self, node: Node, *, spread: bool, strict: bool = False) -> None:
         if self._inferencer is None:
             return
-        inputs = [None if value is None else value._type or UNTYPED for value in node._inputs]
-        key = (node._operator, node._attribute_key, strict, len(node._outputs), *inputs)
+        key = links.inference_key(node, node._inputs, strict)
         is_declared = any([value._info or value._returned for value in node._outputs if value is not None])  # noqa: C419
         found = None if is_declared else self._memo.get(key)
         if found is None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections import defaultdict
 from contextlib import closing
+from functools import cache
 
 from fastonnx._graph import (
     FIRST_IR_WITH_DEFAULTS,
@@ -74,10 +75,8 @@ def _needs_no_edit(model: ModelProto, source: int | None, target: int) -> bool:
     """Between most opsets only element types are added, and then the graph is not even opened."""
     if source is None or model.functions or target < ANY_CONSTANT_SINCE:
         return False
-    planner, rows = Planner(source, target), set()
-    for body in model_bodies(model):
-        rows.update(_OP_TYPE.rows(body, "node"))
-    return all(planner.route(op_type) == "keep" for (op_type,) in rows)
+    route = Planner(source, target).route
+    return all(route(name) == "keep" for body in model_bodies(model) for (name,) in set(_OP_TYPE.rows(body, "node")))
 
 
 def _converted(message: ModelProto, target: int) -> ModelProto:
@@ -92,8 +91,10 @@ def _converted(message: ModelProto, target: int) -> ModelProto:
 
 
 def _set_versions(result: ModelProto, former_ir_version: int, source: int, target: int) -> None:
-    for owner in (result, *(function for function in result.functions if opset_version(function) is not None)):
-        set_opset_version(owner, "", target)
+    set_opset_version(result, "", target)
+    for function in result.functions:
+        if opset_version(function) is not None:
+            set_opset_version(function, "", target)
     needed = find_min_ir_version_for([OperatorSetIdProto(version=target)], True) if source < target else 0
     result.ir_version = max(result.ir_version, needed, FIRST_IR_WITH_OPSETS)
     if former_ir_version < FIRST_IR_WITH_DEFAULTS <= result.ir_version:
@@ -131,22 +132,25 @@ class _Conversion:
         if source := root.opset():
             _check_known(source, "cannot convert from")
         planner = Planner(source, self._target, bound)
-        routes: dict[Operator, str] = {}
+
+        @cache
+        def route_of(kind: Operator) -> str | None:
+            route = "call" if kind.function else "keep" if kind.domain else planner.route(kind.op_type)
+            return None if route == "keep" and (source or kind.domain) else route
+
         for graph in reversed(list(root.walk())):  # Subgraphs come before the nodes that hold them.
-            for node in graph:
-                kind = node.operator
-                if (route := routes.get(kind)) is None:
-                    route = routes[kind] = "keep" if kind.domain or kind.function else planner.route(kind.op_type)
+            for node in graph.nodes_where(route_of):
+                route = route_of(kind := node.operator)
                 try:
                     if kind.function is not None:
                         self._note_call(node, kind.function, bound)
-                    elif not source and not kind.domain:
+                    elif not source:
                         raise Refusal("the default domain is not imported, so its opset is unknown")
                     elif route == "check types":
                         planner.check_types(node)
-                    elif route == "rewrite" and not isinstance(node.attribute_key, bytes) and node.subgraphs:
+                    elif type(node.attribute_key) is not bytes and node.subgraphs:
                         self._sketches[node], self._holders[node] = None, (planner, situations_of(node))
-                    elif route == "rewrite" and (sketch := planner.sketch(node)):
+                    elif sketch := planner.sketch(node):
                         self._sketches[node] = sketch
                 except Refusal as refusal:
                     self._refuse(node, str(refusal))

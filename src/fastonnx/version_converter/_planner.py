@@ -62,12 +62,12 @@ class Planner:
 
     def sketch(self, node: Node) -> Sketch | None:
         """None if the node stays as it is. Raises Refusal."""
-        key: tuple[Any, ...] = (node.form,)
-        if key in self._situational:
-            key = (*key, node.signatures, len(node.outputs) > 1 and _read(node))
+        key = node.form
+        if is_situational := key in self._situational:
+            key = (key, node.signatures, len(node.outputs) > 1 and _read(node))
         if key not in self._sketches:
             try:
-                self._sketches[key] = self.sketch_for(node, situations_of(node) if key[1:] else [])
+                self._sketches[key] = self.sketch_for(node, situations_of(node) if is_situational else [])
             except _AsksAboutSurroundings:
                 self._situational.add(key)
                 return self.sketch(node)
@@ -81,7 +81,7 @@ class Planner:
             asked = _unavailable if situation is None else lambda: situation
             return Sketch(message, source, self._target, self._always_bound, asked)
 
-        sketch, *others = map(attempt, situations or [None])
+        sketch, *others = list(map(attempt, situations)) or [attempt(None)]
         if any(other.nodes() != sketch.nodes() for other in others):
             inputs, outputs, read = zip(*situations, strict=True)
             sketch = attempt(Situation(_shared(inputs), _shared(outputs), read[0]))

@@ -78,19 +78,21 @@ class Sketch:
 
     def replace(self, node: Node, constants: dict[tuple[Graph, object], Value | None]) -> None:
         """`constants` has those that were written so far, so that a graph gets one of each."""
-        graph, prefix = node.graph, next((f"{value.name}_" for value in node.outputs if value), "")
+        graph, first = node.graph, next(filter(None, node.outputs), None)
+        prefix = f"{first.name}_" if first else ""
         values: dict[Any, Value | None] = dict(zip(self.inputs, node.inputs, strict=True))
         for value in self._captures:
             values[value] = graph.find(value.name)
-        for constant, output in self._constants.items():
-            if (key := (graph, constant.attribute_key)) not in constants:
+        for constant, (output, contents) in self._constants.items():
+            if (key := (graph, contents)) not in constants:
                 constants[key] = clone_nodes([constant], graph, {}, before=node, prefix=prefix)[0].output
             values[output] = constants[key]
         self._stencil.replace(node, values, prefix)
 
     @cached_property
-    def _constants(self) -> dict[Node, Value]:
-        return {node: node.output for node in self.graph if node.op == "Constant" and node is not self._heir}
+    def _constants(self) -> dict[Node, tuple[Value, object]]:
+        added = [node for node in self.graph if node.op == "Constant" and node is not self._heir]
+        return {node: (node.output, node.attribute_key) for node in added}
 
     @cached_property
     def _stencil(self) -> Stencil:
@@ -150,7 +152,7 @@ class Sketch:
         known = zip(self.results, self.situation().outputs, strict=True)
         self._types.update({value: each or UNTYPED for value, each in known if value})
         for node in self.graph:
-            inputs = [value and self.type_of(value) for value in node.inputs]
+            inputs = [None if value is None else self.type_of(value) for value in node.inputs]
             try:
                 check_types(node.op_type, self.target, inputs, list(map(self.type_of, node.outputs)))
             except Refusal as refusal:
