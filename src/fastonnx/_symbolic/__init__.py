@@ -57,6 +57,7 @@ from fastonnx._symbolic.constants import (
 )
 from fastonnx._symbolic.empty_axes import counting_empty_axes, empty_axes_count
 from fastonnx._symbolic.lattice import in_common, merge, merge_dims, union, without_shapes
+from fastonnx._symbolic.packed_blocks import PACKED_BLOCKS
 from fastonnx._symbolic.slices import kept_indices, split_lengths
 from fastonnx._symbolic.type_protos import read_dim, read_type, type_proto, write_type
 from fastonnx._symbolic.types import (
@@ -78,6 +79,7 @@ from fastonnx._symbolic.types import (
 from fastonnx._symbolic.window import Window, from_channels_first, per_axis, to_channels_first, windows
 
 __all__ = [
+    "PACKED_BLOCKS",
     "STRUCT_CODES",
     "UNKNOWN",
     "UNTYPED",

@@ -103,7 +103,8 @@ def kernel_keywords(kernel: Kernel, node: Node) -> dict[str, Any]:
         keywords = kernel.signature.bind(
             node.to_proto().attribute if node.attribute_key != b"" else (),
             _READERS,
-            opset=_kernel_opset(node.operator),
+            # This one stands for a Softmax, and has that operator's opset as an attribute.
+            opset=node.attributes.get("opset", 1) if node.op_type == "QLinearSoftmax" else _kernel_opset(node.operator),
             output_count=len(node.outputs),
             named_outputs=tuple(map(bool, node.outputs)),
             spare=(),

@@ -240,6 +240,7 @@ class _Draft:
 class _Operand:
     def __init__(self, draft: _Draft, value: Value, widen: bool) -> None:
         self.constant = draft.constant(value, widen=widen)
+        self.may_keep = draft.afford
         self._value = value
 
     @cached_property

@@ -63,6 +63,9 @@ class Operand(Protocol):
     def type(self) -> Type:
         """As inferred, which is no promise: a model may declare wrong types. The first use infers the whole model."""
 
+    def may_keep(self, size: int) -> bool:
+        """Whether the plan has room for so many bytes derived from it, which are then counted as taken."""
+
 
 _MESSAGE_CLASSES: dict[type, int] = {
     np.ndarray: AttributeProto.TENSOR,

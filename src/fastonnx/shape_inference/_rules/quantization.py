@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from fastonnx._element_types import ELEMENT_TYPES, FLOAT, UINT8, UINT32, type_name
 from fastonnx._symbolic import (
+    PACKED_BLOCKS,
     UNKNOWN,
     Contradiction,
     Dim,
@@ -25,15 +26,6 @@ from fastonnx._symbolic import (
     with_dim,
 )
 from fastonnx.shape_inference._rules._registry import rule
-
-# The elements and the bytes in a block of each "gguf:" format.
-_BLOCKS = {
-    "q4_0": (32, 18), "q4_1": (32, 20), "q5_0": (32, 22), "q5_1": (32, 24), "q8_0": (32, 34), "q8_1": (32, 36),
-    "q2_k": (256, 84), "q3_k": (256, 110), "q4_k": (256, 144), "q5_k": (256, 176), "q6_k": (256, 210),
-    "q8_k": (256, 292), "iq2_xxs": (256, 66), "iq2_xs": (256, 74), "iq3_xxs": (256, 98), "iq1_s": (256, 50),
-    "iq4_nl": (32, 18), "iq3_s": (256, 110), "iq2_s": (256, 82), "iq4_xs": (256, 136), "iq1_m": (256, 56),
-    "tq1_0": (256, 54), "tq2_0": (256, 66), "mxfp4": (32, 17), "nvfp4": (64, 36), "q1_0": (128, 18), "q2_0": (64, 18),
-}  # fmt: skip
 
 
 def _expect_scales(x: Tensor, scale: Tensor, zero_point: Tensor | None, axis: int, block_size: int) -> None:
@@ -87,10 +79,10 @@ def dynamic_quantize(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 @rule("DequantizePacked")
 def dequantize_packed(x: Tensor, *, format: str, shape: Sequence[int], output_dtype: int = FLOAT.number) -> Tensor:
-    expect_choice("format", format, [f"gguf:{name}" for name in _BLOCKS])
+    expect_choice("format", format, [f"gguf:{name}" for name in PACKED_BLOCKS])
     expect_at_least(1, **{"the rank": len(shape)})
     y = Tensor(element_type("output_dtype", output_dtype), shape)
-    elements, size = _BLOCKS[format.removeprefix("gguf:")]
+    elements, size = PACKED_BLOCKS[format.removeprefix("gguf:")]
     blocks = product(shape[:-1]) * divide_evenly(shape[-1], elements, "block-size", "the last axis")
     expect_shape(x, (blocks * size,), "packed-size", "for this shape and format, input {0}")
     return y

@@ -1,0 +1,93 @@
+"""The arithmetic of linear quantisation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fastonnx._element_types import element_type_of
+from fastonnx._values import saturate_cast
+from fastonnx.reference._kernels._registry import Array, Operand
+from fastonnx.reference._kernels.linear_algebra import matmul
+
+_WHOLE_IN_FLOAT32 = 2**24
+
+
+def centered(codes: Array, zero_point: Array | None) -> Array:
+    """The distance of each code from the zero point, in a new array of float32."""
+    steps = codes.astype(np.float32)
+    if zero_point is not None and (offset := zero_point.astype(np.float32)).any():
+        steps -= offset
+    return steps
+
+
+def dequantized(codes: Array, scale: Array, zero_point: Array | None) -> Array:
+    """As float32. The scale and the zero point broadcast to the codes."""
+    values = centered(codes, zero_point)
+    values *= scale.astype(np.float32, copy=False)
+    return values
+
+
+def rounded(steps: Array, zero_point: Array | None, dtype: np.dtype[Any], *, saturate: bool = True) -> Array:
+    """The codes that are nearest to so many steps from the zero point."""
+    element = element_type_of(dtype)
+    if element.kind != "float":
+        steps = np.rint(steps)  # Before the zero point is added, which would change the direction of ties.
+    if zero_point is not None and (offset := zero_point.astype(np.float32)).any():
+        steps = steps + offset
+    overflows = element.kind == "float" and element.bits == 8 and not saturate
+    return np.asarray(steps.astype(dtype) if overflows else saturate_cast(steps, dtype))
+
+
+def single(parameter: Array | None) -> Any:
+    """A scale or a zero point for a whole tensor, which models give with rank 0 or 1."""
+    return None if parameter is None else parameter.reshape(())
+
+
+def by_row(parameter: Array | None) -> Any:
+    """A scale or a zero point of a product's left matrix, shaped to broadcast to it."""
+    if parameter is None or parameter.size == 1:
+        return single(parameter)
+    return parameter[:, None] if parameter.ndim == 1 else parameter
+
+
+class Factor:
+    """The weights of a product of 8-bit codes, as floats: BLAS is a hundred times as fast as numpy's integer loops.
+
+    Args:
+        summed: The axes that the product sums over.
+    """
+
+    def __init__(self, codes: Array, zero_point: Array | None, summed: int | tuple[int, ...] | None = None) -> None:
+        self.steps = centered(
+            codes, single(zero_point) if zero_point is not None and zero_point.size == 1 else zero_point
+        )
+        axes = -min(codes.ndim, 2) if summed is None else summed
+        largest_sum = 255 * np.abs(self.steps).sum(axes).max(initial=0)
+        self._exact = np.float32 if largest_sum < _WHOLE_IN_FLOAT32 else np.float64
+
+    def applied(self, codes: Array, zero_point: Array | None, product: Callable[..., Array] = matmul) -> Array:
+        """The exact sums, in a new array of floats."""
+        left = centered(codes, by_row(zero_point))
+        return np.asarray(product(left.astype(self._exact, copy=False), self.steps.astype(self._exact, copy=False)))
+
+
+def are_constant(weights: Operand, *others: Operand | None, growth: int = 4) -> bool:
+    """Whether weights can be decoded once for all runs, to `growth` times their size."""
+    if weights.constant is None or any(each is not None and each.constant is None for each in others):
+        return False
+    return weights.may_keep(growth * weights.constant.nbytes)
+
+
+def constant_factor(weights: Operand, zero_point: Operand | None) -> Factor | None:
+    if not are_constant(weights, zero_point):
+        return None
+    assert weights.constant is not None
+    return Factor(weights.constant, None if zero_point is None else zero_point.constant)
+
+
+def as_int32(sums: Array) -> Array:
+    """Sums beyond its range wrap around."""
+    return (sums if sums.dtype == np.float32 else sums.astype(np.int64)).astype(np.int32)
