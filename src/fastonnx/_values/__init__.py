@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     )
     from fastonnx._values.members import member_field
     from fastonnx._values.packing import pack, unpack
+    from fastonnx._values.quantizing import centered, dequantized, nearest_codes
     from fastonnx._values.reading import BLOCK_ELEMENTS, BaseDir, TensorReader, describe
 else:
     __getattr__ = lazy_exports(
@@ -26,6 +27,7 @@ else:
         layout="ENTRY_DTYPES encode_strings from_raw to_entries to_raw tobytes_little_endian",
         members="member_field",
         packing="pack unpack",
+        quantizing="centered dequantized nearest_codes",
         reading="BLOCK_ELEMENTS BaseDir TensorReader describe",
     )
 
@@ -37,10 +39,13 @@ __all__ = [
     "SINGLE_TYPES",
     "BaseDir",
     "TensorReader",
+    "centered",
+    "dequantized",
     "describe",
     "encode_strings",
     "from_raw",
     "member_field",
+    "nearest_codes",
     "pack",
     "plain_tensor",
     "saturate_cast",

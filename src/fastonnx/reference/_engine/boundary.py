@@ -36,6 +36,8 @@ def _admitted(value: Any, declared: Type) -> Any:
         return [_admitted(each, member.without_shape() if isinstance(member, Tensor) else member) for each in value]
     if isinstance(declared, MapOf) and not isinstance(value, Mapping):
         raise TypeError(f"is {_kind(value)}, but must be a dict, since the model declares {declared}")
+    if isinstance(declared, MapOf) and isinstance(declared.element, Tensor):
+        return {key: _tensor(each, declared.element.elem_type, None)[()] for key, each in value.items()}
     if isinstance(value, Mapping):
         return dict(value)
     return _tensor(value, 0, None) if isinstance(value, np.ndarray | np.generic | int | float | str) else value

@@ -1,4 +1,4 @@
-"""The arithmetic of linear quantisation."""
+"""Products of quantised tensors."""
 
 from __future__ import annotations
 
@@ -7,38 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from fastonnx._element_types import element_type_of
-from fastonnx._values import saturate_cast
+from fastonnx._values import centered
 from fastonnx.reference._kernels._registry import Array, Operand
 from fastonnx.reference._kernels.linear_algebra import matmul
 
 _WHOLE_IN_FLOAT32 = 2**24
-
-
-def centered(codes: Array, zero_point: Array | None) -> Array:
-    """The distance of each code from the zero point, in a new array of float32."""
-    steps = codes.astype(np.float32)
-    if zero_point is not None and (offset := zero_point.astype(np.float32)).any():
-        steps -= offset
-    return steps
-
-
-def dequantized(codes: Array, scale: Array, zero_point: Array | None) -> Array:
-    """As float32. The scale and the zero point broadcast to the codes."""
-    values = centered(codes, zero_point)
-    values *= scale.astype(np.float32, copy=False)
-    return values
-
-
-def rounded(steps: Array, zero_point: Array | None, dtype: np.dtype[Any], *, saturate: bool = True) -> Array:
-    """The codes that are nearest to so many steps from the zero point."""
-    element = element_type_of(dtype)
-    if element.kind != "float":
-        steps = np.rint(steps)  # Before the zero point is added, which would change the direction of ties.
-    if zero_point is not None and (offset := zero_point.astype(np.float32)).any():
-        steps = steps + offset
-    overflows = element.kind == "float" and element.bits == 8 and not saturate
-    return np.asarray(steps.astype(dtype) if overflows else saturate_cast(steps, dtype))
 
 
 def single(parameter: Array | None) -> Any:

@@ -130,7 +130,7 @@ def rotated(x: Array, cos: Array, sin: Array, interleaved: bool) -> Array:
 
 def angles_at(positions: Array, cos: Array, sin: Array) -> tuple[Array, Array]:
     for position in (positions.min(), positions.max()) if positions.size else ():
-        if not 0 <= position < len(cos):
+        if not -len(cos) <= position < len(cos):
             raise Contradiction("index-range", f"a position is {position}, but the angles are for {len(cos)} positions")
     return cos[positions], sin[positions]
 

@@ -8,6 +8,7 @@ from math import prod
 import numpy as np
 
 from fastonnx._symbolic import Contradiction, expect_choice
+from fastonnx.reference._kernels._indexing import zero_of
 from fastonnx.reference._kernels._registry import Array, kernel
 from fastonnx.reference._kernels._sliding import each_tap, sliding
 
@@ -70,7 +71,7 @@ def col2im(
     slides = sliding(image, block, strides, dilations, pads, "NOTSET")
     batch, rows, _ = x.shape
     blocks = x.reshape(batch, rows // prod(block), *block, *[slide.count for slide in slides])
-    y = np.full((*blocks.shape[:2], *image), "" if x.dtype.hasobject else 0, x.dtype)
+    y = np.full((*blocks.shape[:2], *image), zero_of(x.dtype))
     for tap, windows, pixels in each_tap(slides):
         y[pixels] += blocks[(slice(None), slice(None), *tap)][windows]
     return y

@@ -9,14 +9,13 @@ import numpy as np
 
 from fastonnx._element_types import ELEMENT_TYPES, UINT8, element_type_of
 from fastonnx._symbolic import Contradiction, element_type, normalize_axis, with_dim
+from fastonnx._values import dequantized, nearest_codes
 from fastonnx.reference._kernels._indexing import along
 from fastonnx.reference._kernels._quantizing import (
     Factor,
     as_int32,
     by_row,
     constant_factor,
-    dequantized,
-    rounded,
     single,
 )
 from fastonnx.reference._kernels._registry import Array, Compute, Operand, kernel, specialization
@@ -58,7 +57,7 @@ def quantize(
     divisor = spread(widened(scale).astype(working), x, axis, block_size)
     steps = np.asarray(widened(widened(x).astype(working, copy=False)) / widened(divisor))
     steps = widened(steps.astype(working, copy=False))
-    return rounded(steps, spread(zero_point, x, axis, block_size), dtype, saturate=saturate)
+    return nearest_codes(steps, spread(zero_point, x, axis, block_size), dtype, saturate=saturate)
 
 
 @kernel("DequantizeLinear")
@@ -81,8 +80,8 @@ def dynamic_quantize(x: Array) -> tuple[Array, Array, Array]:
     """The function body would divide a tensor of zeros by zero. As in ONNX Runtime, its scale is 1."""
     low, high = x.min(initial=0), x.max(initial=0)
     scale = np.asarray((high - low) / np.float32(255) if high != low else 1, np.float32)
-    zero_point = rounded(-low / scale, None, UINT8.dtype)
-    return rounded(x / scale, zero_point, UINT8.dtype), scale, zero_point
+    zero_point = nearest_codes(-low / scale, None, UINT8.dtype)
+    return nearest_codes(x / scale, zero_point, UINT8.dtype), scale, zero_point
 
 
 @kernel("MatMulInteger")
@@ -105,7 +104,7 @@ def quantized_matmul(
     sums = Factor(b, b_zero).applied(a, a_zero).astype(np.float32, copy=False)
     b_scale = single(b_scale) if b_scale.size == 1 else b_scale
     multiplier = widened(by_row(a_scale)) * widened(b_scale) / widened(by_row(y_scale))
-    return rounded(sums * multiplier, by_row(y_zero), y_zero.dtype)
+    return nearest_codes(sums * multiplier, by_row(y_zero), y_zero.dtype)
 
 
 def _convolved(x: Array, x_zero: Array | None, w: Array, w_zero: Array | None, **attributes: Any) -> Array:
@@ -158,5 +157,5 @@ def quantized_conv(
         sums += spread(bias, sums, 1)
     steps = sums.astype(np.float32)
     steps *= spread(single(x_scale) * w_scale / single(y_scale), sums, 1)
-    y = rounded(steps, single(y_zero), y_zero.dtype)
+    y = nearest_codes(steps, single(y_zero), y_zero.dtype)
     return np.moveaxis(y, 1, -1) if channels_last else y

@@ -8,6 +8,7 @@ from math import ceil, prod
 import numpy as np
 
 from fastonnx._symbolic import Contradiction, expect_choice
+from fastonnx.reference._kernels._indexing import zero_of
 from fastonnx.reference._kernels._registry import Array, kernel
 from fastonnx.reference._kernels._widening import widened
 
@@ -61,7 +62,7 @@ def grid_sample(
     batch, channels, *sizes = x.shape
     points = widened(grid).reshape(batch, prod(grid.shape[1:-1]), len(sizes))
     shape = (batch, channels, *grid.shape[1:-1])
-    zero = np.array("" if x.dtype.hasobject else 0, x.dtype)
+    zero = zero_of(x.dtype)
     if not x.size:
         return np.broadcast_to(zero, shape)
     axes = [

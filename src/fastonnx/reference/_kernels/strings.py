@@ -75,9 +75,8 @@ def tf_idf_vectorizer(
         raise Contradiction("attribute-length", cause)
     columns = dict(zip(grams, ngram_indexes, strict=True))
     width = max(ngram_indexes, default=-1) + 1
-    # Runtimes and converters take the weights to be in the order of the output, where the spec says that of the pool.
     factors = np.ones(width, np.float32)
-    factors[: len(weights)] = weights[:width]
+    factors[list(ngram_indexes)] = weights or 1
 
     def found(tokens: list[object]) -> list[int]:
         hits = []

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from fastonnx._symbolic import Contradiction, expect_at_least, expect_choice, normalize_axis
-from fastonnx._values import unpack
+from fastonnx._values import dequantized, unpack
 from fastonnx.reference._kernels._indexing import along
-from fastonnx.reference._kernels._quantizing import are_constant, dequantized
+from fastonnx.reference._kernels._quantizing import are_constant
 from fastonnx.reference._kernels._registry import Array, Compute, Operand
 from fastonnx.reference._kernels._widening import widened
 from fastonnx.reference._kernels.linear_algebra import matmul
@@ -111,9 +112,8 @@ def matmul_decoded_once(
 ) -> Compute | None:
     if weight_prepacked or not are_constant(b, scales, zero_points, groups, growth=32 // bits):
         return None
-    assert b.constant is not None and scales.constant is not None
-    optional = [None if each is None else each.constant for each in (zero_points, groups)]
-    weights = _decoder(b.constant, scales.constant, optional[0], optional[1], K, N, bits, block_size)(slice(None)).T
+    arrays: list[Any] = [None if each is None else each.constant for each in (b, scales, zero_points, groups)]
+    weights = _decoder(arrays[0], arrays[1], arrays[2], arrays[3], K, N, bits, block_size)(slice(None)).T
     return lambda a, b, scales, zero_points=None, groups=None, bias=None: biased(matmul(a, weights), bias)
 
 

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from fastonnx._values import dequantized, nearest_codes
 from fastonnx.reference._kernels import quantization
-from fastonnx.reference._kernels._quantizing import Factor, as_int32, constant_factor, dequantized, rounded, single
+from fastonnx.reference._kernels._quantizing import Factor, as_int32, constant_factor, single
 from fastonnx.reference._kernels._registry import Array, Compute, Operand
 from fastonnx.reference._kernels._special import logistic, softmax
 from fastonnx.reference._kernels.activations import leaky_relu
@@ -29,7 +30,7 @@ def _decoded(x: Array, scale: Array, zero_point: Array | None) -> Array:
 
 
 def _encoded(y: Array, scale: Array, zero_point: Array | None, like: Array) -> Array:
-    return rounded(y / single(scale), single(zero_point), like.dtype)
+    return nearest_codes(y / single(scale), single(zero_point), like.dtype)
 
 
 def _register_arithmetic(op_type: str, combine: np.ufunc) -> None:
@@ -171,7 +172,7 @@ def quantized_gemm(
     y, multiplier = biased(sums, bias).astype(np.float32), np.float32(alpha) * single(a_scale) * b_scale
     if y_scale is None or y_zero is None:
         return y * multiplier
-    return rounded(y * (multiplier / single(y_scale)), single(y_zero), y_zero.dtype)
+    return nearest_codes(y * (multiplier / single(y_scale)), single(y_zero), y_zero.dtype)
 
 
 def _product(

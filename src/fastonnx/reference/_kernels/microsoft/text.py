@@ -53,7 +53,8 @@ def tokenizer(
         raise Contradiction("attribute-value", "it needs exactly one of tokenexp and separators")
     if not x.size:
         return np.empty((*x.shape[:-1], 0), object)
-    return padded_rows([[_START, *row, _END] if mark else row for row in map(tokens, x.flat)], x.shape, pad_value)
+    rows = list(map(tokens, x.flat))
+    return padded_rows([[_START, *row, _END] for row in rows] if mark and any(rows) else rows, x.shape, pad_value)
 
 
 def _rotated(words: Array, bits: int) -> Array:

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from fastonnx._element_types import FLOAT, INT64, STRING
-from fastonnx._symbolic import Contradiction, expect_choice
-from fastonnx.reference._kernels._registry import Array, Compute
+from fastonnx._element_types import ELEMENT_TYPES, FLOAT, INT64, STRING
+from fastonnx._symbolic import Contradiction, MapOf, Tensor, expect_choice
+from fastonnx.reference._kernels._indexing import zero_of
+from fastonnx.reference._kernels._registry import Array, Compute, Operand, specialization
 from fastonnx.reference._kernels.casting import cast
 from fastonnx.reference._kernels.ml._domain import kernel, prepared
 
@@ -114,8 +115,27 @@ def dict_vectorizer(
     x: Mapping[Any, Any], *, int64_vocabulary: Sequence[int] = (), string_vocabulary: Sequence[str] = ()
 ) -> Array:
     values = _values_of(x)
-    table = np.append(values, np.array("" if values.dtype.hasobject else 0, values.dtype))
+    table = np.append(values, zero_of(values.dtype))
     return table[_finder(list(x))(np.array([string_vocabulary or int64_vocabulary], object))]
+
+
+@specialization("DictVectorizer", domain="ai.onnx.ml")
+def dict_vectorizer_of_declared_type(
+    x: Operand, *, int64_vocabulary: Sequence[int] = (), string_vocabulary: Sequence[str] = ()
+) -> Compute | None:
+    """It reads only the keys that are there, and knows the type of an empty map."""
+    if not (isinstance(x.type, MapOf) and isinstance(x.type.element, Tensor) and x.type.element.elem_type):
+        return None
+    vocabulary, dtype = string_vocabulary or int64_vocabulary, ELEMENT_TYPES[x.type.element.elem_type].dtype
+    columns = {key: column for column, key in enumerate(vocabulary)}
+
+    def vectorize(x: Mapping[Any, Any]) -> Array:
+        y = np.full((1, len(vocabulary)), zero_of(dtype))
+        for key in x.keys() & columns.keys():
+            y[0, columns[key]] = x[key]
+        return y
+
+    return vectorize if len(columns) == len(vocabulary) else None
 
 
 def _values_of(x: Mapping[Any, Any]) -> Array:

@@ -62,6 +62,12 @@ def _transformed_columns(scores: Array, post_transform: str) -> Array:
     return transformed(scores, post_transform) if scores.shape[1] > 1 or post_transform == "PROBIT" else scores
 
 
+def _of_both_classes(score: Array, post_transform: str) -> Array:
+    """Two columns from that of the second class."""
+    pair = np.hstack([-score if post_transform == "LOGISTIC" else 1 - score, score])
+    return pair if post_transform.startswith("SOFTMAX") else transformed(pair, post_transform)
+
+
 @prepared("LinearClassifier")
 def linear_classifier(
     *,
@@ -73,19 +79,15 @@ def linear_classifier(
 ) -> Compute:
     labels = _labels(classlabels_ints, classlabels_strings)
     outputs = len(intercepts) or len(labels)
-    if outputs > max(len(labels), 1):
+    if outputs > len(labels) or (outputs == 1 and len(labels) != 2):
         raise Contradiction("attribute-length", f"there are {outputs} intercepts, but {len(labels)} labels")
     scored = _affine(coefficients, intercepts, outputs)
-    pair = labels if len(labels) == 2 else _labels((0, 1), ("0", "1") if classlabels_strings else ())
 
     def classify(x: Array) -> tuple[Array, Array]:
         scores = scored(x)
         if outputs > 1:
             return labels[scores.argmax(1)], transformed(scores, post_transform)
-        chosen = pair[(scores[:, 0] > 0).astype(np.intp)]
-        return chosen, np.hstack([1 - scores, scores]) if len(labels) == 2 else _transformed_columns(
-            scores, post_transform
-        )
+        return labels[(scores[:, 0] > 0).astype(np.intp)], _of_both_classes(scores, post_transform)
 
     return classify
 
@@ -201,7 +203,9 @@ def svm_classifier(
             wins = np.clip(logistic(-(scores * prob_a + prob_b)), _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
             scores = _coupled(wins, classes)
         elif classes == 2:
-            pair = np.hstack([-scores if post_transform == "NONE" else 1 - scores, scores])
+            pair = (
+                np.hstack([-scores, scores]) if post_transform == "NONE" else _of_both_classes(scores, post_transform)
+            )
             return labels[votes.argmax(1)], pair.astype(np.float32)
         return labels[votes.argmax(1)], transformed(scores.astype(np.float32), post_transform)
 
