@@ -26,7 +26,7 @@ def test_matmul_n_bits_is_onnxruntimes(bits, seed):
     ]
     packed = codes(rng, (width, -(-blocks * bits // 8)))
     inputs += [[None, packed, packed, scales(rng, (width, blocks), 5) if bits == 4 else None][seed % 4]]
-    inputs += [rng.integers(0, blocks, depth, np.int32) if bits == 4 and seed == 5 else None]
+    inputs += [rng.integers(0, blocks, depth, np.int32) if bits == seed == 4 else None]  # Without zero points.
     inputs += [numbers((width,)) if seed & 4 else None]
     assert_like_onnxruntime("MatMulNBits", *inputs, K=depth, N=width, bits=bits, block_size=block)
 
