@@ -18,10 +18,18 @@ WITHOUT_KERNEL = {
     "Constant": "The planner reads it like a weight.",
     "Gradient": "It differentiates a graph, which takes a derivative for every operator. No runtime for inference has it.",
 }
-NOT_RETYPED = dict.fromkeys(
-    ["If", "Loop", "Scan", "SequenceMap", "FlexAttention", "LabelEncoder", "TreeEnsemble"],
-    "Its attributes fix the types.",
-) | dict.fromkeys(["BitCast", "Unpack"], "The width of the type must fit the attributes.")
+NOT_RETYPED = {
+    op_type: reason
+    for reason, op_types in {
+        "Its attributes fix the types.": "CategoryMapper FlexAttention If LabelEncoder Loop Scan SequenceMap TreeEnsemble",
+        "The width of the type must fit the attributes.": "BitCast Unpack",
+        "It has no input.": "RandomNormal RandomUniform SequenceEmpty",
+        "It holds tensors without reading them.": "Optional SequenceAt SequenceErase SequenceInsert SequenceLength",
+        "It reads a sequence or a map, and its family's tests give it one.": "CastMap ConcatFromSequence DictVectorizer",
+        "It does not run.": "Gradient",
+    }.items()
+    for op_type in op_types.split()
+}
 TYPES = {f"tensor({element.text_name})": element for element in ELEMENT_TYPES.values() if element.number}
 LATEST = {(schema.domain, schema.name): schema for schema in defs.get_all_schemas()}
 
@@ -46,7 +54,17 @@ def examples():
         if not others and all(isinstance(each, np.ndarray) for each in case.inputs):
             found[node.domain, node.op_type].append((case.model, case.feeds))
     x, ml, pair = np.ones((1, 2), np.float32), {"domain": "ai.onnx.ml"}, [1.0, 2.0]
+    zeros = ["nodes_treeids", "nodes_nodeids", "nodes_featureids", "nodes_truenodeids", "nodes_falsenodeids"]
+
+    def stump(prefix):
+        ids = dict.fromkeys([*zeros, f"{prefix}_treeids", f"{prefix}_nodeids", f"{prefix}_ids"], (0,))
+        return {"nodes_modes": ["LEAF"], "nodes_values": [0.0], f"{prefix}_weights": [1.0], **ids, **ml}
+
     for op_type, inputs, options in [
+        ("SequenceConstruct", [x], {}),
+        ("TreeEnsembleClassifier", [x], {"classlabels_int64s": [0, 1], "outputs": 2, **stump("class")}),
+        ("TreeEnsembleRegressor", [x], {"n_targets": 1, **stump("target")}),
+        ("ZipMap", [x], {"classlabels_int64s": [0, 1], **ml}),
         ("DequantizeLinear", [np.int8([1]), np.float32(1)], {"output_dtype": 1}),
         ("GlobalLpPool", [x[None]], {}),
         ("MaxRoiPool", [x[None, None], np.zeros((1, 5), np.float32)], {"pooled_shape": [1, 1]}),
@@ -55,12 +73,20 @@ def examples():
         ("RandomUniformLike", [x], {"dtype": 1}),
         ("FeatureVectorizer", [x], {"inputdimensions": [2], **ml}),
         ("Imputer", [x], {"imputed_value_floats": pair, "imputed_value_int64s": [1], **ml}),
-        ("LinearClassifier", [x], {"coefficients": pair, "intercepts": [0.0], "classlabels_ints": [0, 1], "outputs": 2, **ml}),
+        (
+            "LinearClassifier",
+            [x],
+            {"coefficients": pair, "intercepts": [0.0], "classlabels_ints": [0, 1], "outputs": 2, **ml},
+        ),
         ("LinearRegressor", [x], {"coefficients": pair, **ml}),
         ("Normalizer", [x], ml),
         ("OneHotEncoder", [x], {"cats_int64s": [1], **ml}),
         ("Scaler", [x], {"offset": pair, "scale": pair, **ml}),
-        ("SVMClassifier", [x], {"coefficients": pair * 2, "rho": [0.0], "classlabels_ints": [0, 1], "outputs": 2, **ml}),
+        (
+            "SVMClassifier",
+            [x],
+            {"coefficients": pair * 2, "rho": [0.0], "classlabels_ints": [0, 1], "outputs": 2, **ml},
+        ),
         ("SVMRegressor", [x], {"coefficients": pair, "rho": [0.0], **ml}),
     ]:
         found[options.get("domain", ""), op_type].append(node_model(op_type, inputs, **options))
@@ -76,10 +102,14 @@ def retyped(example, schema, variable, element):
         if info.name in names:
             value = feeds[info.name]
             value = np.ones(value.shape) if value.dtype.hasobject else value.astype(np.complex128).real
-            feeds[info.name] = (value.astype(int).astype(str) if element.kind == "string" else value).astype(element.dtype)
+            feeds[info.name] = (value.astype(int).astype(str) if element.kind == "string" else value).astype(
+                element.dtype
+            )
             info.type.tensor_type.elem_type = element.number
     for entry in model.opset_import:
-        entry.version = schema.since_version if entry.domain == schema.domain else entry.version
+        entry.version = (
+            schema.since_version if entry.domain == schema.domain and not schema.deprecated else entry.version
+        )
     for info in model.graph.output:
         info.ClearField("type")
     return (model, feeds) if names & feeds.keys() else None

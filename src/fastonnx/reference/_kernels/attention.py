@@ -58,7 +58,7 @@ def in_window(positions: Array, keys: int, before: int, after: int) -> Array:
 
 def barring(allowed: Array, dtype: np.dtype[np.generic], penalty: float = -np.inf) -> Array:
     """What to add to the scores."""
-    return np.where(allowed, *np.array([0, penalty], dtype))
+    return np.where(allowed, np.zeros((), dtype), np.array(penalty, dtype))
 
 
 def attention_weights(scores: Array) -> Array:

@@ -94,7 +94,9 @@ def matmul_integer_by_constant(
     a: Operand, b: Operand, a_zero: Operand | None = None, b_zero: Operand | None = None
 ) -> Compute | None:
     factor = constant_factor(b, b_zero)
-    return factor and (lambda a, b, a_zero=None, b_zero=None: as_int32(factor.applied(a, a_zero)))
+    if factor is None:
+        return None
+    return lambda a, b, a_zero=None, b_zero=None: as_int32(factor.applied(a, a_zero))
 
 
 @kernel("QLinearMatMul")

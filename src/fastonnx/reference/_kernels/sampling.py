@@ -84,7 +84,7 @@ def grid_sample(
 def _image(x: Array, index: float) -> Array:
     if not 0 <= index < len(x):
         raise Contradiction("index-range", f"a region is in image {index}, but {{0}} has {len(x)} images")
-    return x[int(index)]  # type: ignore[no-any-return]
+    return x[int(index)]
 
 
 def _bin_samples(start: Array, length: Array, bins: int, ratio: int, size: int) -> tuple[Array, Array]:

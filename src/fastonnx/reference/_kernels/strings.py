@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -32,7 +32,7 @@ def padded_rows(rows: Sequence[list[str]], shape: tuple[int, ...], padding: str)
 
 @kernel("StringSplit")
 def string_split(x: Array, *, delimiter: str = "", maxsplit: int = -1) -> tuple[Array, Array]:
-    rows = [text.split(delimiter or None, maxsplit) if text else [] for text in x.flat]
+    rows: list[list[str]] = [text.split(delimiter or None, maxsplit) if text else [] for text in x.flat]
     return padded_rows(rows, x.shape, ""), np.array(list(map(len, rows)), np.int64).reshape(x.shape)
 
 
@@ -40,7 +40,7 @@ def string_split(x: Array, *, delimiter: str = "", maxsplit: int = -1) -> tuple[
 def string_normalizer(
     x: Array, *, case_change_action: str = "NONE", is_case_sensitive: bool = False, stopwords: Sequence[str] = ()
 ) -> Array:
-    changes = {"NONE": str, "LOWER": str.lower, "UPPER": str.upper}
+    changes: dict[str, Callable[[str], str]] = {"NONE": str, "LOWER": str.lower, "UPPER": str.upper}
     expect_choice("case_change_action", case_change_action, changes)
     if x.shape[:-1] not in ((), (1,)) or not x.ndim:
         raise Contradiction("rank", f"input {{0}} has the shape {list(x.shape)}, but must be [C] or [1, C]")
@@ -83,7 +83,7 @@ def tf_idf_vectorizer(
         for size in range(max(min_gram_length, 1), min(max_gram_length, len(ngram_counts)) + 1):
             for step in range(1, min(max_skip_count, len(tokens)) + 2 if size > 1 else 2):
                 candidates = zip(*[tokens[place * step :] for place in range(size)], strict=False)
-                hits += [column for column in map(columns.get, candidates) if column is not None]  # type: ignore[arg-type]
+                hits += [column for column in map(columns.get, candidates) if column is not None]
         return hits
 
     def vectorize(x: Array) -> Array:

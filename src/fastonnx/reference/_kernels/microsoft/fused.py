@@ -125,7 +125,7 @@ def _rows(table: Array, indices: Array, what: str) -> Array:
     if indices.size and not 0 <= indices.min() <= indices.max() < len(table):
         cause = f"the {what}s are from {indices.min()} to {indices.max()}, but their table has {len(table)} rows"
         raise Contradiction("index-range", cause)
-    return table[indices]  # type: ignore[no-any-return]
+    return table[indices]
 
 
 @kernel("GroupNorm", widen=True)

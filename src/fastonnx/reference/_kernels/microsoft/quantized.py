@@ -199,10 +199,10 @@ def matmul_to_float(
 @specialization("MatMulIntegerToFloat")
 def matmul_to_float_by_constant(a: Operand, b: Operand, *rest: Operand | None) -> Compute | None:
     factor = constant_factor(b, rest[3] if len(rest) > 3 else None)
-    return factor and (
-        lambda a, b, a_scale, b_scale, a_zero=None, b_zero=None, bias=None: _product(
-            factor, a, a_scale, a_zero, b_scale, bias
-        )
+    if factor is None:
+        return None
+    return lambda a, b, a_scale, b_scale, a_zero=None, b_zero=None, bias=None: _product(
+        factor, a, a_scale, a_zero, b_scale, bias
     )
 
 
@@ -214,8 +214,10 @@ def dynamic_matmul(a: Array, b: Array, b_scale: Array, b_zero: Array | None = No
 @specialization("DynamicQuantizeMatMul")
 def dynamic_matmul_by_constant(a: Operand, b: Operand, *rest: Operand | None) -> Compute | None:
     factor = constant_factor(b, rest[1] if len(rest) > 1 else None)
-    return factor and (
-        lambda a, b, b_scale, b_zero=None, bias=None: _product(factor, *quantization.dynamic_quantize(a), b_scale, bias)
+    if factor is None:
+        return None
+    return lambda a, b, b_scale, b_zero=None, bias=None: _product(
+        factor, *quantization.dynamic_quantize(a), b_scale, bias
     )
 
 
@@ -232,7 +234,8 @@ def quantized_embedding(ids: Array, segment_ids: Array | None, *rest: Any, epsil
     decoded: list[Any] = [
         None if x is None else _decoded(x, *grid) for x, *grid in zip(codes, scales, zero_points, strict=True)
     ]
-    return embed_layer_normalization(ids, segment_ids, *decoded, mask, epsilon=epsilon)
+    words, positions, segments, scale, shift = decoded
+    return embed_layer_normalization(ids, segment_ids, words, positions, segments, scale, shift, mask, epsilon=epsilon)
 
 
 @kernel("DynamicQuantizeLSTM")

@@ -40,7 +40,7 @@ def _affine(coefficients: Sequence[float], intercepts: Sequence[float], outputs:
 
     def scores(x: Array) -> Array:
         x = _samples(x)
-        return x @ weights[: outputs * x.shape[1]].reshape(outputs, x.shape[1]).T + bias  # type: ignore[no-any-return]
+        return x @ weights[: outputs * x.shape[1]].reshape(outputs, x.shape[1]).T + bias
 
     return scores
 
