@@ -16,16 +16,16 @@ from support.rules import problems
 
 WITHOUT_KERNEL = {
     "Constant": "The planner reads it like a weight.",
-    "Gradient": "It differentiates a graph, which takes a derivative for every operator. No runtime for inference has it.",
+    "Gradient": "It differentiates a graph, which takes a derivative for every operator.",
 }
 NOT_RETYPED = {
     op_type: reason
     for reason, op_types in {
-        "Its attributes fix the types.": "CategoryMapper FlexAttention If LabelEncoder Loop Scan SequenceMap TreeEnsemble",
+        "Attributes fix its types.": "CategoryMapper FlexAttention If LabelEncoder Loop Scan SequenceMap TreeEnsemble",
         "The width of the type must fit the attributes.": "BitCast Unpack",
         "It has no input.": "RandomNormal RandomUniform SequenceEmpty",
         "It holds tensors without reading them.": "Optional SequenceAt SequenceErase SequenceInsert SequenceLength",
-        "It reads a sequence or a map, and its family's tests give it one.": "CastMap ConcatFromSequence DictVectorizer",
+        "It reads a container, which its own tests give it.": "CastMap ConcatFromSequence DictVectorizer",
         "It does not run.": "Gradient",
     }.items()
     for op_type in op_types.split()
