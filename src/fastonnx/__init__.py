@@ -47,6 +47,7 @@ _OTHER_MODULES = (
     "onnx_pb",
     "op_types",
     "reference",
+    "optimizer",
     "rewrite",
     "running",
     "serialization",

@@ -20,6 +20,7 @@ from fastonnx import onnx_operators_ml_pb2 as onnx_operators_ml_pb2
 from fastonnx import onnx_operators_pb as onnx_operators_pb
 from fastonnx import onnx_pb as onnx_pb
 from fastonnx import op_types as op_types
+from fastonnx import optimizer as optimizer
 from fastonnx import parser as parser
 from fastonnx import printer as printer
 from fastonnx import reference as reference

@@ -58,6 +58,13 @@ MAX_PEAK_FORMULAS = 32
 # Rewrites of a rewrite's result that use up no node of the original graph. Past it, the rules are taken to be a cycle.
 MAX_REWRITE_DEPTH = 1000
 
+# Bytes that the optimiser reads to fold one node or change one weight, and those of a result that it keeps in memory.
+MAX_FOLDED_BYTES = 2**26
+MAX_HELD_FOLD_BYTES = 2**16
+
+# Times that the optimiser takes all its rules. Only a user's rule that undoes one of ours comes near it.
+MAX_OPTIMIZER_ROUNDS = 50
+
 # Levels of a module's path that a profile keeps apart.
 MAX_MODULE_DEPTH = 16
 

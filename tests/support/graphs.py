@@ -19,12 +19,16 @@ def opened(text, **options):
     return Model(parse(text, **options))
 
 
-def run(model, **inputs):
+def session_of(model):
+    """Without the runtime's own optimisations."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads, options.log_severity_level = 1, 4
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
-    return session.run(None, {name: np.asarray(value) for name, value in inputs.items()})
+    return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+
+
+def run(model, **inputs):
+    return session_of(model).run(None, {name: np.asarray(value) for name, value in inputs.items()})
 
 
 def op_types(body):

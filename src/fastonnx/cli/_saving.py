@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import typer
+
 from fastonnx.cli._arguments import model_path, open_model
 from fastonnx.cli._errors import warn
 from fastonnx.cli._output import format_size, show, show_table
@@ -20,6 +22,16 @@ def open_for_rewriting(source: str) -> "tuple[ModelProto, bool]":
     stored_outside = external_tensors(model)
     load_tensors(stored_outside)
     return model, bool(stored_outside)
+
+
+def check_dims(model: "ModelProto", dims: dict[str, int]) -> None:
+    """Raises `typer.BadParameter` for a `--dim` that the model lacks."""
+    from fastonnx.shape_inference import fix_input_sizes
+
+    try:
+        fix_input_sizes(model, dims)
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--dim") from None
 
 
 def save_to(model: "ModelProto", target: Path, *, external: bool, shard_size: int | None = None) -> None:

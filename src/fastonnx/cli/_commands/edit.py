@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from fastonnx.cli._arguments import DimOption, InputArgument, OutputArgument, parse_dims, takes_stdout
-from fastonnx.cli._saving import open_for_rewriting, save_to, show_written
+from fastonnx.cli._saving import check_dims, open_for_rewriting, save_to, show_written
 
 _WORDS = {"true": True, "false": False}
 
@@ -38,7 +38,6 @@ def command(
     Every option takes the names that IN has, since renaming comes last. OUT may be IN.
     """
     from fastonnx.editing import edited
-    from fastonnx.shape_inference import fix_input_sizes
 
     if not (dim or freeze or add_output or remove_output or rename or metadata):
         raise typer.BadParameter("give at least one edit, such as --dim batch=1")
@@ -49,10 +48,7 @@ def command(
         "metadata": {key: value or None for key, value in _pairs(metadata, "--metadata", "KEY=VALUE").items()},
     }
     model, is_external = open_for_rewriting(source)
-    try:
-        fix_input_sizes(model, edits["dims"])
-    except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint="--dim") from None
+    check_dims(model, edits["dims"])
     result = edited(model, add_outputs=add_output or (), remove_outputs=remove_output or (), **edits)
     save_to(result, target, external=is_external)
     if not takes_stdout(target, False):
