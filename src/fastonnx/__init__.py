@@ -4,10 +4,10 @@ import sys as _sys
 
 from fastonnx._errors import DecodeError as DecodeError
 from fastonnx._errors import EncodeError as EncodeError
+from fastonnx._proto import *  # noqa: F403
 from fastonnx._proto import Message as Message
 from fastonnx._proto import UnknownField as UnknownField
-from fastonnx._proto import _classes
-from fastonnx._proto._classes import *  # noqa: F403
+from fastonnx._proto import __all__ as _MESSAGES_AND_ENUMS
 from fastonnx._version import VERSION as __version__  # noqa: F401
 
 ONNX_ML = True
@@ -70,7 +70,7 @@ _ONNX_FUNCTIONS = {
 _OWN_FUNCTIONS = {"from_onnx": "_crossing", "install_as_onnx": "as_onnx", "run": "running", "to_onnx": "_crossing"}
 
 # What `from onnx import *` gives under the switch: our own names could hide those of an unchanged program.
-_ONNX_NAMES = ["ONNX_ML", *(name for name in _classes.__all__ if name[0] != "_"), *_ONNX_MODULES, *_ONNX_FUNCTIONS]
+_ONNX_NAMES = ["ONNX_ML", *(name for name in _MESSAGES_AND_ENUMS if name[0] != "_"), *_ONNX_MODULES, *_ONNX_FUNCTIONS]
 __all__ = [*_ONNX_NAMES, *_OWN_FUNCTIONS, "DecodeError", "EncodeError", "Message", "UnknownField"]
 
 

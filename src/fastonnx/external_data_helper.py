@@ -2,18 +2,13 @@
 
 import os
 import warnings
-from collections.abc import Iterator
 
 from fastonnx._foreign import refuse_foreign
 from fastonnx._proto import (
-    AttributeProto,
-    FunctionProto,
-    GraphProto,
     ModelProto,
     TensorProto,
     field_blob,
     field_length,
-    find_messages,
 )
 from fastonnx._storage import (
     ALIGNMENT,
@@ -23,12 +18,15 @@ from fastonnx._storage import (
     FileWriter,
     Folder,
     Reference,
+    all_tensors,
     appending,
+    attribute_tensors,
     check_location,
     data_error,
     embed,
     errors_naming,
     external_tensors,
+    initializer_tensors,
     load_tensors,
     may_follow,
     next_offset,
@@ -198,7 +196,7 @@ def write_external_data_tensors(model: ModelProto, filepath: BaseDir) -> ModelPr
     Returns `model`. Unlike `save`, this changes the model and appends to existing files.
     """
     refuse_foreign(model)
-    in_onnx_order = {id(tensor): tensor for tensor in (*_get_all_tensors(model), *external_tensors(model))}
+    in_onnx_order = {id(tensor): tensor for tensor in (*all_tensors(model), *external_tensors(model))}
     marked = [tensor for tensor in in_onnx_order.values() if uses_external_data(tensor) and tensor.HasField("raw_data")]
     for tensor in sorted(marked, key=_write_order):
         save_external_data(tensor, filepath)
@@ -213,33 +211,9 @@ def _write_order(tensor: TensorProto) -> tuple[bool, int]:
 
 
 def _large_tensors(model: ModelProto, size_threshold: int, convert_attribute: bool) -> list[TensorProto]:
-    tensors = _get_all_tensors(model) if convert_attribute else _get_initializer_tensors(model)
+    tensors = all_tensors(model) if convert_attribute else initializer_tensors(model)
     return [t for t in tensors if t.HasField("raw_data") and field_length(t, "raw_data") >= size_threshold]
 
 
-# Other packages import the next three from onnx by these names. They leave out the sparse tensors and the training
-# graphs, whose external data onnx does not load.
-
-
-def _get_all_tensors(onnx_model_proto: ModelProto) -> Iterator[TensorProto]:
-    yield from _get_initializer_tensors(onnx_model_proto)
-    yield from _get_attribute_tensors(onnx_model_proto)
-
-
-def _get_initializer_tensors(onnx_model_proto: ModelProto) -> Iterator[TensorProto]:
-    yield from onnx_model_proto.graph.initializer
-    for body in _bodies(onnx_model_proto):
-        for graph in find_messages(body, GraphProto, having="initializer"):
-            yield from graph.initializer
-
-
-def _get_attribute_tensors(onnx_model_proto: ModelProto) -> Iterator[TensorProto]:
-    for body in _bodies(onnx_model_proto):
-        for attribute in find_messages(body, AttributeProto, having="t"):
-            yield attribute.t
-        for attribute in find_messages(body, AttributeProto, having="tensors"):
-            yield from attribute.tensors
-
-
-def _bodies(model: ModelProto) -> list[GraphProto | FunctionProto]:
-    return [model.graph, *model.functions]
+# Other packages import these from onnx by these names.
+_get_all_tensors, _get_initializer_tensors, _get_attribute_tensors = all_tensors, initializer_tensors, attribute_tensors

@@ -1,7 +1,7 @@
 """The messages and enums of a model, under the name of onnx's generated module. Its pickles refer to this one."""
 
+from fastonnx._proto import *  # noqa: F403
 from fastonnx._proto import ModelProto as _ModelProto
-from fastonnx._proto._classes import *  # noqa: F403
 
 DESCRIPTOR = _ModelProto.DESCRIPTOR.file
 

@@ -1,3 +1,4 @@
+import numpy as np
 import onnx.inliner
 import pytest
 
@@ -221,3 +222,15 @@ def test_a_dimension_name_in_a_function_does_not_tie_its_calls_together():
     inlined = inline_local_functions(model)
     assert len(inlined.graph.value_info) == 2
     assert inlined.SerializeToString().count(b"rows") == 1  # The model's own input.
+
+
+def test_a_function_with_an_operators_name_is_inlined_only_if_it_is_asked_for():
+    model = fastonnx.parser.parse_model("""<ir_version: 10, opset_import: ["": 21]>
+        g (float[2] x) => (float[2] y) { y = Relu(x) }
+        <domain: "", opset_import: ["": 21]> Relu (a) => (b) { b = Neg(a) }""")
+    feeds = {"x": np.array([-1, 2], np.float32)}
+    assert list(run(model, feeds)[0]) == [0, 2]
+    for kept in (inline_local_functions(model), inline_selected_functions(model, [], exclude=True)):
+        assert operators(kept.graph) == ["Relu"]
+    assert operators(fastonnx.compose.add_prefix(model, "first/").graph) == ["Relu"]
+    assert operators(inline_selected_functions(model, [("", "Relu")]).graph) == ["Neg"]

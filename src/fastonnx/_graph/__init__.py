@@ -1,6 +1,6 @@
 """The structure of graphs and functions: scopes, names, data flow and calls. Every tool shares this one copy."""
 
-from fastonnx._graph.arguments import expect, expect_body, expect_names
+from fastonnx._graph.arguments import expect, expect_names
 from fastonnx._graph.boundary import declare_required_inputs, declared_types, tensor_info
 from fastonnx._graph.copying import copy_of
 from fastonnx._graph.describe import (
@@ -45,8 +45,8 @@ from fastonnx._graph.opsets import (
     opset_versions,
     set_opset_version,
 )
-from fastonnx._graph.order import dependency_order, reorder, sort_topologically, topological_order
-from fastonnx._graph.prune import Slice, backward_slice, keep_only, keep_slice, remove_dead_nodes
+from fastonnx._graph.order import dependency_order, reorder, sort_topologically
+from fastonnx._graph.prune import Slice, backward_slice, keep_only, remove_dead_nodes
 from fastonnx._graph.rename import Unhider, prefix_values, rename_values, replace_uses
 from fastonnx._graph.scopes import captures, data_flow, node_reads
 from fastonnx._graph.string_fields import is_bare_node, replace_strings, set_node_names
@@ -98,14 +98,12 @@ __all__ = [
     "describe_node_by",
     "describe_operator",
     "expect",
-    "expect_body",
     "expect_names",
     "function_key",
     "initializer_names",
     "input_names",
     "is_bare_node",
     "keep_only",
-    "keep_slice",
     "listed",
     "model_bodies",
     "node_names",
@@ -131,7 +129,6 @@ __all__ = [
     "subgraphs",
     "subgraphs_by_position",
     "tensor_info",
-    "topological_order",
     "walk_bodies",
     "walk_nodes",
     "wired",

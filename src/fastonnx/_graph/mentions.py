@@ -7,14 +7,14 @@ from fastonnx._graph.names import defined_names
 from fastonnx._graph.walk import Body, deeper, subgraphs
 from fastonnx._proto import FunctionProto, NodeProto, RepeatedScalars, ShardingSpecProto
 
-Place: TypeAlias = tuple[Any, int | str]
+Mention: TypeAlias = tuple[Any, int | str]
 """A repeated field and a position in it, or a message and one of its fields."""
 
-Mentions: TypeAlias = dict[str, list[Place]]
+Mentions: TypeAlias = dict[str, list[Mention]]
 
 
-def write(place: Place, name: str) -> None:
-    holder, key = place
+def write(mention: Mention, name: str) -> None:
+    holder, key = mention
     if isinstance(key, int):
         holder[key] = name
     else:
@@ -37,7 +37,7 @@ def declaring_fields(body: Body) -> list[tuple[Iterable[Any], str]]:
     ]
 
 
-def declarations(body: Body) -> Iterator[tuple[str, Place]]:
+def declarations(body: Body) -> Iterator[tuple[str, Mention]]:
     """Each name in `declaring_fields`, and where it is."""
     for messages, field in declaring_fields(body):
         for message in messages:
@@ -53,7 +53,7 @@ def sharding_specs(node: NodeProto) -> list[ShardingSpecProto]:
     return [spec for configuration in node.device_configurations for spec in configuration.sharding_spec]
 
 
-def _listed(field: Any) -> Iterator[tuple[str, Place]]:
+def _listed(field: Any) -> Iterator[tuple[str, Mention]]:
     for position, name in enumerate(field):
         yield name, (field, position)
 
@@ -61,17 +61,17 @@ def _listed(field: Any) -> Iterator[tuple[str, Place]]:
 def outer_mentions(node: NodeProto, depth: int = 0) -> Mentions:
     """Where a node and its subgraphs name the values of the node's own graph and those around it."""
     found: Mentions = {}
-    for name, place in (*_listed(node.input), *_listed(node.output)):
-        found.setdefault(name, []).append(place)
+    for name, mention in (*_listed(node.input), *_listed(node.output)):
+        found.setdefault(name, []).append(mention)
     for spec in sharding_specs(node):
         found.setdefault(spec.tensor_name, []).append((spec, "tensor_name"))
     for graph in subgraphs(node):
         own = set(defined_names(graph))
-        for name, place in declarations(graph):
+        for name, mention in declarations(graph):
             if name not in own:
-                found.setdefault(name, []).append(place)
+                found.setdefault(name, []).append(mention)
         for member in graph.node:
-            for name, places in outer_mentions(member, deeper(depth)).items():
+            for name, mentions in outer_mentions(member, deeper(depth)).items():
                 if name not in own:
-                    found.setdefault(name, []).extend(places)
+                    found.setdefault(name, []).extend(mentions)
     return found

@@ -20,10 +20,12 @@ from fastonnx._storage import (
     FileNames,
     Folder,
     Reference,
+    all_tensors,
     data_error,
     external_tensors,
     fetch,
     file_origin,
+    initializer_tensors,
     is_placeholder,
     is_plain_data_name,
     is_staged,
@@ -34,7 +36,6 @@ from fastonnx._storage import (
     reference_origin,
     shard_location,
 )
-from fastonnx.external_data_helper import _get_all_tensors, _get_initializer_tensors
 
 DEFAULT_THRESHOLD = 1024
 
@@ -90,7 +91,7 @@ class Placement:
         if layout.external and layout.all_weights:
             self._take(movable_weights(self._model), layout.threshold, typed_fields=True)
         elif layout.external:
-            tensors = _get_all_tensors(self._model) if layout.attributes else _get_initializer_tensors(self._model)
+            tensors = all_tensors(self._model) if layout.attributes else initializer_tensors(self._model)
             self._take(tensors, layout.threshold, typed_fields=False)
         self._sort_references()
         if limit is not None and self._model_size() > limit:

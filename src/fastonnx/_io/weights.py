@@ -6,13 +6,13 @@ from fastonnx._element_types import ELEMENT_TYPES
 from fastonnx._proto import Blob, ModelProto, NodeProto, TensorProto, field_blob, field_length, find_messages
 from fastonnx._storage import (
     declared_size,
+    initializer_tensors,
 )
-from fastonnx.external_data_helper import _get_initializer_tensors
 
 
 def movable_weights(model: ModelProto) -> Iterator[TensorProto]:
     """The tensors that runtimes can read from a data file; those in other nodes' attributes they often cannot."""
-    yield from _get_initializer_tensors(model)
+    yield from initializer_tensors(model)
     for node in find_messages(model, NodeProto, having="attribute"):
         if node.op_type == "Constant":
             yield from (attribute.t for attribute in node.attribute if attribute.HasField("t"))

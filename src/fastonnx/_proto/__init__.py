@@ -5,18 +5,19 @@ from typing import TYPE_CHECKING
 from fastonnx._lazy import lazy_exports
 from fastonnx._proto import _direct
 from fastonnx._proto._classes import *  # noqa: F403
+from fastonnx._proto._classes import __all__ as __all__
 from fastonnx._proto._codec import encoded_pieces as encoded_pieces
 from fastonnx._proto._codec import parse_buffer as parse_buffer
 from fastonnx._proto._descriptors import Descriptor as Descriptor
 from fastonnx._proto._descriptors import FieldDescriptor as FieldDescriptor
 from fastonnx._proto._message import Message as Message
 from fastonnx._proto._message import field_blob as field_blob
-from fastonnx._proto._message import field_length as field_length
-from fastonnx._proto._message import origin_of as origin_of
 from fastonnx._proto._repeated import RepeatedMessages as RepeatedMessages
 from fastonnx._proto._repeated import RepeatedScalars as RepeatedScalars
 from fastonnx._proto._scanning import Projection as Projection
+from fastonnx._proto._scanning import field_length as field_length
 from fastonnx._proto._scanning import find_messages as find_messages
+from fastonnx._proto._scanning import origin_of as origin_of
 from fastonnx._proto._unknown import UnknownField as UnknownField
 from fastonnx._wire import Blob as Blob
 from fastonnx._wire import Buffer as Buffer

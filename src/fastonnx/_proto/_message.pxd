@@ -40,6 +40,3 @@ cdef list _list_fields(Record record)
 @cython.locals(record=Record)
 cdef int _discard_unknown_fields(Record root) except -1
 cpdef Blob field_blob(Record message, name)
-@cython.locals(field=Field)
-cpdef field_length(Record message, name)
-cpdef origin_of(Record message)

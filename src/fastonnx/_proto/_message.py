@@ -298,14 +298,3 @@ def _discard_unknown_fields(root: Record) -> int:
 def field_blob(message: Record, name: str) -> Blob:
     """A bytes field without a copy, or the numbers of a tensor's typed field as a C array."""
     return contents.blob_of(message, message._layout.by_name[name])
-
-
-def field_length(message: Record, name: str) -> int:
-    """The elements in a repeated field, or the bytes in a bytes field, without decoding them."""
-    field = message._layout.by_name[name]
-    return records.count(message, field) if field.repeated else len(records.slot(message, field))
-
-
-def origin_of(message: Record) -> Any:
-    """What the loader noted on the buffer that a message, or the one it was copied from, was read from."""
-    return message._buffer.origin

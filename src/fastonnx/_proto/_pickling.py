@@ -7,10 +7,8 @@
 from copy import copy
 from typing import Any
 
-from fastonnx._proto._classes import TensorProto
 from fastonnx._proto._codec import parse_buffer
-from fastonnx._proto._message import origin_of
-from fastonnx._proto._scanning import find_messages
+from fastonnx._proto._scanning import find_messages, origin_of
 from fastonnx._wire import Buffer
 
 
@@ -47,9 +45,11 @@ def _parse(cls: Any, serialized: bytes, origin: object) -> Any:
 
 
 def _referring(message: Any) -> list[Any]:
-    if isinstance(message, TensorProto):
+    # The classes are built on the module that calls this one, so it cannot import them.
+    tensor_class = message.DESCRIPTOR.file.message_types_by_name["TensorProto"]._concrete_class
+    if isinstance(message, tensor_class):
         return [message] if message.external_data else []
-    return find_messages(message, TensorProto, having="external_data")
+    return find_messages(message, tensor_class, having="external_data")
 
 
 def _reference_origin(tensor: Any) -> Any:

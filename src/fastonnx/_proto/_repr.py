@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from fastonnx._proto._message import field_length
+from fastonnx._proto._scanning import field_length
 
 _LONGEST_IN_FULL = 2048
 _LONGEST_VALUE = 64

@@ -35,6 +35,10 @@ cpdef list find_messages(root, cls, having=*)
 @cython.locals(search=_Search)
 cdef list with_unknown_fields(Record root)
 
+@cython.locals(field=Field)
+cpdef field_length(Record message, name)
+cpdef origin_of(Record message)
+
 @cython.final
 cdef class Projection:
     cdef Layout _layout

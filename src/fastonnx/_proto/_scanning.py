@@ -94,6 +94,17 @@ def with_unknown_fields(root: Record) -> list[Any]:
     return search.found
 
 
+def field_length(message: Any, name: str) -> int:
+    """The elements in a repeated field, or the bytes in a bytes field, without decoding them."""
+    field = message._layout.by_name[name]
+    return records.count(message, field) if field.repeated else len(records.slot(message, field))
+
+
+def origin_of(message: Any) -> Any:
+    """What the loader noted on the buffer that a message, or the one it was copied from, was read from."""
+    return message._buffer.origin
+
+
 class Projection:
     """Reads chosen fields of a message into a tuple, in one scan, and caches nothing in the message.
 

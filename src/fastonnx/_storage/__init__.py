@@ -29,6 +29,7 @@ from fastonnx._storage.references import (
     sized_reference,
 )
 from fastonnx._storage.system import open_to_read
+from fastonnx._storage.tensor_walks import all_tensors, attribute_tensors, initializer_tensors
 from fastonnx._storage.versions import Version, appending, same_file
 from fastonnx._storage.writing import FileWriter, Progress, errors_naming
 
@@ -77,7 +78,9 @@ __all__ = [
     "Reference",
     "Spool",
     "Version",
+    "all_tensors",
     "appending",
+    "attribute_tensors",
     "check_location",
     "data_error",
     "declared_size",
@@ -89,6 +92,7 @@ __all__ = [
     "external_tensors",
     "fetch",
     "file_origin",
+    "initializer_tensors",
     "is_placeholder",
     "is_plain_data_name",
     "is_staged",

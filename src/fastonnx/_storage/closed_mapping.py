@@ -10,7 +10,7 @@ import os
 import weakref
 from contextlib import suppress
 
-from fastonnx._storage.mapping import Mapping
+from fastonnx._storage.mapped_bytes import Mapping
 from fastonnx._storage.versions import Version, require_unchanged
 
 _libc = ctypes.CDLL(None, use_errno=True)

@@ -10,7 +10,7 @@ from fastonnx._proto import Blob
 from fastonnx._storage import system
 from fastonnx._storage.layout import DataFile
 from fastonnx._storage.locations import Folder, is_inside
-from fastonnx._storage.mapping import Mapping as MappedBytes
+from fastonnx._storage.mapped_bytes import Mapping as MappedBytes
 from fastonnx._storage.obsolete import note_obsolete, remove_obsolete
 from fastonnx._storage.origin import Origin, retain
 from fastonnx._storage.staging import Staging

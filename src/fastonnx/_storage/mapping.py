@@ -6,13 +6,12 @@ import os
 import sys
 import weakref
 
+from fastonnx._storage.mapped_bytes import Mapping
 from fastonnx._storage.reading import advise, anonymous_memory, read_into, read_whole, regular_size
 from fastonnx._storage.system import open_to_read
 from fastonnx._storage.versions import Version, require_unchanged, truncated
 from fastonnx._wire import Blob, Buffer
 
-# Touching one byte of a mapped file can map this much around it.
-_FAULT_BYTES = 2 * 2**20
 _LARGEST_PREAD = 16 * 2**20
 _FIRST_WINDOW = 256
 _LARGEST_WINDOW = 2**20
@@ -22,35 +21,6 @@ _SMALLEST_MAPPED = 16 * 2**10
 _MOST_OPEN_FILES = 32
 # Python names this flag only from 3.13. Without it, Linux refuses to reserve more address space than it has memory.
 _NO_RESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000 if sys.platform == "linux" else 0)
-
-
-class Mapping(Buffer):
-    """Mapped bytes whose pages can be given back, so that streaming through them takes constant memory.
-
-    Asking for them raises `OSError` once something has written into the file.
-    """
-
-    def require_unchanged(self) -> None:
-        raise NotImplementedError
-
-    def view(self, start: int, stop: int) -> memoryview:
-        self.require_unchanged()  # Touching a page past the end of the file would kill the process.
-        return super().view(start, stop)
-
-    def read(self, start: int, stop: int) -> bytes:
-        contents = bytes(self.view(start, stop))
-        self.require_unchanged()
-        self.release(start, stop)
-        return contents
-
-    def release(self, start: int, stop: int) -> None:
-        start -= start % _FAULT_BYTES
-        stop = min(stop + -stop % _FAULT_BYTES, self.size)
-        if start < stop:
-            self.drop_pages(start, stop - start)
-
-    def drop_pages(self, start: int, length: int) -> None:
-        raise NotImplementedError
 
 
 class MappedFile(Mapping):

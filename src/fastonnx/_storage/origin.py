@@ -9,7 +9,8 @@ from contextlib import suppress
 from fastonnx._proto import Blob, Buffer, Message, TensorProto, origin_of
 from fastonnx._storage.errors import ExternalDataError
 from fastonnx._storage.locations import Folder
-from fastonnx._storage.mapping import Mapping, map_data_file
+from fastonnx._storage.mapped_bytes import Mapping
+from fastonnx._storage.mapping import map_data_file
 from fastonnx._storage.references import embed, sized_reference
 from fastonnx._storage.versions import SeenFile, Version
 

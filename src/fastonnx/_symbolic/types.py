@@ -41,8 +41,8 @@ Element: TypeAlias = int | float | Formula | Ratio
 class Type:
     """The base of the types. Its only direct instance is `UNTYPED`, of which nothing is known."""
 
-    __slots__ = ("__weakref__", "_unnamed")
-    _unnamed: bool  # Whether it has sizes to which the engine has yet to give symbols.
+    __slots__ = ("__weakref__", "has_unnamed")
+    has_unnamed: bool  # Whether it has sizes to which the engine has yet to give symbols.
     _fields: ClassVar[tuple[str, ...]] = ()
     kind: ClassVar[str] = "unknown"
 
@@ -65,14 +65,14 @@ class Type:
 
 
 UNTYPED = Type()
-UNTYPED._unnamed = False
+UNTYPED.has_unnamed = False
 
 
 def _intern(cls: type[_T], *fields: object, unnamed: bool = False) -> _T:
     new = object.__new__(cls)
     for name, field in zip(cls._fields, fields, strict=True):
         setattr(new, name, field)
-    new._unnamed = unnamed
+    new.has_unnamed = unnamed
     known: _T = _types.setdefault((cls, *fields), new)
     return known
 
@@ -146,7 +146,7 @@ def _new_shaped(cls: type[_S], elem_type: int, dims: Shape | None, value: tuple[
             size = dim if type(dim) is int and 0 <= dim < _SIZE_LIMIT else _size(dim)
             sizes.append(size)
             if isinstance(size, Formula):
-                count, unnamed = None, unnamed or size._unnamed
+                count, unnamed = None, unnamed or size.has_unnamed
             elif count is not None:
                 count *= size
         dims = tuple(sizes)
@@ -157,7 +157,7 @@ def _new_shaped(cls: type[_S], elem_type: int, dims: Shape | None, value: tuple[
     elif count and value[0] is UNKNOWN and value.count(UNKNOWN) == count:
         value = None
     new = object.__new__(cls)
-    new.elem_type, new.dims, new.value, new._unnamed = elem_type, dims, value, unnamed
+    new.elem_type, new.dims, new.value, new.has_unnamed = elem_type, dims, value, unnamed
     first: _S = _types.setdefault((cls, elem_type, dims, value), new)
     return first
 
@@ -257,7 +257,7 @@ class SequenceOf(Type):
             length = len(each)
             each = each if length <= MAX_SEQUENCE_MEMBERS else None
         own = [dim for dim in (length, *element.all_dims()) if isinstance(dim, Formula) and dim is not UNKNOWN]
-        unnamed = any(part._unnamed for part in own) or any(member._unnamed for member in each or ())
+        unnamed = any(part.has_unnamed for part in own) or any(member.has_unnamed for member in each or ())
         return _intern(cls, element, _size(length), each, unnamed=unnamed)
 
     def __str__(self) -> str:
@@ -281,7 +281,7 @@ class OptionalOf(Type):
     present: bool | None
 
     def __new__(cls, element: Type = UNTYPED, present: bool | None = None) -> Self:
-        return _intern(cls, element, present, unnamed=element._unnamed)
+        return _intern(cls, element, present, unnamed=element.has_unnamed)
 
     def __str__(self) -> str:
         return f"optional({self.element})"

@@ -3,7 +3,7 @@
 from fastonnx._errors import ValidationError
 from fastonnx._limits import MAX_PROTOBUF_BYTES as MAXIMUM_PROTOBUF
 from fastonnx._proto import IR_VERSION as IR_VERSION
-from fastonnx.checker import _c as C
+from fastonnx.checker import C
 from fastonnx.checker._api import (
     check_attribute,
     check_function,

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
-from fastonnx._graph import defined_names, describe_node, initializer_names, input_names, quote
-from fastonnx._graph.names import NODE_VALUES
+from fastonnx._graph import NODE_VALUES, defined_names, describe_node, initializer_names, input_names, quote
 from fastonnx._limits import MAX_NESTING
 from fastonnx._proto import AttributeProto, NodeProto, TensorProto, field_length
 from fastonnx.checker._attributes import kind_name, value_fields, value_problems

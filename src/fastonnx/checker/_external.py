@@ -21,7 +21,7 @@ from fastonnx._storage import (
 )
 from fastonnx.checker._problems import Problem, counted, error, warning
 from fastonnx.checker._run import Run
-from fastonnx.checker._tensors import LARGEST_COUNT, describe_contents
+from fastonnx.checker._sizes import LARGEST_COUNT, describe_contents
 
 _USE_THE_PATH = "The tensor was not loaded from a file, so this is the current folder. Check the model by its path"
 

@@ -15,7 +15,8 @@ from fastonnx._values import BLOCK_ELEMENTS, TensorReader
 from fastonnx.checker._external import is_in_container
 from fastonnx.checker._problems import MessagePath, Problem, counted, error
 from fastonnx.checker._run import Run
-from fastonnx.checker._tensors import LARGEST_COUNT, check_tensor_at, describe_shape, element_count
+from fastonnx.checker._sizes import LARGEST_COUNT, describe_shape, element_count
+from fastonnx.checker._tensors import check_tensor_at
 
 
 def check_sparse_at(run: Run, place: MessagePath) -> None:

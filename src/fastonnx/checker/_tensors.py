@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from fastonnx._element_types import ELEMENT_TYPES, STRING, ElementType
-from fastonnx._graph.describe import listed
 from fastonnx._proto import TensorProto, field_blob, field_length
 from fastonnx.checker._problems import MessagePath, Problem, counted, error
 from fastonnx.checker._run import Run
 from fastonnx.checker._scan import DATA_FIELDS
+from fastonnx.checker._sizes import describe_contents, describe_shape, element_count
 from fastonnx.checker._types import element_type_problems
-
-LARGEST_COUNT = 2**63 - 1
 
 
 def check_tensor_at(run: Run, place: MessagePath) -> bool:
@@ -20,20 +18,6 @@ def check_tensor_at(run: Run, place: MessagePath) -> bool:
     mark = run.mark()
     run.report_all(place, tensor_problems(run, place.message))
     return run.mark() == mark
-
-
-def element_count(dims: Sequence[int]) -> int | None:
-    """The product of sizes that are not negative, or None if it leaves 64 bits on the way."""
-    count = 1
-    for size in dims:
-        count *= size
-        if count > LARGEST_COUNT:
-            return None
-    return count
-
-
-def describe_shape(dims: Sequence[int]) -> str:
-    return f"[{listed(dims, str)}]"
 
 
 def tensor_problems(run: Run, tensor: TensorProto) -> Iterator[Problem]:
@@ -60,7 +44,7 @@ def tensor_problems(run: Run, tensor: TensorProto) -> Iterator[Problem]:
 def _data_problems(run: Run, tensor: TensorProto, element: ElementType, count: int) -> Iterator[Problem]:
     filled = [field for field in DATA_FIELDS if field_length(tensor, field)]
     if tensor.data_location == TensorProto.EXTERNAL:
-        from fastonnx.checker._external import external_data_problems  # It builds on this module.
+        from fastonnx.checker._external import external_data_problems
 
         run.unmemoisable += 1
         yield from external_data_problems(run, tensor, element, count, filled)
@@ -86,12 +70,6 @@ def _data_problems(run: Run, tensor: TensorProto, element: ElementType, count: i
             run.unmemoisable += 1
             if _has_stray_bits(tensor, field, count):
                 yield error("tensor-data-padding", f"{field} has bits set outside its 6-bit elements")
-
-
-def describe_contents(tensor: TensorProto, element: ElementType, count: int) -> str:
-    """The subject and verb of a sentence about the room that the elements need."""
-    elements = counted(count, f"{element.text_name} element")
-    return f"{elements} (shape {describe_shape(tensor.dims)}) {'needs' if count == 1 else 'need'}"
 
 
 def _has_stray_bits(tensor: TensorProto, field: str, count: int) -> bool:

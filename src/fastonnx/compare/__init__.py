@@ -16,11 +16,11 @@ from fastonnx.compare._samples import Inputs, Sample, Samples, read_samples
 
 # isort: split
 # For fastonnx's own packages, and no promise to users.
+from fastonnx.compare._describing import describe_value as describe_value
 from fastonnx.compare._evaluator import EvaluatorRunner as EvaluatorRunner
 from fastonnx.compare._evaluator import exchanged as exchanged
 from fastonnx.compare._given import assign as assign
 from fastonnx.compare._given import fitted as fitted
-from fastonnx.compare._measuring import describe_value as describe_value
 from fastonnx.compare._results import ArgumentError as ArgumentError
 from fastonnx.compare._runner import ModelSource as ModelSource
 from fastonnx.compare._runner import Subject as Subject

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from fastonnx._graph import quote_all
+from fastonnx.compare._describing import describe_value
 from fastonnx.compare._given import fitted
 from fastonnx.compare._locating import locate_drift
-from fastonnx.compare._measuring import describe_value, has_nan
+from fastonnx.compare._measuring import has_nan
 from fastonnx.compare._pairing import Pairing
 from fastonnx.compare._precision import FLOAT32_ERROR, tolerance_for
 from fastonnx.compare._randomness import with_seeds

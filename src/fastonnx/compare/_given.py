@@ -13,7 +13,8 @@ import numpy as np
 from fastonnx._element_types import ELEMENT_TYPES, type_name
 from fastonnx._graph import quote, quote_all
 from fastonnx._symbolic import OptionalOf, SequenceOf, Tensor, Type
-from fastonnx.compare._measuring import Array, describe_value
+from fastonnx.compare._describing import describe_value
+from fastonnx.compare._measuring import Array
 from fastonnx.compare._results import CompareError
 from fastonnx.compare._runner import Subject, exchanged_dtype
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fastonnx._element_types import element_type_of
+from fastonnx.compare._describing import describe_value
 from fastonnx.compare._results import Difference
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
@@ -21,15 +21,6 @@ _FEWEST_LABELS = 100  # A row of fewer is too short for its own share of wrong o
 
 class _MismatchError(Exception):
     """The two values do not have the same structure."""
-
-
-def describe_value(value: Any) -> str:
-    """`float[2, 3]`, `sequence of 4` and the like."""
-    if isinstance(value, np.ndarray):
-        return f"{element_type_of(value.dtype).text_name}{list(value.shape)}"
-    if isinstance(value, list | dict):
-        return f"{'sequence' if isinstance(value, list) else 'map'} of {len(value):,}"
-    return "nothing" if value is None else type(value).__name__
 
 
 def holds_labels(array: Array) -> bool:

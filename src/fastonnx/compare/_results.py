@@ -183,7 +183,7 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         """Everything as plain values for JSON, with the inputs' types in place of their contents."""
-        from fastonnx.compare._measuring import describe_value
+        from fastonnx.compare._describing import describe_value
 
         return {
             "passed": self.passes(),

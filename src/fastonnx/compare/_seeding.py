@@ -15,9 +15,10 @@ from fastonnx._element_types import ELEMENT_TYPES, STRING, ElementType
 from fastonnx._graph import quote, quote_all
 from fastonnx._limits import MAX_GENERATED_ELEMENTS
 from fastonnx._symbolic import Dim, MapOf, OptionalOf, SequenceOf, Tensor, Type
+from fastonnx.compare._describing import describe_value
 from fastonnx.compare._given import fitted
 from fastonnx.compare._indices import Use, UseFinder
-from fastonnx.compare._measuring import Array, describe_value, has_nan
+from fastonnx.compare._measuring import Array, has_nan
 from fastonnx.compare._results import ArgumentError, CompareError
 from fastonnx.compare._runner import Runner, Subject, Values
 from fastonnx.compare._sizing import DEFAULT_LENGTH, SizeSearch, Trial, with_input_shapes

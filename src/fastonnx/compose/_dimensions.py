@@ -16,6 +16,7 @@ from fastonnx._symbolic import (
     symbol,
     symbol_name,
 )
+from fastonnx.graph import decoded, set_text
 
 
 def separate_dimensions(first: GraphProto, second: GraphProto, links: Iterable[tuple[TypeProto, TypeProto]]) -> None:
@@ -24,31 +25,27 @@ def separate_dimensions(first: GraphProto, second: GraphProto, links: Iterable[t
     A name that the connections tie to one size of `first` becomes that size, and any other gets a suffix.
     """
     own = _named_dimensions(second)
-    theirs, ours = ({dim.dim_param for dim in dims} for dims in (_named_dimensions(first) if own else (), own))
+    theirs, ours = ({decoded(dim.dim_param) for dim in dims} for dims in (_named_dimensions(first) if own else (), own))
     taken, used = _symbols(theirs), _symbols(ours)
     tied, names = _tied_sizes(links), NameSource(taken | used)
     sizes = {name: tied[name] if name in tied else symbol(names.fresh(name)) for name in sorted(taken & used)}
     changes = {text: new for text in ours if (new := _respelled(text, sizes, text in theirs)) != text}
     for dim in own if changes else ():
-        new = changes.get(dim.dim_param, dim.dim_param)
+        new = changes.get(decoded(dim.dim_param), dim.dim_param)
         if isinstance(new, int):
             dim.dim_value = new
         elif new is None:
             dim.ClearField("dim_param")
         elif new != dim.dim_param:
-            dim.dim_param = new
+            set_text(dim, "dim_param", new)
 
 
 def _named_dimensions(graph: GraphProto) -> list[TensorShapeProto.Dimension]:
     return find_messages(graph, TensorShapeProto.Dimension, having="dim_param")
 
 
-def _size(text: str | bytes) -> Dim:
-    return parse_dim(text) if isinstance(text, str) else UNKNOWN
-
-
 def _symbols(texts: Iterable[str]) -> set[str]:
-    return {name for size in map(_size, texts) if isinstance(size, Formula) for name in size.symbols}
+    return {name for size in map(parse_dim, texts) if isinstance(size, Formula) for name in size.symbols}
 
 
 def _tied_sizes(links: Iterable[tuple[TypeProto, TypeProto]]) -> dict[str, Dim]:
@@ -63,7 +60,7 @@ def _tied_sizes(links: Iterable[tuple[TypeProto, TypeProto]]) -> dict[str, Dim]:
 
 def _respelled(text: str, sizes: dict[str, Dim], is_shared: bool) -> str | int | None:
     """None for a size that is left unnamed, as `?` is if both graphs have one."""
-    old = _size(text)
+    old = parse_dim(text)
     if old is UNKNOWN:
         return None if is_shared else text
     try:

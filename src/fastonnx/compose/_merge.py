@@ -28,7 +28,7 @@ from fastonnx._graph import (
     replace_strings,
     wired,
 )
-from fastonnx._proto import GraphProto, ModelProto
+from fastonnx._proto import GraphProto, ModelProto, ValueInfoProto
 from fastonnx.compose._dimensions import separate_dimensions
 from fastonnx.compose._overlap import check_overlapping_names
 from fastonnx.compose._prefix import add_prefix, add_prefix_graph
@@ -193,11 +193,13 @@ def _join(
             f"cannot merge graphs with overlapping names: both have the {kind} names {quote_all(names)}. "
             f"Pass prefix1 or prefix2, or use compose.add_prefix{hint}"
         )
-    source_of = {target: source for source, target in io_map}
-    offered = {value.name: value.type for value in (*graph.output, *graph.input)}
+    source_of, shared_inputs = {target: source for source, target in io_map}, set(input_names(graph))
+    offered = {value.name: value for value in (*graph.output, *graph.input)}
     links = [(offered[source_of[value.name]], value) for value in second.input if value.name in source_of]
-    _require_same_element_types(graph, second, source_of)
-    separate_dimensions(graph, second, [(source, value.type) for source, value in links])
+    for source, target in links:
+        if source.name in shared_inputs:
+            _require_same_element_type(source, target)
+    separate_dimensions(graph, second, [(source.type, target.type) for source, target in links])
     _remove_inputs(second, source_of)
     _connect(graph, second, source_of)
     _separate_node_names(graph, second)
@@ -219,16 +221,13 @@ def _join(
         _choose_boundary(graph, inputs, outputs)
 
 
-def _require_same_element_types(first: GraphProto, second: GraphProto, source_of: dict[str, str]) -> None:
-    """Of the inputs that are shared."""
-    offered = {value.name: value.type.tensor_type.elem_type for value in first.input}
-    for value in second.input:
-        given, wanted = offered.get(source_of.get(value.name, "")), value.type.tensor_type.elem_type
-        if given and wanted and given != wanted:
-            raise ValueError(
-                f"the inputs {quote(source_of[value.name])} and {quote(value.name)} cannot be one: "
-                f"their element types are {type_name(given)} and {type_name(wanted)}"
-            )
+def _require_same_element_type(first: ValueInfoProto, second: ValueInfoProto) -> None:
+    given, wanted = first.type.tensor_type.elem_type, second.type.tensor_type.elem_type
+    if given and wanted and given != wanted:
+        raise ValueError(
+            f"the inputs {quote(first.name)} and {quote(second.name)} cannot be one: "
+            f"their element types are {type_name(given)} and {type_name(wanted)}"
+        )
 
 
 def _remove_inputs(graph: GraphProto, removed: dict[str, str]) -> None:

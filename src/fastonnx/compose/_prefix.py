@@ -4,7 +4,6 @@ from functools import partial
 from itertools import compress
 
 from fastonnx._graph import (
-    FunctionTable,
     GraphError,
     all_names,
     captures,
@@ -23,6 +22,7 @@ from fastonnx._graph import (
     walk_bodies,
 )
 from fastonnx._proto import GraphProto, ModelProto
+from fastonnx.defs import callable_functions
 
 
 def add_prefix_graph(
@@ -133,7 +133,7 @@ def add_prefix(
 
 
 def _prefix_functions(model: ModelProto, prefix: str) -> None:
-    table = FunctionTable(model.functions)
+    table = callable_functions(model)
     for body in model_bodies(model):
         for position, (_, name, _) in table.calls_by_position(body).items():
             body.node[position].op_type = f"{prefix}{name}"

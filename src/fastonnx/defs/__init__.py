@@ -1,6 +1,7 @@
 """What each operator is: the schemas of the standard domains, and a registry for your own."""
 
-from fastonnx.defs import _c as C
+from fastonnx.defs import C
+from fastonnx.defs._expanding import with_defaults as with_defaults
 from fastonnx.defs._parameters import SchemaError
 from fastonnx.defs._registry import (
     AI_ONNX_PREVIEW_DOMAIN,
@@ -17,6 +18,8 @@ from fastonnx.defs._registry import (
     onnx_opset_version,
     register_schema,
 )
+from fastonnx.defs._resolving import callable_functions as callable_functions
+from fastonnx.defs._resolving import called_function as called_function
 from fastonnx.defs._schema import OpSchema
 from fastonnx.defs._type_strings import string_to_type, type_to_string
 

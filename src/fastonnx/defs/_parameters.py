@@ -182,7 +182,7 @@ class FormalParameter(_ReadOnly):
     is_homogeneous: bool
     min_arity: int
     differentiation_category: DifferentiationCategory
-    _types: frozenset[str] = frozenset()
+    allowed_types: frozenset[str] = frozenset()
 
     def __init__(
         self,
@@ -208,11 +208,11 @@ class FormalParameter(_ReadOnly):
     @property
     def types(self) -> set[str]:
         """The types allowed here, spelled as by `type_to_string`. Empty unless read from a schema."""
-        return set(self._types)
+        return set(self.allowed_types)
 
     def _allowing(self, types: frozenset[str]) -> FormalParameter:
         resolved = object.__new__(FormalParameter)
-        vars(resolved).update(vars(self), _types=types)
+        vars(resolved).update(vars(self), allowed_types=types)
         return resolved
 
     def __repr__(self) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
@@ -40,7 +41,7 @@ class OpSchema:
     TypeConstraintParam: TypeAlias = parts.TypeConstraintParam
 
     # Runs a standard operator's rule on an InferenceContext. The inference layer sets it, as it owns both.
-    _standard_inference: ClassVar[Callable[[OpSchema, Any], None] | None] = None
+    standard_inference: ClassVar[Callable[[OpSchema, Any], None] | None] = None
 
     file = "unknown"
     line = 0
@@ -176,9 +177,20 @@ class OpSchema:
         """The function that infers a node's output types. If the schema has none, one that does nothing."""
         return self._inference_function or self._infer_as_standard
 
+    @property
+    def has_own_inference(self) -> bool:
+        """Whether a user has set its inference function."""
+        return self._inference_function is not None
+
+    def without_own_inference(self) -> Self:
+        """A copy that inference treats as the standard's operator."""
+        plain = copy(self)
+        plain._inference_function = None
+        return plain
+
     def _infer_as_standard(self, context: Any) -> None:
         # Contexts are made by the inference layer, so it has set the hook by the time there is one.
-        infer = OpSchema._standard_inference
+        infer = OpSchema.standard_inference
         if infer is not None and self.has_type_and_shape_inference_function:
             infer(self, context)
 
@@ -250,15 +262,15 @@ class OpSchema:
         """The fixed body for the newest opset that has one, or an empty message."""
         from fastonnx._proto import FunctionProto
 
-        return self._fixed_body(_NEWEST_BODY) or FunctionProto()
+        return self.fixed_body(_NEWEST_BODY) or FunctionProto()
 
     @property
     def _function_body(self) -> bytes:
-        return _encoded(self._fixed_body(_NEWEST_BODY))
+        return _encoded(self.fixed_body(_NEWEST_BODY))
 
     def get_function_with_opset_version(self, opset_version: int, /) -> bytes:
         """The encoded fixed body to use in a model of that opset, or `b""` if there is none."""
-        return _encoded(self._fixed_body(opset_version))
+        return _encoded(self.fixed_body(opset_version))
 
     def get_context_dependent_function(self, node: bytes, input_types: Sequence[bytes], /) -> bytes:
         """`get_context_dependent_function_with_opset_version` at the schema's `since_version`."""
@@ -283,9 +295,9 @@ class OpSchema:
             call, types = NodeProto.FromString(node), [TypeProto.FromString(encoded) for encoded in input_types]
         except DecodeError as error:
             raise ValueError(f"cannot read the {self.name} node or its input types: {error}") from error
-        return _encoded(self._context_body(opset_version, call, types))
+        return _encoded(self.context_body(opset_version, call, types))
 
-    def _fixed_body(self, opset_version: int) -> FunctionProto | None:
+    def fixed_body(self, opset_version: int) -> FunctionProto | None:
         from fastonnx._proto import FunctionProto
 
         if opset_version == _NEWEST_BODY:
@@ -298,7 +310,7 @@ class OpSchema:
             return self._named(FunctionProto.FromString(encoded))
         return self._named(_standard_bodies().fixed_body(self, opset_version))
 
-    def _context_body(self, opset_version: int, node: NodeProto, types: Sequence[TypeProto]) -> FunctionProto | None:
+    def context_body(self, opset_version: int, node: NodeProto, types: Sequence[TypeProto]) -> FunctionProto | None:
         from fastonnx._proto import FunctionProto
 
         opset = newest_up_to(self._function_builders, opset_version)

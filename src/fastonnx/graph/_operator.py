@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from fastonnx._graph import FunctionKey, canonical_domain, describe_operator
 from fastonnx._proto import NodeProto
-from fastonnx.defs import NO_TRAITS, OpSchema, Traits, find_schema, traits_of
+from fastonnx.defs import NO_TRAITS, OpSchema, Traits, called_function, find_schema, traits_of
 from fastonnx.graph._attributes import python_value
 from fastonnx.graph._text import decoded, set_text
 
@@ -35,8 +35,7 @@ class Operator:
         self._messages: dict[str, tuple[NodeProto, object]] = {}  # Of new nodes, by their attributes.
         self.opset = self._table.version(self.domain)
         """The imported version of its domain; 0 if there is none."""
-        function = self._table.functions.get(self.key)
-        self.function = function if function is not None and self.schema is None else None
+        self.function = called_function(self.key, self.opset, self._table.functions)
         """The local function that it calls. A schema wins over a function of the same name, as in runtimes."""
         qualified = f"{self.domain}.{self.op_type}" if self.domain else self.op_type
         self.name = qualified if self.function is None else f"function {qualified}"

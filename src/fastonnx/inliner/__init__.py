@@ -29,7 +29,8 @@ def inline_selected_functions(
     """Like `inline_local_functions`, for the (domain, name) pairs in `function_ids`, or with `exclude` for all others.
 
     With `inline_schema_functions`, operators that the specification defines by a function count too. One whose body
-    depends on input types that cannot be inferred stays as it is.
+    depends on input types that cannot be inferred stays as it is. A local function that has the name of an operator is
+    never called, as in runtimes, unless `function_ids` selects it by name.
 
     Also raises RuntimeError if a selected function uses an operator that differs in the model's opset.
     """

@@ -36,7 +36,7 @@ from fastonnx._graph import (
 )
 from fastonnx._limits import MAX_CALL_DEPTH, MAX_INLINED_NODES
 from fastonnx._proto import FunctionProto, ModelProto, NodeProto, TypeProto, ValueInfoProto
-from fastonnx.defs import OpSchema, find_schema, onnx_opset_version
+from fastonnx.defs import OpSchema, callable_functions, find_schema, onnx_opset_version, with_defaults
 from fastonnx.inliner._opsets import changed_operators, convert_nodes
 from fastonnx.inliner._selection import Selection
 from fastonnx.inliner._template import Template
@@ -82,7 +82,9 @@ class _Job:
 
     def __init__(self, model: ModelProto, selection: Selection) -> None:
         self.selection = selection
-        self.functions = FunctionTable(model.functions)
+        self.functions = callable_functions(model)
+        # A function that has an operator's name takes its place only if the caller asks for it by name.
+        self.functions |= {key: each for key, each in FunctionTable(model.functions).items() if selection.asks_for(key)}
         self.suffixes = _free_suffixes(model)
         self.templates: dict[FunctionKey, Template] = {}
         self._budget = MAX_INLINED_NODES
@@ -233,13 +235,13 @@ class _Expander:
     ) -> _Expansion | None:
         version = self._versions[schema.domain]
         if key not in self._fixed_bodies:
-            self._fixed_bodies[key] = _operator_template(schema, schema._fixed_body(version))
+            self._fixed_bodies[key] = _operator_template(schema, schema.fixed_body(version))
         template = self._fixed_bodies[key]
         if template is None and schema.has_context_dependent_function and not _forwards_attributes(call):
             self.waiting |= types is None
             if types is not None:
                 inputs = [types[name].type if name in types else TypeProto() for name in call.input]
-                template = _operator_template(schema, schema._context_body(version, call, inputs))
+                template = _operator_template(schema, schema.context_body(version, call, inputs))
         return None if template is None else self._instantiate(template, call)
 
     def _instantiate(self, template: Template, call: NodeProto, convert_with: Types | None = None) -> _Expansion | None:
@@ -268,14 +270,7 @@ class _Expander:
 
 
 def _operator_template(schema: OpSchema, function: FunctionProto | None) -> Template | None:
-    if function is None:
-        return None
-    function = copy_of(function)
-    for name, attribute in schema.attributes.items():
-        if attribute.default_value.type:
-            function.attribute_proto.append(attribute.default_value)
-            function.attribute_proto[-1].name = name
-    return Template(function)
+    return None if function is None else Template(with_defaults(schema, function))
 
 
 def _forwards_attributes(call: NodeProto) -> bool:

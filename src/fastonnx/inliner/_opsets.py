@@ -2,13 +2,7 @@
 
 from collections.abc import Container, Mapping
 
-from fastonnx._graph import (
-    FunctionKey,
-    all_names,
-    captures,
-    defined_names,
-    rename_values,
-)
+from fastonnx._graph import FunctionKey, all_names, captures, defined_names, rename_values
 from fastonnx._proto import IR_VERSION, GraphProto, ModelProto, NodeProto, OperatorSetIdProto, ValueInfoProto
 from fastonnx.defs import find_schema
 from fastonnx.helper import make_node

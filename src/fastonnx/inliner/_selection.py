@@ -15,5 +15,8 @@ class Selection(NamedTuple):
     strict: bool = False
     """Whether such a function is an error, and not just left alone."""
 
+    def asks_for(self, key: FunctionKey) -> bool:
+        return not self.exclude and key[:2] in self.names
+
     def includes(self, key: FunctionKey) -> bool:
         return (key[:2] in self.names) != self.exclude

@@ -1,4 +1,4 @@
 """`checker.C`, under its own name."""
 
-from fastonnx.checker._c import *  # noqa: F403
-from fastonnx.checker._c import __all__ as __all__
+from fastonnx.checker.C import *  # noqa: F403
+from fastonnx.checker.C import __all__ as __all__

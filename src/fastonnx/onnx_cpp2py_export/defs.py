@@ -1,4 +1,4 @@
 """`defs.C`, under its own name."""
 
-from fastonnx.defs._c import *  # noqa: F403
-from fastonnx.defs._c import __all__ as __all__
+from fastonnx.defs.C import *  # noqa: F403
+from fastonnx.defs.C import __all__ as __all__

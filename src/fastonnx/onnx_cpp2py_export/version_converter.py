@@ -1,4 +1,4 @@
 """`version_converter.C`, under its own name."""
 
-from fastonnx.version_converter._c import *  # noqa: F403
-from fastonnx.version_converter._c import __all__ as __all__
+from fastonnx.version_converter.C import *  # noqa: F403
+from fastonnx.version_converter.C import __all__ as __all__

@@ -5,10 +5,16 @@ from __future__ import annotations
 import os
 
 from fastonnx._errors import DecodeError, ValidationError
-from fastonnx._graph import FunctionTable, GraphError, copy_of, expect, opset_versions
-from fastonnx._graph.opsets import FIRST_IR_WITH_DEFAULTS, FIRST_IR_WITH_OPSETS
+from fastonnx._graph import (
+    FIRST_IR_WITH_DEFAULTS,
+    FIRST_IR_WITH_OPSETS,
+    FunctionTable,
+    GraphError,
+    copy_of,
+    expect,
+    opset_versions,
+)
 from fastonnx._proto import ModelProto
-from fastonnx.shape_inference._compat.single_nodes import infer_remembering
 from fastonnx.shape_inference._engine.engine import Engine
 from fastonnx.shape_inference._engine.operations import Options
 from fastonnx.shape_inference._engine.scope import InferredBody, Visit
@@ -16,6 +22,7 @@ from fastonnx.shape_inference._results.faults import faults_in, raise_faults
 from fastonnx.shape_inference._results.query import Shapes
 from fastonnx.shape_inference._results.why import Tracer
 from fastonnx.shape_inference._results.writing import TypeAnnotator
+from fastonnx.shape_inference._single_nodes import infer_remembering
 from fastonnx.shape_inference._sizes import Sizes, fix_input_sizes
 
 

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from fastonnx._element_types import type_name
-from fastonnx._graph import initializer_names, input_names, quote, quote_all
-from fastonnx._graph.describe import printable
+from fastonnx._graph import initializer_names, input_names, printable, quote, quote_all
 from fastonnx._proto import ModelProto
 from fastonnx._symbolic import UNKNOWN, Element, Shaped, Tensor
 from fastonnx.shape_inference._models import infer

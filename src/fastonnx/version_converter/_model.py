@@ -11,7 +11,6 @@ from fastonnx._graph import (
     FIRST_IR_WITH_DEFAULTS,
     FIRST_IR_WITH_OPSETS,
     FunctionKey,
-    FunctionTable,
     GraphError,
     copy_of,
     expect,
@@ -25,7 +24,7 @@ from fastonnx._graph import (
     walk_bodies,
 )
 from fastonnx._proto import FunctionProto, ModelProto, NodeProto, OperatorSetIdProto, Projection, TensorProto
-from fastonnx.defs import onnx_opset_version
+from fastonnx.defs import callable_functions, onnx_opset_version
 from fastonnx.graph import Graph, Model, Node, Operator, Reference, Value, collector_paused, erase_unused, replace_node
 from fastonnx.helper import find_min_ir_version_for
 from fastonnx.shape_inference import with_input_names
@@ -119,7 +118,7 @@ class _Conversion:
         """Returns the attributes whose values must be written into their functions before another attempt."""
         model = self._model
         by_message = {id(root.message): root for root in model.roots}
-        callers_first = [by_message.pop(id(each)) for each in FunctionTable(model.message.functions).call_order()][::-1]
+        callers_first = [by_message.pop(id(each)) for each in callable_functions(model.message).call_order()][::-1]
         for root in (*by_message.values(), *callers_first):
             self._plan(root)
         if not self._needed:

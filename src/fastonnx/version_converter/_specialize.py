@@ -21,6 +21,7 @@ from fastonnx._graph import (
 )
 from fastonnx._limits import MAX_INLINED_NODES
 from fastonnx._proto import AttributeProto, FunctionProto, ModelProto, NodeProto, find_messages
+from fastonnx.defs import callable_functions
 
 _COST_OF_A_COPY = 100  # In nodes.
 
@@ -36,7 +37,7 @@ def specialized(model: ModelProto, wanted: dict[FunctionKey, set[str]]) -> Model
     Where calls disagree about them, each set of values gets a copy of the function, and the first keeps the name.
     """
     result = copy_of(model)
-    table = FunctionTable(result.functions)
+    table = callable_functions(result)
     order = table.call_order()
     needs = defaultdict(set, {key: set(names) for key, names in wanted.items()})
     for function in order:  # A value that a caller only passes on must be written into the caller too.

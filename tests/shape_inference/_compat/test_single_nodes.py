@@ -2,7 +2,7 @@ import pytest
 
 from fastonnx import compose, parser, shape_inference
 from fastonnx.shape_inference import InferenceError, Tensor, _models, infer_shapes
-from fastonnx.shape_inference._compat import single_nodes
+from fastonnx.shape_inference import _single_nodes as single_nodes
 from support.oracle import node_cases, ours
 
 

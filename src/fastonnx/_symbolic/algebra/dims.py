@@ -47,14 +47,14 @@ class Formula:
     They are kept in a canonical form in which equal ones are the same object, and `str` gives a Python expression.
     """
 
-    __slots__ = ("__weakref__", "_marked", "_terms", "_text", "_unnamed", "symbols")
+    __slots__ = ("__weakref__", "_marked", "_terms", "_text", "has_unnamed", "symbols")
 
     symbols: frozenset[str]
     """The names that it uses."""
     _terms: Terms
     _text: str | None
     _marked: bool
-    _unnamed: bool
+    has_unnamed: bool
 
     def __add__(self, other: Dim) -> Dim:
         return _sum(self, other, 1) if isinstance(other, _DIM) else NotImplemented
@@ -90,7 +90,7 @@ class Formula:
     def __str__(self) -> str:
         if self._text is None:
             text = str(unmarked(self)) if self._marked else to_text(self._terms)
-            self._text = re.sub(rf"{_PLACEHOLDER}\d+", "?", text) if self._unnamed else text
+            self._text = re.sub(rf"{_PLACEHOLDER}\d+", "?", text) if self.has_unnamed else text
         return self._text
 
     __repr__ = __str__
@@ -116,7 +116,7 @@ Dim: TypeAlias = int | Formula
 _DIM = (int, Formula)
 
 UNKNOWN: Formula = _Unknown()
-UNKNOWN.symbols, UNKNOWN._terms, UNKNOWN._text, UNKNOWN._marked, UNKNOWN._unnamed = frozenset(), {}, "?", False, True
+UNKNOWN.symbols, UNKNOWN._terms, UNKNOWN._text, UNKNOWN._marked, UNKNOWN.has_unnamed = frozenset(), {}, "?", False, True
 
 
 def _terms(dim: Dim) -> Terms:
@@ -140,7 +140,7 @@ def _dim(terms: Terms) -> Dim:
     formula._terms, formula._text = terms, None
     formula.symbols = frozenset().union(*[atom.symbols for atom in atoms])
     formula._marked = any(atom.marked for atom in atoms)
-    formula._unnamed = any(map(is_placeholder, formula.symbols))
+    formula.has_unnamed = any(map(is_placeholder, formula.symbols))
     first: Formula = _formulas.setdefault(key, formula)
     return first
 

@@ -132,10 +132,9 @@ def infer_function_output_types(
 
 def _infer_as_standard(schema: OpSchema, context: InferenceContext) -> None:
     """Lets a user's function hand its node to a standard operator's."""
-    node, standard = copy(context._node), copy(schema)
-    domain, node.op_type = schema._standard or (schema.domain, schema.name)
+    node, standard = copy(context._node), schema.without_own_inference()
+    domain, node.op_type = schema.standard_key
     node.domain = domain
-    standard._inference_function = None
     inferencer = NodeInferencer({domain: schema.since_version}, check_type=False)
     inferencer._operators.schemas[domain, node.op_type] = standard
     types = {name: known for name, known in zip(node.input, context._inputs, strict=True) if known is not None}
@@ -143,4 +142,4 @@ def _infer_as_standard(schema: OpSchema, context: InferenceContext) -> None:
     context._outputs = [made_up.forget_since(0, known) for known in inferencer.infer(node, types)]
 
 
-OpSchema._standard_inference = _infer_as_standard
+OpSchema.standard_inference = _infer_as_standard

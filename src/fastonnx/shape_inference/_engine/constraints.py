@@ -51,17 +51,15 @@ def implied_outputs(schema: OpSchema | None, inputs: Inputs, count: int) -> Outp
         return (UNTYPED,) * count
     bound = {
         parameter.type_str: known
-        for parameter, known in reversed(
-            list(zip(formal_parameters(schema._inputs, len(inputs)), inputs, strict=False))
-        )
+        for parameter, known in reversed(list(zip(formal_parameters(schema.inputs, len(inputs)), inputs, strict=False)))
         if known is not None and parameter.is_homogeneous and type_string(known)
     }
     outputs = []
-    for parameter in formal_parameters(schema._outputs, count):
+    for parameter in formal_parameters(schema.outputs, count):
         if parameter.is_homogeneous and parameter.type_str in bound:
             outputs.append(without_shapes(bound[parameter.type_str]))
-        elif len(parameter._types) == 1:
-            outputs.append(without_shapes(read_type(string_to_type(*parameter._types))))
+        elif len(parameter.allowed_types) == 1:
+            outputs.append(without_shapes(read_type(string_to_type(*parameter.allowed_types))))
         else:
             outputs.append(UNTYPED)
     return (*outputs, *[UNTYPED] * (count - len(outputs)))
@@ -71,8 +69,8 @@ def check_constraints(schema: OpSchema, inputs: Inputs, outputs: Outputs) -> Non
     """Raises Contradiction if a type is not allowed, or if one type variable stands for two types."""
     bound: dict[str, tuple[str, str]] = {}
     for subject, parameter, spelled in _typed_parameters(schema, inputs, outputs):
-        if spelled not in parameter._types:
-            allowed = sorted(parameter._types)
+        if spelled not in parameter.allowed_types:
+            allowed = sorted(parameter.allowed_types)
             choices = ", ".join(allowed[:_MOST_LISTED]) + (", ..." if len(allowed) > _MOST_LISTED else "")
             operator = f"{schema.name} version {schema.since_version}"
             raise Contradiction("type-constraint", f"{subject} has type {spelled}, but {operator} allows {choices}")
@@ -87,10 +85,10 @@ def _typed_parameters(
     schema: OpSchema, inputs: Inputs, outputs: Outputs
 ) -> Iterator[tuple[str, OpSchema.FormalParameter, str]]:
     for index, (parameter, known) in enumerate(
-        zip(formal_parameters(schema._inputs, len(inputs)), inputs, strict=False)
+        zip(formal_parameters(schema.inputs, len(inputs)), inputs, strict=False)
     ):
         if known is not None and (spelled := type_string(known)):
             yield f"input {{{index}}}", parameter, spelled
-    for parameter, known in zip(formal_parameters(schema._outputs, len(outputs)), outputs, strict=False):
+    for parameter, known in zip(formal_parameters(schema.outputs, len(outputs)), outputs, strict=False):
         if spelled := type_string(known):
             yield f"the output {quote(parameter.name)}", parameter, spelled

@@ -125,7 +125,7 @@ def _selected(condition: Formula, yes: Type, no: Type, common: Type) -> Type:
         return common
     if yes.value and no.value and yes.dims == no.dims:
         return common.with_value([choose(condition, a, b) for a, b in zip(yes.value, no.value, strict=True)])
-    if not common._unnamed:
+    if not common.has_unnamed:
         return common
     return common.with_shape(*[select(condition, a, b) for a, b in zip(yes.shape, no.shape, strict=True)])
 
@@ -290,7 +290,7 @@ def _grown(site: _Site, state: Type, start: Type, before: Type, after: Type, tri
         return state.element
     types = (state, start, before, after)
     tensors = [known.dims for known in types if isinstance(known, Tensor) and known.dims is not None]
-    if isinstance(state, Tensor) and state._unnamed and len(tensors) == len(types):
+    if isinstance(state, Tensor) and state.has_unnamed and len(tensors) == len(types):
         return state.with_shape(*map(final, *tensors))
     lengths = [known.length for known in types if isinstance(known, SequenceOf)]
     if isinstance(state, SequenceOf) and len(lengths) == len(types):

@@ -43,7 +43,7 @@ def reconcile(inferred: Type, declared: Type, is_guess: Callable[[Dim], bool]) -
     def believe(found: Dim, said: Dim) -> Dim:
         if isinstance(found, int):
             return merge_dims(found, said)
-        if said is not UNKNOWN and (found._unnamed or (isinstance(said, int) and is_guess(found))):
+        if said is not UNKNOWN and (found.has_unnamed or (isinstance(said, int) and is_guess(found))):
             return said
         return found
 
@@ -53,7 +53,9 @@ def reconcile(inferred: Type, declared: Type, is_guess: Callable[[Dim], bool]) -
 def placeholder_sizes(inferred: Type, merged: Type) -> dict[str, Dim]:
     """What `reconcile` put in place of each of a rule's placeholders, so that its other outputs can follow."""
     pairs = zip(inferred.all_dims(), merged.all_dims(), strict=False)
-    return {name: dim for found, dim in pairs if dim is not found and (name := symbol_name(found)) and found._unnamed}  # type: ignore[union-attr]
+    return {
+        name: dim for found, dim in pairs if dim is not found and (name := symbol_name(found)) and found.has_unnamed
+    }  # type: ignore[union-attr]
 
 
 def without_names(declared: Type) -> Type:

@@ -101,13 +101,13 @@ class FreshSymbols:
         """The type with a symbol for each unknown size. `chosen` has, and gains, those of the rule's placeholders."""
 
         def fill(dim: Dim) -> Dim:
-            if isinstance(dim, int) or dim is UNKNOWN or not dim._unnamed:
+            if isinstance(dim, int) or dim is UNKNOWN or not dim.has_unnamed:
                 return dim
             for name in sorted(filter(is_placeholder, dim.symbols - chosen.keys()), key=lambda n: int(n[1:])):
                 chosen[name] = self.new(source)
             return substitute(dim, chosen)
 
-        return _name_unknowns(known.map_dims(fill), lambda: self.new(source)) if known._unnamed else known
+        return _name_unknowns(known.map_dims(fill), lambda: self.new(source)) if known.has_unnamed else known
 
 
 def symbols_in(known: Type) -> set[str]:

@@ -12,7 +12,7 @@ from fastonnx._errors import InferenceError
 from fastonnx._graph import Body, FunctionTable, canonical_domain, describe_node, quote
 from fastonnx._proto import NodeProto
 from fastonnx._symbolic import UNTYPED, Contradiction, Tensor, Type, UnknownRank, is_followed
-from fastonnx.defs import OpSchema, choices_of, find_schema, generation, unknown_word
+from fastonnx.defs import OpSchema, called_function, choices_of, find_schema, generation, unknown_word
 from fastonnx.shape_inference._engine.constraints import check_constraints, implied_outputs
 from fastonnx.shape_inference._rules._registry import (
     Inputs,
@@ -81,9 +81,9 @@ class Definition:
 
     def __init__(self, operators: Operators, domain: str, op_type: str, overload: str) -> None:
         self.domain, self.op_type, self.options = domain, op_type, operators.options
-        self.function = operators.functions.get((domain, op_type, overload))
         self.imported = domain in operators.opsets
         self.opset = operators.opsets.get(domain, 0)
+        self.function = called_function((domain, op_type, overload), self.opset, operators.functions)
         self.rule = find_rule(domain, op_type, self.opset)
         self.value_rule = find_value_rule(domain, op_type, self.opset)
         self.requirements = find_requirements(domain, op_type, self.opset) if self.options.check_type else []
@@ -107,10 +107,10 @@ class Definition:
         schema = self.schema
         if schema is None and self.function is not None:
             return Method.LOCAL_FUNCTION
-        if schema is not None and schema._inference_function is not None:
+        if schema is not None and schema.has_own_inference:
             return Method.SCHEMA_FUNCTION
-        if built_in or self.function is not None:
-            return built_in or Method.LOCAL_FUNCTION
+        if built_in:
+            return built_in
         return Method.SCHEMA_BODY if schema is not None and schema.all_function_opset_versions else Method.NONE
 
 

@@ -43,7 +43,7 @@ def _apply_rule(operation: Operation, inputs: tuple[Any, ...]) -> Any:
         return None
     outcome = operation.apply(inputs)
     for known in outcome.outputs:
-        if known._unnamed:
+        if known.has_unnamed:
             return outcome
     return outcome.outputs if outcome.failure is None else outcome
 

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fastonnx._errors import InferenceError
-from fastonnx._graph import describe_function, describe_node, quote
-from fastonnx._graph.describe import listed, printable
+from fastonnx._graph import describe_function, describe_node, listed, printable, quote
 from fastonnx._proto import FunctionProto, NodeProto
 from fastonnx.shape_inference._engine.scope import Finding, Visit, visits
 

@@ -6,8 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from fastonnx._element_types import ELEMENT_TYPES
-from fastonnx._graph import input_names, output_names, quote, quote_all
-from fastonnx._graph.describe import printable
+from fastonnx._graph import input_names, output_names, printable, quote, quote_all
 from fastonnx._proto import NodeProto
 from fastonnx._symbolic import UNKNOWN, UNTYPED, Dim, OptionalOf, SequenceOf, Shaped, Tensor, Type
 from fastonnx.shape_inference._engine.fresh import FreshSymbols
