@@ -32,8 +32,10 @@ def nearest_codes(steps: Array, zero_point: Array | None, dtype: np.dtype[Any], 
     """The codes that are nearest to so many steps from the zero point."""
     element = element_type_of(dtype)
     if element.kind != "float":
-        steps = np.rint(steps)  # Before the zero point is added, which would change the direction of ties.
+        steps = np.asarray(np.rint(steps))  # Before the zero point is added, which would change the direction of ties.
     if zero_point is not None and (offset := zero_point.astype(np.float32)).any():
-        steps = steps + offset
+        steps = np.add(steps, offset, out=None if element.kind == "float" else steps)
+    if dtype.kind in "iu" and dtype.itemsize <= 2:  # Activations pass here in each run, so it saves three copies.
+        return np.clip(steps, np.iinfo(dtype).min, np.iinfo(dtype).max, out=steps).astype(dtype)
     overflows = element.kind == "float" and element.bits == 8 and not saturate
     return np.asarray(steps.astype(dtype) if overflows else saturate_cast(steps, dtype))

@@ -56,3 +56,10 @@ def test_a_position_without_an_angle_is_refused(position):
     angles = np.ones((3, 2), np.float32)
     with pytest.raises(EvaluationError, match=f"position.* {position}"):
         run_node("RotaryEmbedding", np.ones((1, 1, 1, 4), np.float32), angles, angles, [[position]], opset=23)
+
+
+def test_long_sequences_with_hidden_rows_are_onnxruntimes():
+    rng = np.random.default_rng(0)
+    mask = rng.random((130, 130)) < 0.5
+    mask[7] = False
+    assert_like_onnxruntime("Attention", *normal(rng, 3, 2, 3, 130, 8), mask, opset=24, is_causal=1)

@@ -50,3 +50,9 @@ def test_windows_are_onnxruntimes(op_type, periodic):
 def test_a_real_signal_needs_no_last_axis():
     x, sizes = numbers((2, 40)), (np.int64(3), None, np.int64(8))
     assert np.array_equal(run_node("STFT", x, *sizes), run_node("STFT", x[..., None], *sizes))
+
+
+def test_stft_loses_nothing_to_float32():
+    x, window = np.ones((1, 20, 1), np.float32), np.hanning(21)[:20].astype(np.float32)
+    [y] = run_node("STFT", x, np.int64(5), window)
+    np.testing.assert_allclose(y[0, 0, :, 0], np.fft.rfft(window.astype(np.float64)).real, rtol=1e-6)

@@ -7,7 +7,8 @@ from math import sqrt
 import numpy as np
 
 from fastonnx._element_types import DOUBLE
-from fastonnx._symbolic import Contradiction, expect_choice
+from fastonnx._symbolic import Contradiction, check_broadcasts_to, expect_choice
+from fastonnx.reference._kernels._fusion import fused
 from fastonnx.reference._kernels._registry import Array, kernel
 from fastonnx.reference._kernels._special import softmax
 from fastonnx.reference._kernels._widening import widened
@@ -61,16 +62,22 @@ def barring(allowed: Array, dtype: np.dtype[np.generic], penalty: float = -np.in
     return np.where(allowed, np.zeros((), dtype), np.array(penalty, dtype))
 
 
-def attention_weights(scores: Array) -> Array:
+@fused
+def _softmax_of_sum(scores: Array, *biases: Array) -> Array:
+    return softmax(sum(biases, scores), -1)
+
+
+def attention_weights(scores: Array, *biases: Array) -> Array:
     """A query that may see no key has weights of zero."""
-    weights = softmax(scores, -1)
+    weights = _softmax_of_sum(scores, *biases)
     if np.isnan(weights[..., :1]).any():
-        weights[np.isneginf(scores).all(-1)] = 0
+        weights[np.isneginf(sum(biases, scores)).all(-1)] = 0
     return weights
 
 
 def _mask_bias(mask: Array, scores: Array) -> Array:
     bias = barring(mask, scores.dtype) if mask.dtype == np.bool_ else widened(mask).astype(scores.dtype, copy=False)
+    check_broadcasts_to(bias.shape[:-1], scores.shape[:3], "all but the last axis of mask {3}")
     missing = scores.shape[3] - bias.shape[-1] if bias.ndim else 0
     return np.pad(bias, [*[(0, 0)] * (bias.ndim - 1), (0, missing)], constant_values=-np.inf) if missing > 0 else bias
 
@@ -102,17 +109,20 @@ def attention(
     steps, keys = query.shape[2], key.shape[2]
     products = scaled_scores(query, widened(key), scale)
     limited = capped(products, softcap)
-    scores = limited if mask is None else np.add(limited, _mask_bias(mask, limited), out=np.empty_like(limited))
+    biases = [] if mask is None else [_mask_bias(mask, limited)]
     after = 0 if is_causal else right_window_size
     if max(left_window_size, after) >= 0:
         earlier = [past_key.shape[2]] if past_key is not None else [0] if lengths is None else lengths - steps
-        positions = np.add.outer(earlier, np.arange(steps))
-        scores = scores + barring(in_window(positions, keys, left_window_size, after), scores.dtype)
+        biases.append(
+            barring(in_window(np.add.outer(earlier, np.arange(steps)), keys, left_window_size, after), query.dtype)
+        )
     if lengths is not None:
-        scores = scores + barring(np.arange(keys) < lengths[:, None, None, None], scores.dtype)
-    weights = attention_weights(scores.astype(np.float64) if softmax_precision == DOUBLE.number else scores)
+        biases.append(barring(np.arange(keys) < lengths[:, None, None, None], query.dtype))
+    weights = attention_weights(limited.astype(np.float64) if softmax_precision == DOUBLE.number else limited, *biases)
     y = grouped_product(weights.astype(query.dtype, copy=False), widened(value).astype(query.dtype, copy=False))
-    shown = (products, limited, scores, weights)[qk_matmul_output_mode].astype(q.dtype) if output_count > 3 else None
+    shown = None
+    if output_count > 3:
+        shown = (products, limited, sum(biases, limited), weights)[qk_matmul_output_mode].astype(q.dtype)
     return (merged_heads(y) if q.ndim == 3 else y).astype(q.dtype, copy=False), key, value, shown
 
 

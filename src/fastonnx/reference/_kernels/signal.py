@@ -53,7 +53,8 @@ def stft(
     size = length.item() if length is not None else signal.shape[1] if window is None else len(window)
     expect_at_least(1, frame_step=step.item(), frame_length=size)
     frames = np.lib.stride_tricks.sliding_window_view(signal, size, 1)[:, :: step.item()]
-    frames = frames if window is None else frames * window.reshape(size)
+    # In float32, both parts of a bin that is nearly empty can round to 0, and models divide one by the other.
+    frames = frames * (np.ones(size) if window is None else window.reshape(size).astype(np.float64))
     spectra = np.fft.rfft(frames) if onesided and frames.dtype.kind == "f" else np.fft.fft(frames)
     return _parts(spectra[..., : size // 2 + 1] if onesided else spectra, x.dtype)
 

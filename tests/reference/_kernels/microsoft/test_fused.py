@@ -85,3 +85,11 @@ def test_what_runs_only_on_gpus_is_the_standards_operators_joined():
     assert_close(run_node("BiasSplitGelu", x[0], shift), [(x[0] + shift)[..., :2] * gate])
     assert_close(run_node("BiasAdd", x[0], shift, x[1]), [x[0] + shift + x[1]])
     assert_close(run_node("GemmFastGelu", x, skip.T), evaluating.run_node("Gelu", x @ skip.T, approximate="tanh"))
+
+
+def test_large_inputs_take_the_compiled_path_to_the_same_results():
+    x, skip, scale, bias = normal((2, 150, 256), (1, 150, 256), 256, 256)
+    for op_type, *inputs in [("BiasGelu", x, bias), ("FastGelu", x), ("QuickGelu", x)]:
+        assert_like_onnxruntime(op_type, *inputs)
+    assert_like_onnxruntime("SkipLayerNormalization", x, skip, scale, bias, outputs=4)
+    assert_like_onnxruntime("SkipSimplifiedLayerNormalization", x, skip, scale, outputs=4)

@@ -8,7 +8,7 @@ from itertools import accumulate
 import numpy as np
 
 from fastonnx._symbolic import Contradiction
-from fastonnx.reference._kernels._quantizing import Factor, single
+from fastonnx.reference._kernels._quantizing import Factor
 from fastonnx.reference._kernels._registry import Array
 from fastonnx.reference._kernels.attention import (
     angles_at,
@@ -25,6 +25,7 @@ from fastonnx.reference._kernels.attention import (
 from fastonnx.reference._kernels.linear_algebra import matmul
 from fastonnx.reference._kernels.microsoft._domain import kernel
 from fastonnx.reference._kernels.microsoft.fused import biased
+from fastonnx.reference._kernels.microsoft.quantized import scaled_product
 
 _FILTER_VALUE = -10000.0
 
@@ -117,8 +118,8 @@ def quantized_attention(
     unidirectional: bool = False,
 ) -> tuple[Array, Array | None]:
     _refuse(do_rotary=do_rotary, past_present_share_buffer=past_present_share_buffer)
-    sums = Factor(weights, weight_zero).applied(x, x_zero).astype(np.float32, copy=False)
-    heads = _with_past(_split(sums * (single(x_scale) * weight_scale) + bias, ()), past, num_heads)
+    merged = scaled_product(Factor(weights, weight_zero), x, x_scale, x_zero, weight_scale, bias)
+    heads = _with_past(_split(merged, ()), past, num_heads)
     y, _ = _attended(heads, mask, None, unidirectional, scale, mask_filter_value)
     return y, np.stack(heads[1:]) if output_count > 1 else None
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastonnx._symbolic import Contradiction
 from fastonnx.reference._kernels import activations
+from fastonnx.reference._kernels._fusion import fused
 from fastonnx.reference._kernels._registry import Array
 from fastonnx.reference._kernels.convolution import conv
 from fastonnx.reference._kernels.linear_algebra import gemm, matmul
@@ -41,14 +42,23 @@ def biased(x: Array, bias: Array | None) -> Array:
     return x if bias is None else x + bias
 
 
+def _given(*inputs: Array | None) -> list[Array]:
+    return [each for each in inputs if each is not None]
+
+
+@fused
+def _gelu_of_sum(x: Array, *terms: Array, approximate: str) -> Array:
+    return activations.gelu(sum(terms, x), approximate=approximate)
+
+
 @kernel("Gelu", "BiasGelu", widen=True)
 def bias_gelu(x: Array, bias: Array | None = None) -> Array:
-    return activations.gelu(biased(x, bias))
+    return _gelu_of_sum(*_given(x, bias), approximate="none")
 
 
 @kernel("FastGelu", widen=True)
 def fast_gelu(x: Array, bias: Array | None = None) -> Array:
-    return activations.gelu(biased(x, bias), approximate="tanh")
+    return _gelu_of_sum(*_given(x, bias), approximate="tanh")
 
 
 @kernel("GemmFastGelu", widen=True)
@@ -57,6 +67,7 @@ def gemm_fast_gelu(x: Array, weights: Array, bias: Array | None = None) -> Array
 
 
 @kernel("QuickGelu", widen=True)
+@fused
 def quick_gelu(x: Array, *, alpha: float = 1.702) -> Array:
     return activations.swish(x, alpha=alpha).astype(x.dtype, copy=False)
 
@@ -72,6 +83,10 @@ def bias_add(x: Array, bias: Array, skip: Array) -> Array:
     return x + bias + skip
 
 
+_layer_normalization = fused(layer_normalization)
+_rms_normalization = fused(rms_normalization)
+
+
 @kernel("SkipLayerNormalization", widen=(0, None, None, 0))
 def skip_layer_normalization(
     x: Array,
@@ -84,8 +99,8 @@ def skip_layer_normalization(
     epsilon: float = 1e-12,
 ) -> tuple[Array | None, ...]:
     total = biased(x + skip, bias).reshape(x.shape)
-    outputs = layer_normalization(
-        total, scale, shift, output_count=3 if any(named_outputs[1:3]) else 1, epsilon=epsilon
+    outputs = _layer_normalization(
+        *_given(total, scale, shift), output_count=3 if any(named_outputs[1:3]) else 1, epsilon=epsilon
     )
     return *(*outputs, None, None)[:3], total
 
@@ -95,7 +110,7 @@ def skip_rms_normalization(
     x: Array, skip: Array, scale: Array, bias: Array | None = None, *, epsilon: float = 1e-12
 ) -> tuple[Array, ...]:
     total = biased(x + skip, bias).reshape(x.shape)
-    y, factor = rms_normalization(total, scale, output_count=2, epsilon=epsilon)
+    y, factor = _rms_normalization(total, scale, output_count=2, epsilon=epsilon)
     return y, np.zeros_like(factor), factor, total
 
 
@@ -113,15 +128,15 @@ def embed_layer_normalization(
     *,
     epsilon: float = 1e-12,
 ) -> tuple[Array, Array, Array]:
-    total = _rows(words, ids, "word")
-    total += _rows(positions, np.arange(ids.shape[1]) if position_ids is None else position_ids, "position")
+    total = table_rows(words, ids, "word")
+    total += table_rows(positions, np.arange(ids.shape[1]) if position_ids is None else position_ids, "position")
     if segments is not None and segment_ids is not None:
-        total += _rows(segments, segment_ids, "segment")
+        total += table_rows(segments, segment_ids, "segment")
     lengths = np.zeros(len(ids), np.int32) if mask is None else (mask == 1).sum(1, np.int32)
-    return layer_normalization(total, scale, shift, output_count=1, epsilon=epsilon)[0], lengths, total
+    return _layer_normalization(total, scale, shift, output_count=1, epsilon=epsilon)[0], lengths, total
 
 
-def _rows(table: Array, indices: Array, what: str) -> Array:
+def table_rows(table: Array, indices: Array, what: str) -> Array:
     if indices.size and not 0 <= indices.min() <= indices.max() < len(table):
         cause = f"the {what}s are from {indices.min()} to {indices.max()}, but their table has {len(table)} rows"
         raise Contradiction("index-range", cause)

@@ -14,7 +14,7 @@ from fastonnx.reference._kernels._registry import Array, Compute, Operand
 from fastonnx.reference._kernels._special import logistic, softmax
 from fastonnx.reference._kernels.activations import leaky_relu
 from fastonnx.reference._kernels.microsoft._domain import kernel, specialization
-from fastonnx.reference._kernels.microsoft.fused import biased, embed_layer_normalization
+from fastonnx.reference._kernels.microsoft.fused import biased, embed_layer_normalization, table_rows
 from fastonnx.reference._kernels.pooling import average_pool, global_average_pool, max_pool
 from fastonnx.reference._kernels.recurrent import lstm
 
@@ -175,7 +175,7 @@ def quantized_gemm(
     return nearest_codes(y * (multiplier / single(y_scale)), single(y_zero), y_zero.dtype)
 
 
-def _product(
+def scaled_product(
     factor: Factor, a: Array, a_scale: Array, a_zero: Array | None, b_scale: Array, bias: Array | None
 ) -> Array:
     y = factor.applied(a, a_zero).astype(np.float32, copy=False)
@@ -193,7 +193,7 @@ def matmul_to_float(
     b_zero: Array | None = None,
     bias: Array | None = None,
 ) -> Array:
-    return _product(Factor(b, b_zero), a, a_scale, a_zero, b_scale, bias)
+    return scaled_product(Factor(b, b_zero), a, a_scale, a_zero, b_scale, bias)
 
 
 @specialization("MatMulIntegerToFloat")
@@ -201,14 +201,14 @@ def matmul_to_float_by_constant(a: Operand, b: Operand, *rest: Operand | None) -
     factor = constant_factor(b, rest[3] if len(rest) > 3 else None)
     if factor is None:
         return None
-    return lambda a, b, a_scale, b_scale, a_zero=None, b_zero=None, bias=None: _product(
+    return lambda a, b, a_scale, b_scale, a_zero=None, b_zero=None, bias=None: scaled_product(
         factor, a, a_scale, a_zero, b_scale, bias
     )
 
 
 @kernel("DynamicQuantizeMatMul")
 def dynamic_matmul(a: Array, b: Array, b_scale: Array, b_zero: Array | None = None, bias: Array | None = None) -> Array:
-    return _product(Factor(b, b_zero), *quantization.dynamic_quantize(a), b_scale, bias)
+    return scaled_product(Factor(b, b_zero), *quantization.dynamic_quantize(a), b_scale, bias)
 
 
 @specialization("DynamicQuantizeMatMul")
@@ -216,7 +216,7 @@ def dynamic_matmul_by_constant(a: Operand, b: Operand, *rest: Operand | None) ->
     factor = constant_factor(b, rest[1] if len(rest) > 1 else None)
     if factor is None:
         return None
-    return lambda a, b, b_scale, b_zero=None, bias=None: _product(
+    return lambda a, b, b_scale, b_zero=None, bias=None: scaled_product(
         factor, *quantization.dynamic_quantize(a), b_scale, bias
     )
 
@@ -230,12 +230,14 @@ def matmul_integer16(a: Array, b: Array) -> Array:
 @kernel("QEmbedLayerNormalization")
 def quantized_embedding(ids: Array, segment_ids: Array | None, *rest: Any, epsilon: float = 1e-12) -> tuple[Array, ...]:
     """After the ids come three tables, the scale and the shift; the mask; their five scales; and their zero points."""
-    codes, mask, scales, zero_points = rest[:5], rest[5], rest[6:11], rest[11:]
-    decoded: list[Any] = [
-        None if x is None else _decoded(x, *grid) for x, *grid in zip(codes, scales, zero_points, strict=True)
-    ]
+    codes, mask, grids = list(rest[:5]), rest[5], zip(rest[6:11], rest[11:], strict=True)
+    # Only the words that are used are decoded.
+    codes[0], places = table_rows(codes[0], ids.ravel(), "word"), np.arange(ids.size).reshape(ids.shape)
+    decoded: list[Any] = [None if x is None else _decoded(x, *grid) for x, grid in zip(codes, grids, strict=True)]
     words, positions, segments, scale, shift = decoded
-    return embed_layer_normalization(ids, segment_ids, words, positions, segments, scale, shift, mask, epsilon=epsilon)
+    return embed_layer_normalization(
+        places, segment_ids, words, positions, segments, scale, shift, mask, epsilon=epsilon
+    )
 
 
 @kernel("DynamicQuantizeLSTM")
