@@ -1,6 +1,6 @@
 """The structure of graphs and functions: scopes, names, data flow and calls. Every tool shares this one copy."""
 
-from fastonnx._graph.arguments import expect, expect_names
+from fastonnx._graph.arguments import expect, expect_body, expect_names
 from fastonnx._graph.boundary import declare_required_inputs, declared_types, tensor_info
 from fastonnx._graph.copying import copy_of
 from fastonnx._graph.describe import (
@@ -98,6 +98,7 @@ __all__ = [
     "describe_node_by",
     "describe_operator",
     "expect",
+    "expect_body",
     "expect_names",
     "function_key",
     "initializer_names",

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from fastonnx._lazy import lazy_exports
 from fastonnx._proto import _direct
 from fastonnx._proto._classes import *  # noqa: F403
-from fastonnx._proto._classes import __all__ as __all__
 from fastonnx._proto._codec import encoded_pieces as encoded_pieces
 from fastonnx._proto._codec import parse_buffer as parse_buffer
 from fastonnx._proto._descriptors import Descriptor as Descriptor
@@ -27,6 +26,8 @@ if TYPE_CHECKING:
     from fastonnx._proto._text_format import TextFormatWriter as TextFormatWriter
     from fastonnx._proto._text_format import set_fields as set_fields
 else:
+    from fastonnx._proto._classes import __all__ as __all__
+
     __getattr__ = lazy_exports(__name__, _nesting="check_nesting", _text_format="TextFormatWriter set_fields")
 
 direct = _direct

@@ -54,8 +54,10 @@ def placeholder_sizes(inferred: Type, merged: Type) -> dict[str, Dim]:
     """What `reconcile` put in place of each of a rule's placeholders, so that its other outputs can follow."""
     pairs = zip(inferred.all_dims(), merged.all_dims(), strict=False)
     return {
-        name: dim for found, dim in pairs if dim is not found and (name := symbol_name(found)) and found.has_unnamed
-    }  # type: ignore[union-attr]
+        name: dim
+        for found, dim in pairs
+        if dim is not found and (name := symbol_name(found)) and found.has_unnamed  # type: ignore[union-attr]
+    }
 
 
 def without_names(declared: Type) -> Type:
