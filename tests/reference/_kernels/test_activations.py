@@ -15,7 +15,7 @@ CASES = [
 @pytest.mark.parametrize(("op_type", "attributes"), CASES)
 def test_an_activation_is_onnxruntimes(op_type, attributes):
     for shape in SHAPES:
-        assert_like_onnxruntime(op_type, 3 * numbers(shape), **attributes)
+        assert_like_onnxruntime(op_type, numbers(shape) * np.float32(3), **attributes)
 
 
 @pytest.mark.parametrize("op_type", ["Sigmoid", "Softplus", "Mish", "Elu", "Celu", "Gelu"])

@@ -27,8 +27,8 @@ def _erf_series(dtype: np.dtype[Any]) -> Array:
 
 
 @singledispatch
-def erf(x: Array) -> Array:
-    """Of float32 or float64, to the last place or two."""
+def erf(x: Any) -> Array:
+    """Of an array of float32 or float64, to the last place or two."""
     magnitude = np.minimum(np.abs(x).reshape(-1), _ERF_SATURATES)
     knot = np.rint(magnitude * _ERF_KNOTS_PER_UNIT)
     offset, index = magnitude - knot / _ERF_KNOTS_PER_UNIT, knot.astype(np.intp)

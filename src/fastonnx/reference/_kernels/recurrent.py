@@ -147,7 +147,7 @@ def gru(
         return ((1 - update) * candidate + update * h,)
 
     chosen = _activations(activations, ["Sigmoid", "Tanh"], len(r), activation_alpha, activation_beta)
-    steps = [partial(step, r[index].T, state_bias[index], *each) for index, each in enumerate(chosen)]
+    steps = [partial(step, r[index].T, state_bias[index], f, g) for index, (f, g) in enumerate(chosen)]
     is_usual = linear_before_reset and clip is None and chosen == [[logistic, np.tanh]] * len(r)
     return recur(x, w, r, input_bias, lengths, [first_h], steps, direction, layout, state_bias if is_usual else None)
 
@@ -182,6 +182,7 @@ def lstm(
         cell = partial(_lstm_cell, f=f, g=g, squash=squash, clip=clip, input_forget=input_forget)
         peeps = () if peepholes is None else tuple(peepholes[index].reshape(3, hidden))
         steps.append(partial(step, r[index].T, peeps, cell))
-    is_usual = peepholes is clip is None and not input_forget and chosen == [[logistic, np.tanh, np.tanh]] * len(r)
+    has_extras = peepholes is not None or clip is not None or input_forget
+    is_usual = not has_extras and chosen == [[logistic, np.tanh, np.tanh]] * len(r)
     state_bias = np.zeros((len(r), 4 * hidden), x.dtype) if is_usual else None
     return recur(x, w, r, _summed(bias), lengths, [first_h, first_c], steps, direction, layout, state_bias)

@@ -31,8 +31,8 @@ def _half_pixel(at: Array, axis: _Axis) -> Array:
 
 
 def _symmetric(at: Array, axis: _Axis) -> Array:
-    kept = axis.length / (axis.size * axis.scale)  # Less than 1 if the length was rounded down.
-    return axis.size / 2 * (1 - kept) + (at + 0.5) / axis.scale - 0.5
+    """The centres coincide, even if the length was rounded down."""
+    return (at - (axis.length - 1) / 2) / axis.scale + (axis.size - 1) / 2
 
 
 def _cropped(at: Array, axis: _Axis) -> Array:

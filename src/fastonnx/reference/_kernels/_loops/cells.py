@@ -35,7 +35,7 @@ def recur(gates: Any, r: Any, bias: Any, h: Any, c: Any, y: Any) -> None:
     with cython.nogil:
         for step in range(steps):
             memcpy(sums, biases, 4 * width)
-            _add_product(sums, state, weights, hidden, width, step & 1)
+            _add_product(sums, state, weights, hidden, width, step % 2 == 1)
             if is_lstm:
                 _lstm(given + step * gates_step, sums, sums + width, state, cell, hidden)
             else:
