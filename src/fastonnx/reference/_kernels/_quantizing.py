@@ -8,22 +8,24 @@ from typing import Any
 import numpy as np
 
 from fastonnx._values import centered
+from fastonnx.reference._kernels._operands import expect_within, single
 from fastonnx.reference._kernels._registry import Array, Operand
 from fastonnx.reference._kernels.linear_algebra import matmul
 
 _WHOLE_IN_FLOAT32 = 2**24
 
 
-def single(parameter: Array | None) -> Any:
-    """A scale or a zero point for a whole tensor, which models give with rank 0 or 1."""
-    return None if parameter is None else parameter.reshape(())
+def by_row(parameter: Array | None, shape: tuple[int, ...]) -> Any:
+    """A scale or a zero point of a product's left matrix, shaped to broadcast to that or to the result."""
+    return by_column(parameter[:, None] if parameter is not None and parameter.ndim == 1 else parameter, shape)
 
 
-def by_row(parameter: Array | None) -> Any:
-    """A scale or a zero point of a product's left matrix, shaped to broadcast to it."""
+def by_column(parameter: Array | None, shape: tuple[int, ...]) -> Any:
+    """A scale or a zero point that must broadcast to a product's right matrix, or to its result."""
     if parameter is None or parameter.size == 1:
         return single(parameter)
-    return parameter[:, None] if parameter.ndim == 1 else parameter
+    expect_within(shape, "a scale or a zero point", parameter)
+    return parameter
 
 
 class Factor:
@@ -34,16 +36,14 @@ class Factor:
     """
 
     def __init__(self, codes: Array, zero_point: Array | None, summed: int | tuple[int, ...] | None = None) -> None:
-        self.steps = centered(
-            codes, single(zero_point) if zero_point is not None and zero_point.size == 1 else zero_point
-        )
+        self.steps = centered(codes, by_column(zero_point, codes.shape))
         axes = -min(codes.ndim, 2) if summed is None else summed
         largest_sum = 255 * np.abs(self.steps).sum(axes).max(initial=0)
         self._exact = np.float32 if largest_sum < _WHOLE_IN_FLOAT32 else np.float64
 
     def applied(self, codes: Array, zero_point: Array | None, product: Callable[..., Array] = matmul) -> Array:
         """The exact sums, in a new array of floats."""
-        left = centered(codes, by_row(zero_point))
+        left = centered(codes, by_row(zero_point, codes.shape))
         return np.asarray(product(left.astype(self._exact, copy=False), self.steps.astype(self._exact, copy=False)))
 
 

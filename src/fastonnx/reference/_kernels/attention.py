@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from math import sqrt
+from typing import Any
 
 import numpy as np
 
 from fastonnx._element_types import DOUBLE
-from fastonnx._symbolic import Contradiction, check_broadcasts_to, expect_choice
+from fastonnx._symbolic import Contradiction, check_broadcasts_to, divide_evenly, expect_choice
 from fastonnx.reference._kernels._fusion import fused
 from fastonnx.reference._kernels._registry import Array, kernel
 from fastonnx.reference._kernels._special import softmax
@@ -22,7 +23,8 @@ def split_heads(x: Array, heads: int | None) -> Array:
     batch, steps, hidden = x.shape
     if not heads:
         raise Contradiction("attention-heads", "inputs of rank 3 need the number of heads")
-    return x.reshape(batch, steps, heads, hidden // heads).swapaxes(1, 2)
+    size: Any = divide_evenly(hidden, heads, "attention-heads", "the hidden size")
+    return x.reshape(batch, steps, heads, size).swapaxes(1, 2)
 
 
 def merged_heads(x: Array) -> Array:

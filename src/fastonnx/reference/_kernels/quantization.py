@@ -11,12 +11,13 @@ from fastonnx._element_types import ELEMENT_TYPES, UINT8, element_type_of
 from fastonnx._symbolic import Contradiction, element_type, normalize_axis, with_dim
 from fastonnx._values import dequantized, nearest_codes
 from fastonnx.reference._kernels._indexing import along
+from fastonnx.reference._kernels._operands import single
 from fastonnx.reference._kernels._quantizing import (
     Factor,
     as_int32,
+    by_column,
     by_row,
     constant_factor,
-    single,
 )
 from fastonnx.reference._kernels._registry import Array, Compute, Operand, kernel, specialization
 from fastonnx.reference._kernels._widening import widened
@@ -104,9 +105,9 @@ def quantized_matmul(
     a: Array, a_scale: Array, a_zero: Array, b: Array, b_scale: Array, b_zero: Array, y_scale: Array, y_zero: Array
 ) -> Array:
     sums = Factor(b, b_zero).applied(a, a_zero).astype(np.float32, copy=False)
-    b_scale = single(b_scale) if b_scale.size == 1 else b_scale
-    multiplier = widened(by_row(a_scale)) * widened(b_scale) / widened(by_row(y_scale))
-    return nearest_codes(sums * multiplier, by_row(y_zero), y_zero.dtype)
+    multiplier = by_row(widened(a_scale), sums.shape) * by_column(widened(b_scale), sums.shape)
+    multiplier = multiplier / by_row(widened(y_scale), sums.shape)
+    return nearest_codes(sums * multiplier, by_row(y_zero, sums.shape), y_zero.dtype)
 
 
 def _convolved(x: Array, x_zero: Array | None, w: Array, w_zero: Array | None, **attributes: Any) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastonnx._element_types import ELEMENT_TYPES, FLOAT
 from fastonnx._symbolic import Contradiction, element_type, expect_at_least, normalize_axis
+from fastonnx.reference._kernels._operands import single
 from fastonnx.reference._kernels._registry import Array, kernel
 
 
@@ -64,6 +65,7 @@ def mel_weight_matrix(
     bands: Array, length: Array, rate: Array, lowest: Array, highest: Array, *, output_datatype: int = FLOAT.number
 ) -> Array:
     count, size = bands.item(), length.item()
+    rate, lowest, highest = [single(each, "a frequency") for each in (rate, lowest, highest)]
     expect_at_least(1, sample_rate=rate.item())
     if not 0 <= lowest.item() <= highest.item() or (size + 1) * highest.item() // rate.item() > size // 2:
         cause = f"the bands from {lowest.item()} to {highest.item()} Hz are not within half the sample rate {{2}}"

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastonnx._symbolic import expect_choice
 from fastonnx.reference._kernels import _registry
+from fastonnx.reference._kernels._operands import single
 from fastonnx.reference._kernels._registry import Array
 
 kernel = partial(_registry.kernel, domain="ai.onnx.preview.training")
@@ -35,7 +36,9 @@ def adagrad(
         squares = squares + gradient * gradient
         return x - decayed * gradient / (np.sqrt(squares) + epsilon), squares
 
-    decayed = np.divide(rate.item(), 1 + step.item() * decay_factor).item()
+    decayed = np.divide(
+        single(rate, "the rate {0}").item(), 1 + single(step, "the step {1}").item() * decay_factor
+    ).item()
     return _updated(tensors, 3, update)
 
 
@@ -45,8 +48,10 @@ def momentum(
 ) -> tuple[Array, ...]:
     def update(x: Array, gradient: Array, velocity: Array) -> tuple[Array, Array]:
         gradient = norm_coefficient * x + gradient
-        velocity = alpha * velocity + (beta if step.item() > 0 else 1) * gradient
-        return x - rate.item() * (gradient + alpha * velocity if mode == "nesterov" else velocity), velocity
+        velocity = alpha * velocity + (beta if single(step, "the step {1}").item() > 0 else 1) * gradient
+        return x - single(rate, "the rate {0}").item() * (
+            gradient + alpha * velocity if mode == "nesterov" else velocity
+        ), velocity
 
     expect_choice("mode", mode, ("standard", "nesterov"))
     return _updated(tensors, 3, update)
@@ -67,9 +72,9 @@ def adam(
         gradient = norm_coefficient * x + gradient
         velocity = alpha * velocity + (1 - alpha) * gradient
         squares = beta * squares + (1 - beta) * gradient * gradient
-        x = x - rate.item() * correction * velocity / (np.sqrt(squares) + epsilon)
+        x = x - single(rate, "the rate {0}").item() * correction * velocity / (np.sqrt(squares) + epsilon)
         return (1 - norm_coefficient_post) * x, velocity, squares
 
-    count = step.item()
+    count = single(step, "the step {1}").item()
     correction = float(np.sqrt(1 - np.power(beta, count)) / (1 - np.power(alpha, count))) if count > 0 else 1
     return _updated(tensors, 4, update)

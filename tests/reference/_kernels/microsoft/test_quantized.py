@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import pytest
 
+from fastonnx.reference import EvaluationError
 from support import evaluating, quantizing
 from support.operands import numbers
 from support.oracle import run
@@ -86,3 +87,11 @@ def test_a_quantized_lstm_is_onnxruntimes_but_for_its_rounding_of_states(each):
     assert_like_onnxruntime(
         "DynamicQuantizeLSTM", *inputs, hidden_size=3, direction="bidirectional", outputs=3, atol=0.02
     )
+
+
+def test_a_scale_of_the_wrong_size_is_the_models_fault():
+    x, scale = np.zeros((3, 3), np.uint8), np.ones(2, np.float32)
+    with pytest.raises(EvaluationError, match="has 2 elements"):
+        evaluating.run_node("QLinearSigmoid", x, scale, None, scale, domain="com.microsoft")
+    with pytest.raises(EvaluationError, match="a scale or a zero point"):
+        evaluating.run_node("DynamicQuantizeMatMul", x.astype(np.float32), x, scale, domain="com.microsoft")

@@ -8,6 +8,7 @@ from itertools import accumulate
 import numpy as np
 
 from fastonnx._symbolic import Contradiction
+from fastonnx.reference._kernels._operands import expect_within, single
 from fastonnx.reference._kernels._quantizing import Factor
 from fastonnx.reference._kernels._registry import Array
 from fastonnx.reference._kernels.attention import (
@@ -47,10 +48,11 @@ def _attended(
     query, key, value = heads
     (batch, _, steps, _), keys = query.shape, key.shape[2]
     scores = scaled_scores(query, key, scale or None)
-    if bias is not None:
-        scores += bias
-    if mask is not None:
-        scores += barring(_unmasked(mask, batch, steps, keys), scores.dtype, penalty)
+    padding = None if mask is None else barring(_unmasked(mask, batch, steps, keys), scores.dtype, penalty)
+    expect_within(scores.shape, "the mask or the attention bias", padding, bias)
+    for term in (bias, padding):
+        if term is not None:
+            scores += term
     if causal and steps > 1:
         seen = in_window(np.arange(max(keys - steps, 0), max(keys, steps))[None], keys, -1, 0)
         scores += barring(seen, scores.dtype)
@@ -184,6 +186,7 @@ def rotary_embedding(
         raise Contradiction(
             "rotary-cache", f"there are {pairs} pairs to turn, but fewer cosines {{2}} or pairs in a head"
         )
-    positions = positions.item() + np.arange(heads.shape[2])[None] if positions.ndim < 2 else positions
+    positions = single(positions, "position {1}") + np.arange(heads.shape[2])[None] if positions.ndim < 2 else positions
+    expect_within((len(x), heads.shape[2]), "positions {1}", positions)
     y = rotated(heads, *angles_at(positions, cos[:, :pairs], sin[:, :pairs]), interleaved)
     return merged_heads(y) if x.ndim == 3 else y

@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from fastonnx._symbolic import Contradiction
+from fastonnx._symbolic import Contradiction, divide_evenly, expect_at_least
 from fastonnx.reference._kernels import activations
 from fastonnx.reference._kernels._fusion import fused
+from fastonnx.reference._kernels._operands import expect_within
 from fastonnx.reference._kernels._registry import Array
 from fastonnx.reference._kernels.convolution import conv
 from fastonnx.reference._kernels.linear_algebra import gemm, matmul
@@ -80,7 +81,13 @@ def bias_split_gelu(x: Array, bias: Array) -> Array:
 
 @kernel("BiasAdd", widen=True)
 def bias_add(x: Array, bias: Array, skip: Array) -> Array:
+    expect_within(x.shape, "what is added", bias, skip)
     return x + bias + skip
+
+
+def _with_skip(x: Array, skip: Array, bias: Array | None) -> Array:
+    expect_within((1, *x.shape), "skip {1}", skip)
+    return biased(x + skip, bias).reshape(x.shape)
 
 
 _layer_normalization = fused(layer_normalization)
@@ -98,7 +105,7 @@ def skip_layer_normalization(
     named_outputs: Sequence[bool],
     epsilon: float = 1e-12,
 ) -> tuple[Array | None, ...]:
-    total = biased(x + skip, bias).reshape(x.shape)
+    total = _with_skip(x, skip, bias)
     outputs = _layer_normalization(
         *_given(total, scale, shift), output_count=3 if any(named_outputs[1:3]) else 1, epsilon=epsilon
     )
@@ -109,7 +116,7 @@ def skip_layer_normalization(
 def skip_rms_normalization(
     x: Array, skip: Array, scale: Array, bias: Array | None = None, *, epsilon: float = 1e-12
 ) -> tuple[Array, ...]:
-    total = biased(x + skip, bias).reshape(x.shape)
+    total = _with_skip(x, skip, bias)
     y, factor = _rms_normalization(total, scale, output_count=2, epsilon=epsilon)
     return y, np.zeros_like(factor), factor, total
 
@@ -128,9 +135,11 @@ def embed_layer_normalization(
     *,
     epsilon: float = 1e-12,
 ) -> tuple[Array, Array, Array]:
+    expect_within(words.shape[1:], "a row of a table, the scale or the shift", scale, shift, *positions[:1])
     total = table_rows(words, ids, "word")
     total += table_rows(positions, np.arange(ids.shape[1]) if position_ids is None else position_ids, "position")
     if segments is not None and segment_ids is not None:
+        expect_within(words.shape[1:], "a row of the segments' table", *segments[:1])
         total += table_rows(segments, segment_ids, "segment")
     lengths = np.zeros(len(ids), np.int32) if mask is None else (mask == 1).sum(1, np.int32)
     return _layer_normalization(total, scale, shift, output_count=1, epsilon=epsilon)[0], lengths, total
@@ -154,6 +163,10 @@ def group_norm(
     channels_last: bool = True,
     epsilon: float = 1e-5,
 ) -> Array:
+    expect_at_least(1, groups=groups)
+    channels = x.shape[-1 if channels_last else 1]
+    divide_evenly(channels, groups, "norm-channels", "the number of channels")
+    expect_within((channels,), "the scale or the shift", scale, shift)
     y = group_normalization(
         np.moveaxis(x, -1, 1) if channels_last else x, scale, shift, num_groups=groups, epsilon=epsilon
     )
@@ -176,8 +189,10 @@ def skip_group_norm(
 ) -> tuple[Array, Array]:
     """`skip` may have one element for each image and channel."""
     pixels = (1, 2) if channels_last else (2, 3)
-    total = x + (np.expand_dims(skip, pixels) if skip.ndim == 2 else skip)
-    total = total if bias is None else total + np.expand_dims(bias[None], pixels)
+    skip = np.expand_dims(skip, pixels) if skip.ndim == 2 else skip
+    bias = None if bias is None else np.expand_dims(bias[None], pixels)
+    expect_within(x.shape, "what is added", skip, bias)
+    total = biased(x + skip, bias)
     y = group_norm(
         total, scale, shift, activation=activation, groups=groups, channels_last=channels_last, epsilon=epsilon
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from fastonnx._symbolic import Contradiction
+from fastonnx.reference._kernels._operands import expect_within, single
 from fastonnx.reference._kernels._registry import Array
 from fastonnx.reference._kernels.attention import (
     angles_at,
@@ -25,6 +26,8 @@ from fastonnx.reference._kernels.normalization import rms_normalization
 def _cache(past: Array | None, new: Array, starts: Array, counts: Array, total: int) -> Array:
     """Each sample's new steps follow its earlier ones. A cache that was allocated in advance keeps its length."""
     batch, heads, _, size = new.shape
+    if past is not None and past.shape[3] != size:
+        raise Contradiction("cache-shape", f"the heads have {size} elements, but {past.shape[3]} in the cache")
     present = np.zeros((batch, heads, total if past is None else max(total, past.shape[2]), size), new.dtype)
     for sample, (start, count) in enumerate(zip(starts.tolist(), counts.tolist(), strict=True)):
         if past is not None:
@@ -35,6 +38,7 @@ def _cache(past: Array | None, new: Array, starts: Array, counts: Array, total: 
 
 def _weights_beside(scores: Array, sinks: Array) -> Array:
     """Each head has one more score, whose weight goes to no value."""
+    expect_within(scores.shape[1:2], "the sinks {11}", sinks)
     column = np.broadcast_to(sinks.reshape(-1, 1, 1), (*scores.shape[:3], 1))
     return attention_weights(np.concatenate([scores, column], -1))[..., :-1]
 
@@ -84,7 +88,9 @@ def group_query_attention(
         [query] = rms_normalization(query, q_norm, output_count=1, epsilon=q_norm_epsilon or qk_norm_epsilon)
         [key] = rms_normalization(key, k_norm, output_count=1, epsilon=k_norm_epsilon or qk_norm_epsilon)
 
-    steps, total, lengths = query.shape[2], total_length.item(), last_positions.reshape(len(q)) + 1
+    if last_positions.size != len(q):
+        raise Contradiction("input-length", f"there are {len(q)} samples, but {last_positions.size} lengths {{5}}")
+    steps, total, lengths = query.shape[2], single(total_length, "total {6}").item(), last_positions.ravel() + 1
     counts = np.full(len(q), key.shape[2]) if query_lengths is None else query_lengths
     is_first = query_lengths is None and steps == total  # A first prompt may be padded on the right.
     starts = np.zeros_like(lengths) if is_first and counts.any() else lengths - counts
@@ -105,6 +111,7 @@ def group_query_attention(
 
     scores = capped(scaled_scores(query, keys[:, :, :total], scale or None), softcap)
     if bias is not None:
+        expect_within(scores.shape, "bias {10}", bias[..., :total])
         scores += bias[..., :total]
     seen = in_window(positions, total, local_window_size - 1 if local_window_size > 0 else -1, 0 if causal else -1)
     scores += barring(seen & (np.arange(total) < lengths[:, None, None, None]), scores.dtype)

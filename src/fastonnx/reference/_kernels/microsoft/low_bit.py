@@ -7,7 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from fastonnx._symbolic import Contradiction, expect_at_least, expect_choice, normalize_axis
+from fastonnx._symbolic import (
+    Contradiction,
+    check_broadcasts_to,
+    expect_at_least,
+    expect_choice,
+    normalize_axis,
+    with_dim,
+)
 from fastonnx._values import dequantized, unpack
 from fastonnx.reference._kernels._indexing import along
 from fastonnx.reference._kernels._quantizing import are_constant
@@ -153,13 +160,20 @@ def gather_block_quantized(
     inside = (wanted >= -count) & (wanted < count)
     wanted = np.where(inside, wanted % max(count, 1), 0)
     codes = _codes(data.take(wanted, axis), bits) if in_bytes else data.take(wanted, axis)
-    block = block_size or data.shape[blocked]
+    sizes = (*codes.shape[:axis], count, *codes.shape[axis + 1 :])
+    block = block_size or sizes[blocked]
+    wanted_blocks = with_dim(sizes, blocked, -(-sizes[blocked] // max(block, 1)))
+    check_broadcasts_to(scales.shape, wanted_blocks, "for these blocks, scales {2}")
 
     def of_each_code(parameter: Array, *, is_packed: bool = False) -> Array:
         if parameter.shape[axis] > 1:
             parameter = parameter.take(wanted // block if axis == blocked else wanted, axis)
         parameter = _codes(parameter, bits)[..., : scales.shape[-1]] if is_packed else parameter
-        return parameter if axis == blocked else parameter.take(np.arange(codes.shape[blocked]) // block, blocked)
+        return (
+            parameter
+            if axis == blocked or parameter.shape[blocked] == 1
+            else parameter.take(np.arange(codes.shape[blocked]) // block, blocked)
+        )
 
     default = np.array(1 << bits - 1) if in_bytes else None
     y = dequantized(

@@ -6,6 +6,7 @@ import numpy as np
 
 from fastonnx._symbolic import Contradiction, expect_choice
 from fastonnx.reference._kernels import reshaping, sampling, selection, slicing, sources
+from fastonnx.reference._kernels._operands import single
 from fastonnx.reference._kernels._registry import Array
 from fastonnx.reference._kernels.microsoft._domain import kernel
 
@@ -22,7 +23,7 @@ def range_(start: Array, limit: Array, delta: Array | None = None) -> Array:
 
 @kernel("Pad")
 def pad(x: Array, pads: Array, value: Array | None = None, *, mode: str = "constant") -> Array:
-    return slicing.pad(x, pads.ravel(), value, mode=mode)
+    return slicing.pad(x, pads.ravel(), single(value, "value {2}"), mode=mode)
 
 
 @kernel("Unique")

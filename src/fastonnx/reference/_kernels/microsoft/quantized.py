@@ -9,7 +9,8 @@ import numpy as np
 
 from fastonnx._values import dequantized, nearest_codes
 from fastonnx.reference._kernels import quantization
-from fastonnx.reference._kernels._quantizing import Factor, as_int32, constant_factor, single
+from fastonnx.reference._kernels._operands import expect_within, single
+from fastonnx.reference._kernels._quantizing import Factor, as_int32, by_column, constant_factor
 from fastonnx.reference._kernels._registry import Array, Compute, Operand
 from fastonnx.reference._kernels._special import logistic, softmax
 from fastonnx.reference._kernels.activations import leaky_relu
@@ -169,7 +170,10 @@ def quantized_gemm(
     transB: bool = False,
 ) -> Array:
     sums = as_int32(Factor(b.T if transB else b, b_zero).applied(a.T if transA else a, a_zero))
-    y, multiplier = biased(sums, bias).astype(np.float32), np.float32(alpha) * single(a_scale) * b_scale
+    y, multiplier = (
+        biased(sums, bias).astype(np.float32),
+        np.float32(alpha) * single(a_scale) * by_column(b_scale, sums.shape),
+    )
     if y_scale is None or y_zero is None:
         return y * multiplier
     return nearest_codes(y * (multiplier / single(y_scale)), single(y_zero), y_zero.dtype)
@@ -179,7 +183,8 @@ def scaled_product(
     factor: Factor, a: Array, a_scale: Array, a_zero: Array | None, b_scale: Array, bias: Array | None
 ) -> Array:
     y = factor.applied(a, a_zero).astype(np.float32, copy=False)
-    y *= (single(a_scale) if a_scale.size == 1 else a_scale) * (single(b_scale) if b_scale.size == 1 else b_scale)
+    y *= by_column(a_scale, y.shape) * by_column(b_scale, y.shape)
+    expect_within(y.shape, "the bias", bias)
     return biased(y, bias)
 
 
@@ -240,6 +245,12 @@ def quantized_embedding(ids: Array, segment_ids: Array | None, *rest: Any, epsil
     )
 
 
+def _gate_weights(codes: Array, scale: Array, zero_point: Array) -> Array:
+    """There is a scale for each direction, or for each of its columns."""
+    grid = [by_column(each.T, codes.shape[::-2]) for each in (scale, zero_point)]
+    return np.ascontiguousarray(dequantized(codes.transpose(1, 2, 0), *grid).T)
+
+
 @kernel("DynamicQuantizeLSTM")
 def quantized_lstm(
     x: Array,
@@ -255,9 +266,6 @@ def quantized_lstm(
 ) -> tuple[Array, ...]:
     """Only the weights are rounded. ONNX Runtime also rounds the input and each state to 8 bits."""
     *optional, w_scale, w_zero, r_scale, r_zero = rest
-    w, r = [
-        dequantized(codes.swapaxes(1, 2), scale.reshape(len(codes), -1, 1), zero_point.reshape(len(codes), -1, 1))
-        for codes, scale, zero_point in ((w, w_scale, w_zero), (r, r_scale, r_zero))
-    ]
+    w, r = _gate_weights(w, w_scale, w_zero), _gate_weights(r, r_scale, r_zero)
     gates: dict[str, Any] = {"activation_alpha": activation_alpha, "activation_beta": activation_beta, "clip": clip}
     return lstm(x, w, r, *optional, activations=activations, direction=direction, input_forget=input_forget, **gates)
