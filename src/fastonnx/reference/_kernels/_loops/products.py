@@ -102,8 +102,11 @@ def _multiply_block(
     for row in range(6):
         for vector in range(vectors):
             sums[4 * row + vector] = spread(biases[row])
+    a_down = plan.a_down
+    below = left[5] + a_down  # The next block's rows.
     for index in range(depth):
         prefetch(fetched + index * step)
+        prefetch(below + (index & 7) * a_down + (index & ~7))
         for vector in range(vectors):
             right[vector] = load_lanes(panel + 64 * index + 16 * vector)
         for row in range(6):

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import wraps
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from fastonnx._symbolic import Contradiction, expect_at_least, expect_choice
-from fastonnx.reference._kernels._registry import Array, Compute, Operand, kernel, specialization
+from fastonnx.reference._kernels._preparing import prepared
+from fastonnx.reference._kernels._registry import Array, Compute
 from fastonnx.reference._kernels.ml._forest import (
     AGGREGATES,
     LEAF,
@@ -21,20 +21,6 @@ from fastonnx.reference._kernels.ml._forest import (
     same_length,
 )
 from fastonnx.reference._kernels.ml._scores import POST_TRANSFORMS, transformed
-
-
-def _ensemble(op_type: str) -> Callable[[Callable[..., Compute]], None]:
-    """Registers a function that reads the attributes as a specialisation, and as a kernel that does so in each run."""
-
-    def register(read: Callable[..., Compute]) -> None:
-        specialization(op_type, domain="ai.onnx.ml")(read)
-
-        @kernel(op_type, domain="ai.onnx.ml")
-        @wraps(read)
-        def compute(x: Any, **attributes: Any) -> Any:
-            return read(x, **attributes)(x)
-
-    return register
 
 
 def _numbers(floats: Sequence[float], tensor: Array | None) -> Array:
@@ -83,9 +69,8 @@ class _ListedNodes:
         return self._order[places]
 
 
-@_ensemble("TreeEnsembleRegressor")
+@prepared("TreeEnsembleRegressor", domain="ai.onnx.ml")
 def regressor(
-    x: Operand,
     *,
     aggregate_function: str = "SUM",
     base_values: Sequence[float] = (),
@@ -125,9 +110,8 @@ def _base(values: Array, width: int) -> Array:
     return values if len(values) else np.zeros(1)
 
 
-@_ensemble("TreeEnsembleClassifier")
+@prepared("TreeEnsembleClassifier", domain="ai.onnx.ml")
 def classifier(
-    x: Operand,
     *,
     base_values: Sequence[float] = (),
     base_values_as_tensor: Array | None = None,
@@ -172,9 +156,8 @@ def classifier(
     return classify
 
 
-@_ensemble("TreeEnsemble")
+@prepared("TreeEnsemble", domain="ai.onnx.ml")
 def ensemble(
-    x: Operand,
     *,
     leaf_targetids: Sequence[int],
     leaf_weights: Array,
