@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from fastonnx.reference import EvaluationError
-from support.evaluating import assert_close, evaluate, node_model, run_node
+from support.evaluating import assert_close, assert_like_onnxruntime, evaluate, node_model, run_node
+from support.operands import numbers
 from support.oracle import run
 from support.rules import problems
 
@@ -40,3 +41,32 @@ def test_lengths_beyond_the_cache_are_refused():
     q, past = np.ones((1, 1, 64), np.float32), np.ones((1, 2, 2, 8), np.float32)
     with pytest.raises(EvaluationError, match="2 earlier steps"):
         run_node("GroupQueryAttention", q, None, None, past, past, np.int32([6]), np.int32(7), **HEADS)
+
+
+def step(steps=3, length=7):
+    """The first seven inputs, for one sample whose cache then holds `length` steps."""
+    merged = numbers((1, steps, 128))
+    return [*np.split(merged, [64, 96], -1), *numbers((2, 1, 2, 7, 16)), np.int32([length - 1]), np.int32(length)]
+
+
+@pytest.mark.parametrize("options", [{"causal": 0}, {"qk_output": 1, "outputs": 4}, {"qk_output": 2, "outputs": 4}])
+def test_seeing_later_keys_and_showing_scores_are_onnxruntimes(options):
+    assert_like_onnxruntime("GroupQueryAttention", *step(), **HEADS | options)
+
+
+def test_a_padded_chunk_gives_what_its_valid_steps_do():
+    padded = step()
+    y, *caches = run_node("GroupQueryAttention", *padded, *[None] * 9, np.int32([2]), **HEADS)
+    assert_close(
+        [y[:, :2], *caches], run_node("GroupQueryAttention", *[x[:, :2] for x in padded[:3]], *padded[3:], **HEADS)
+    )
+
+
+def test_queries_and_keys_are_normalized_head_by_head():
+    inputs, scales = step(), numbers((2, 16))
+    normalized = [
+        run_node("RMSNormalization", x.reshape(-1, 16), scale, epsilon=1e-6, opset=23)[0].reshape(x.shape)
+        for x, scale in zip(inputs, scales, strict=False)
+    ]
+    expected = run_node("GroupQueryAttention", *normalized, *inputs[2:], **HEADS)
+    assert_close(run_node("GroupQueryAttention", *inputs, *[None] * 7, *scales, **HEADS), expected)
