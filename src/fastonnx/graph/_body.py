@@ -17,6 +17,7 @@ from fastonnx.graph._constants import Data, ElementLike, element_of, tensor_of
 from fastonnx.graph._links import INPUT
 from fastonnx.graph._node import Node
 from fastonnx.graph._operator import Operator, Operators
+from fastonnx.graph._state import GraphLinks
 from fastonnx.graph._text import decoded
 from fastonnx.graph._value import Value, with_type
 
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 _LARGEST_SHARED = 1024  # Bytes in a constant that is looked for among those that were added before it.
 
 
-class Graph(links.GraphLinks):
+class Graph(GraphLinks):
     """The main graph, a subgraph or a function of a `Model`. Iterating gives its nodes, and survives edits."""
 
     def __init__(self, model: Model, message: Body, operators: Operators, outer: Graph | None) -> None:

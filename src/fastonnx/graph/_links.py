@@ -1,7 +1,4 @@
-"""The links between values, nodes and graphs, and the steps that keep them true. Nothing here checks an argument.
-
-`Value`, `Node` and `Graph` add their methods to these classes, which hold what the compiled steps touch.
-"""
+"""The steps that keep the links between values, nodes and graphs true. Nothing here checks an argument."""
 
 from __future__ import annotations
 
@@ -11,15 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from fastonnx._proto import GraphProto, NodeProto, Projection, ValueInfoProto, find_messages
 from fastonnx._symbolic import UNTYPED
+from fastonnx.graph._state import NodeLinks, ValueLinks
 from fastonnx.graph._text import as_stored, decoded
 
 if TYPE_CHECKING:
-    from fastonnx._proto import SparseTensorProto, TensorProto
     from fastonnx._symbolic import Type
     from fastonnx.graph._body import Graph
-    from fastonnx.graph._model import Model
     from fastonnx.graph._node import Node
-    from fastonnx.graph._operator import Operator, Operators
+    from fastonnx.graph._operator import Operator
     from fastonnx.graph._value import Value
 
 # The bits of a value's `_role`.
@@ -31,65 +27,6 @@ NO_GRAPHS: Mapping[str, tuple[Graph, ...]] = MappingProxyType({})
 
 _NODE = Projection(NodeProto, "input", "output", "name", "attribute", "domain", "op_type", "overload")
 _VALUE_INFO = Projection(ValueInfoProto, "name")
-
-
-class ValueLinks:
-    __slots__ = (
-        *("_graph", "_info", "_more_uses", "_name", "_producer", "_reader", "_returned", "_role", "_slot", "_stored"),
-        *("_type", "_was"),
-    )
-
-    _graph: Graph | None  # None once it is erased.
-    _name: str
-    _was: str | None  # Its name in the message that was read. None if it is new.
-    _producer: Node | None
-    # Most values have one use, which needs no table.
-    _reader: Node | None
-    _slot: int
-    _more_uses: dict[tuple[Node, int], None] | None
-    _returned: tuple[Graph, ...]  # Once for each output of a graph that it is.
-    _role: int
-    _stored: TensorProto | SparseTensorProto | None  # The initializer.
-    _info: ValueInfoProto | None  # Its `value_info`.
-    _type: Type | None
-
-
-class NodeLinks:
-    __slots__ = (
-        *("_attribute_key", "_changed", "_graph", "_graphs", "_inputs", "_message", "_name", "_next", "_operator"),
-        *("_outputs", "_pass", "_previous"),
-    )
-
-    _graph: Graph | None  # None once it is erased.
-    _operator: Operator
-    # It is never changed, only replaced, so nodes may share one. Its names count unless the node is `_changed`.
-    _message: NodeProto
-    _changed: bool
-    _name: str
-    _attribute_key: object
-    _graphs: Mapping[str, tuple[Graph, ...]]
-    _inputs: tuple[Value | None, ...]
-    _outputs: tuple[Value | None, ...]
-    _next: Node
-    _previous: Node
-    _pass: int  # The last check of the order that came by it.
-
-
-class GraphLinks:
-    model: Model
-    outer: Graph | None
-    root: Graph
-    _value_class: type[Value]
-    _node_class: type[Node]
-    _holder: Node | None
-    _changed: bool
-    _has_new_edges: bool  # Whether a node may stand before one that it needs.
-    _has_inner: bool  # Whether a subgraph was ever made in it.
-    _end: Node  # The nodes form a ring through this one, which stands for none.
-    _length: int
-    _passes: int  # How often its order was checked.
-    _values: dict[str, Value]
-    _operators: Operators
 
 
 # Making
@@ -463,6 +400,7 @@ def erase(node: Node) -> None:
     for value in node._outputs:
         if value is not None:
             forget(graph, value)
+            value._producer = None  # So that counting references frees both.
     note_change(graph)
     node._graph = None
 

@@ -10,10 +10,9 @@ from fastonnx._graph import GraphError, copy_of, describe_node_by, quote
 from fastonnx._proto import AttributeProto, GraphProto, NodeProto, Projection, SparseTensorProto, TensorProto
 from fastonnx._symbolic import UNTYPED, Type
 from fastonnx._values import PLAIN_CONSTANTS, plain_tensor
-from fastonnx.defs import Traits
 from fastonnx.graph import _links as links
 from fastonnx.graph._attributes import attribute_value, make_attribute
-from fastonnx.graph._operator import Operator
+from fastonnx.graph._state import NodeLinks
 from fastonnx.graph._text import as_stored, decoded, set_text, set_texts
 from fastonnx.graph._value import Value
 
@@ -25,7 +24,7 @@ _PLAIN = frozenset((int, bool, float, str, type(None)))
 _ATTRIBUTES = Projection(NodeProto, "attribute")
 
 
-class Node(links.NodeLinks):
+class Node(NodeLinks):
     """It is made by reading a model, by `Graph.add_node` or by a `NodeWriter`. Nodes are equal only to themselves."""
 
     __slots__ = ()
@@ -44,10 +43,6 @@ class Node(links.NodeLinks):
         if self._graph is None:
             raise GraphError(f"{self} has been erased")
         return self._graph
-
-    @property
-    def is_erased(self) -> bool:
-        return self._graph is None
 
     @property
     def is_needed(self) -> bool:
@@ -71,15 +66,6 @@ class Node(links.NodeLinks):
     # The operator
 
     @property
-    def operator(self) -> Operator:
-        return self._operator
-
-    @property
-    def op(self) -> str:
-        """The operator's `name`: compare this with `"Conv"`, since `op_type` says nothing of domains or functions."""
-        return self._operator.name
-
-    @property
     def op_type(self) -> str:
         return self._operator.op_type
 
@@ -87,10 +73,6 @@ class Node(links.NodeLinks):
     def domain(self) -> str:
         """Empty for the default domain, however the model spells it."""
         return self._operator.domain
-
-    @property
-    def traits(self) -> Traits:
-        return self._operator.traits
 
     def set_operator(self, op_type: str, domain: str = "", overload: str = "") -> None:
         """Makes it another operator, with the same inputs, outputs and attributes."""
@@ -104,16 +86,6 @@ class Node(links.NodeLinks):
         links.note_edit(self, False)
 
     # Values
-
-    @property
-    def inputs(self) -> tuple[Value | None, ...]:
-        """None stands for an omitted one."""
-        return self._inputs
-
-    @property
-    def outputs(self) -> tuple[Value | None, ...]:
-        """None stands for an omitted one."""
-        return self._outputs
 
     def input(self, slot: int) -> Value | None:
         """None if it is omitted, or the node has fewer."""
@@ -194,11 +166,6 @@ class Node(links.NodeLinks):
             return {}
         given = {decoded(attribute.name): attribute_value(attribute) for attribute in self._message.attribute}
         return given | {name: _one_or_all(given[name], graphs) for name, graphs in self._graphs.items()}
-
-    @property
-    def attribute_key(self) -> object:
-        """Hashable, and equal for two nodes only if they have the same attributes. Large ones and graphs never are."""
-        return self._attribute_key
 
     @property
     def form(self) -> tuple[object, ...]:

@@ -11,6 +11,7 @@ from fastonnx._symbolic import UNTYPED, Dim, Tensor, Type, read_type, write_type
 from fastonnx.graph import _links as links
 from fastonnx.graph._arithmetic import Arithmetic
 from fastonnx.graph._links import INPUT, TRAINED, UNDEFINED
+from fastonnx.graph._state import ValueLinks
 from fastonnx.graph._text import set_text
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ class Use(NamedTuple):
     slot: int
 
 
-class Value(links.ValueLinks, Arithmetic):
+class Value(ValueLinks, Arithmetic):
     """An input, an initializer, a node's output, or a name that is read and never defined.
 
     Values are equal only to themselves. Inside `with NodeWriter(...)`, arithmetic and `<` on them add nodes.
@@ -58,14 +59,6 @@ class Value(links.ValueLinks, Arithmetic):
         if self._graph is None:
             raise GraphError(f"the value {quote(self._name)} has been erased")
         return self._graph
-
-    @property
-    def is_erased(self) -> bool:
-        return self._graph is None
-
-    @property
-    def producer(self) -> Node | None:
-        return self._producer
 
     @property
     def uses(self) -> list[Use]:

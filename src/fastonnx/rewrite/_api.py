@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import closing
 
 from fastonnx._graph import quote
 from fastonnx._proto import ModelProto, NodeProto
@@ -35,9 +36,9 @@ def apply(
     with collector_paused():
         if isinstance(model, Model | Graph):
             return driver.run(model.roots if isinstance(model, Model) else [model])
-        opened = Model(model, exact=True)
-        if count := driver.run(opened.roots):
-            model.CopyFrom(opened.to_proto())
+        with closing(Model(model, exact=True)) as opened:
+            if count := driver.run(opened.roots):
+                model.CopyFrom(opened.to_proto())
         return count
 
 

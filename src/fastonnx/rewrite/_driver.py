@@ -59,6 +59,7 @@ class Driver:
                 node, _ = self._pending.popitem()
                 if not node.is_erased and node.is_needed and (self._where is None or self._where(node)):
                     self._visit(node)
+        self._known, self._lineages = set(), {}  # They would keep every node from being freed.
         return self._counts.total() - before
 
     def edited(self, node: Node) -> None:
@@ -91,7 +92,7 @@ class Driver:
                 return False
             for old, new in pairs:
                 replace_uses(old, new, equal=True)
-        released = [*self._released, *(value for node in writer.written for value in node.outputs), *writer.constants]
+        released = [*self._released, *[value for node in writer.written for value in node.outputs], *writer.constants]
         self._erased = erase_unused([*released, *root.outputs])
         _name_after(root, [node for node in writer.written if not node.is_erased])
         return True

@@ -112,10 +112,11 @@ class Matcher:
         mark = len(self._bound)
         is_plain = not call.keywords and call.others is None and node.attribute_key == b""
         if is_plain or self._fit_keywords(call, node, inputs := list(inputs)):
+            terms = call.inputs
             for order in self._orders(call, node, inputs):
                 goals = rest
                 for slot in range(len(order) - 1, -1, -1):
-                    goals = (call.inputs[slot], order[slot], node, goals)
+                    goals = (terms[slot], order[slot], node, goals)
                 if self._fit(goals):
                     return True
         while len(self._bound) > mark:
