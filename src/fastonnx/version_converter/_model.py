@@ -167,7 +167,7 @@ class _Conversion:
             if node in self._holders:
                 planner, situations = self._holders[node]
                 try:
-                    sketch = planner.sketch_for(node, situations)
+                    sketch = planner.sketch_of_holder(node, situations)
                 except Refusal as refusal:
                     self._refuse(node, str(refusal))
             if sketch is not None:

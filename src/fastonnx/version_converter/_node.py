@@ -15,10 +15,12 @@ def convert_node(node: NodeProto, source: int, target: int, inputs: Sequence[Typ
     It has a parameter for each of the node's inputs and outputs, and no attributes. It is right for inputs of the given
     types and contents, which by default are unknown. Raises ConvertError.
     """
-    known = (*inputs, *[UNTYPED] * (len(node.input) - len(inputs)))
+    known = (*inputs, *[UNTYPED] * len(node.input))[: len(node.input)]
     situation = Situation(known, (UNTYPED,) * len(node.output), tuple(map(bool, node.output)))
     try:
         sketch = Sketch(node, source, target, (), lambda: situation)
+        if target < source:
+            sketch.check_types(situation)
     except Refusal as refusal:
         reason = with_input_names(str(refusal), tuple(node.input))
         raise ConvertError(f"cannot convert {describe_node(node)} to opset {target}: {reason}") from None

@@ -28,7 +28,7 @@ class Planner:
 
     def __init__(self, source: int, target: int, always_bound: frozenset[str] = frozenset()) -> None:
         self._source, self._target, self._always_bound = source, target, always_bound
-        self._sketches: dict[Any, Sketch | None] = {}
+        self._sketches: dict[Any, Sketch] = {}
         self._situational: set[Any] = set()
         self._well_typed: set[Any] = set()
 
@@ -67,13 +67,25 @@ class Planner:
             key = (key, node.signatures, len(node.outputs) > 1 and _read(node))
         if key not in self._sketches:
             try:
-                self._sketches[key] = self.sketch_for(node, situations_of(node) if is_situational else [])
+                self._sketches[key] = self._draw(node, situations_of(node) if is_situational else [])
             except _AsksAboutSurroundings:
                 self._situational.add(key)
                 return self.sketch(node)
-        return self._sketches[key]
+        sketch = self._sketches[key]
+        if self._target < self._source and (checked := (sketch, node.signatures)) not in self._well_typed:
+            for situation in situations_of(node):
+                sketch.check_types(situation)
+            self._well_typed.add(checked)
+        return None if sketch.changes_nothing else sketch
 
-    def sketch_for(self, node: Node, situations: list[Situation]) -> Sketch | None:
+    def sketch_of_holder(self, node: Node, situations: list[Situation]) -> Sketch | None:
+        """For a node whose subgraphs have been converted, and its situations before that."""
+        sketch = self._draw(node, situations)
+        for situation in situations if self._target < self._source else ():
+            sketch.check_types(situation)
+        return None if sketch.changes_nothing else sketch
+
+    def _draw(self, node: Node, situations: list[Situation]) -> Sketch:
         """A function has one body, however it is called."""
         message, source = node.to_proto(), self._start(node.op_type)
 
@@ -85,7 +97,7 @@ class Planner:
         if any(other.nodes() != sketch.nodes() for other in others):
             inputs, outputs, read = zip(*situations, strict=True)
             sketch = attempt(Situation(_shared(inputs), _shared(outputs), read[0]))
-        return None if sketch.changes_nothing else sketch
+        return sketch
 
 
 def situations_of(node: Node) -> list[Situation]:

@@ -58,15 +58,13 @@ class Sketch:
         free = dict.fromkeys(decoded(name) for inner in subgraphs(node) for name in captures(inner))
         self._captures = [graph.add_input(name) for name in free]
         self.inputs = [graph.add_input(graph.fresh_name("input")) if name else None for name in node.input]
-        self._types: dict[Value | None, Type] = {None: UNTYPED}
+        self._types: dict[Value, Type] = {}
         self._draft = self._start(node, source)
         self._heir, results = self.write(self._draft)
         self.results = [results.get(index) if name else None for index, name in enumerate(node.output)]
         for each in reversed(graph):  # A constant that one step made may have become an attribute in the next.
             if each is not self._heir and not each.is_needed and each.output not in self.results:
                 each.erase()
-        if target < source:
-            self._check_types()
         self.changes_nothing = (
             len(graph) == 1
             and (self._heir.op_type, list(self._heir.inputs)) == (node.op_type, self.inputs)
@@ -148,9 +146,10 @@ class Sketch:
             check_signature(node, older, f"before opset {since}")
         node.opset = node.next_opset
 
-    def _check_types(self) -> None:
-        known = zip(self.results, self.situation().outputs, strict=True)
-        self._types.update({value: each or UNTYPED for value, each in known if value})
+    def check_types(self, situation: Situation) -> None:
+        """Raises Refusal unless its nodes take these types. An older version of an operator may take fewer."""
+        known = zip((*self.inputs, *self.results), situation.inputs + situation.outputs, strict=True)
+        self._types = {value: each or UNTYPED for value, each in known if value}
         for node in self.graph:
             inputs = [None if value is None else self.type_of(value) for value in node.inputs]
             try:
@@ -174,7 +173,7 @@ class Sketch:
     def type_of(self, value: Value | None) -> Type:
         """Not `value.type`, since the contents of an input cannot be declared."""
         if value is None or value in self._types:
-            return self._types[value]
+            return UNTYPED if value is None else self._types[value]
         if value.producer is None:
             return self.situation().inputs[self.inputs.index(value)] or UNTYPED
         node, inferencer = value.producer, NodeInferencer({"": self.target}, check_type=False)
