@@ -57,7 +57,7 @@ def build(nodes: int, name: str) -> Callable[[], Any]:
     onnx = library(name)
     weight = np.ones((models.WIDTH, models.WIDTH), np.float32)
 
-    def with_builder() -> Any:
+    def with_builder(nodes: int) -> Any:
         g = onnx.builder.GraphBuilder(opset=21)
         x = g.input("x", np.float32, ["batch", models.WIDTH])
         for _ in range(nodes // 4):
@@ -65,7 +65,7 @@ def build(nodes: int, name: str) -> Callable[[], Any]:
         g.output(x)
         return g.model()
 
-    def with_helper() -> Any:
+    def with_helper(nodes: int) -> Any:
         helper, made, x = onnx.helper, [], "x"
         for layer in range(nodes // 4):
             made.append(helper.make_node("MatMul", [x, "w"], [f"m{layer}"]))
@@ -78,7 +78,9 @@ def build(nodes: int, name: str) -> Callable[[], Any]:
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)])
         return onnx.shape_inference.infer_shapes(model, check_type=True, strict_mode=True)
 
-    return with_builder if name == "fastonnx" else with_helper
+    run = with_builder if name == "fastonnx" else with_helper
+    run(4)  # finishes lazy imports
+    return partial(run, nodes)
 
 
 for title, make, target in [
