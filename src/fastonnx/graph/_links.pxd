@@ -2,9 +2,9 @@ cimport cython
 
 from fastonnx.graph._state cimport GraphLinks, NodeLinks, ValueLinks
 
-@cython.locals(value=ValueLinks)
+@cython.locals(cls=type, value=ValueLinks)
 cpdef ValueLinks new_value(GraphLinks graph, name, NodeLinks producer, was)
-@cython.locals(node=NodeLinks)
+@cython.locals(cls=type, node=NodeLinks)
 cpdef NodeLinks new_node(GraphLinks graph, operator, message, name, attribute_key)
 cpdef ValueLinks define(GraphLinks graph, hint, NodeLinks producer)
 @cython.locals(copy=NodeLinks, inputs=list, outputs=list, value=ValueLinks, made=ValueLinks)
@@ -13,7 +13,7 @@ cpdef NodeLinks clone(NodeLinks node, GraphLinks graph, dict values, dict kept, 
 cpdef list replace_by_clones(NodeLinks node, list nodes, dict values, list results, str prefix)
 @cython.locals(value=ValueLinks, node=NodeLinks)
 cpdef ValueLinks add_like(GraphLinks graph, NodeLinks like, tuple inputs, dict inferred)
-@cython.locals(operators=dict, keys=dict, values=dict, row=tuple, node=NodeLinks, inputs=list, outputs=list, value=ValueLinks)
+@cython.locals(names=tuple, operators=dict, keys=dict, values=dict, row=tuple, node=NodeLinks, inputs=list, outputs=list, value=ValueLinks)
 cpdef list read_nodes(GraphLinks graph, messages, list holders)
 @cython.locals(position=Py_ssize_t, value=ValueLinks)
 cpdef read_initializers(GraphLinks graph, list names, list tensors, bint are_defaults)

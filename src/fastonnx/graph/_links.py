@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from fastonnx._proto import GraphProto, NodeProto, Projection, ValueInfoProto, find_messages
 from fastonnx._symbolic import UNTYPED
-from fastonnx.graph._state import NodeLinks, ValueLinks
 from fastonnx.graph._text import as_stored, decoded
 
 if TYPE_CHECKING:
@@ -33,7 +32,8 @@ _VALUE_INFO = Projection(ValueInfoProto, "name")
 
 
 def new_value(graph: Graph, name: str, producer: Node | None, was: str | None) -> Value:
-    value = ValueLinks.__new__(graph._value_class)
+    cls = graph._value_class
+    value = cls.__new__(cls)
     value._graph, value._name, value._was, value._producer = graph, name, was, producer
     value._reader = value._more_uses = value._stored = value._info = value._type = None
     value._returned, value._role = (), 0
@@ -41,7 +41,8 @@ def new_value(graph: Graph, name: str, producer: Node | None, was: str | None) -
 
 
 def new_node(graph: Graph, operator: Operator, message: NodeProto, name: str, attribute_key: object) -> Node:
-    node = NodeLinks.__new__(graph._node_class)
+    cls = graph._node_class
+    node = cls.__new__(cls)
     node._graph, node._operator, node._message, node._name = graph, operator, message, name
     node._attribute_key, node._graphs, node._changed, node._pass = attribute_key, NO_GRAPHS, False, 0
     return node
@@ -135,17 +136,18 @@ def read_nodes(graph: Graph, messages: Iterable[NodeProto], holders: list[Node])
                 node._attribute_key = keys[row[3]] = row[3]
             if node._attribute_key is None:
                 node._attribute_key = object()
-        inputs = []
-        for name in row[0]:
+        inputs, names = [], row[0]
+        for name in names:
             value = values.get(name) if name else None
             if value is None and name:
-                waiting.append((node, row[0]))
+                waiting.append((node, names))
                 break
             inputs.append(value)
         else:
             read(node, tuple(inputs))
         outputs: list[Value | None] = []
-        for stored in row[1]:
+        names = row[1]
+        for stored in names:
             name = _text(stored)
             value = new_value(graph, name, node, name) if name else None
             if value is not None:
@@ -493,7 +495,9 @@ def inference_key(node: Node, inputs: tuple[Value | None, ...], strict: bool) ->
 
 def set_types(graph: Graph, types: Mapping[Any, Type | None]) -> None:
     for name, value in graph._values.items():
-        known = types.get(_stored(name))
+        known = types.get(name)
+        if known is None:
+            known = types.get(_stored(name))
         value._type = UNTYPED if known is None else known
 
 
