@@ -67,7 +67,7 @@ def one_tensor_file() -> Path:
 def converter(name: str, to: str) -> Callable[[Path, Path], object]:
     """From file to file, with the imports done."""
     if name == "fastonnx":
-        return partial(library(name, "compress").compress, to=to)
+        return partial(library(name, "compress").compress, to=to, verify=False)
     onnx = library("onnx")
     if to == "fp16":
         from onnxruntime.transformers.float16 import convert_float_to_float16

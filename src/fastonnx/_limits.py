@@ -84,6 +84,9 @@ MAX_LOCATE_TRIPS = 100
 # Weights that share a scale when `compress` is given a block size. Runtimes allocate whole blocks.
 MAX_BLOCK_SIZE = 65_536
 
+# A model that `compress` runs in ONNX Runtime, which holds about twice its weights. The evaluator streams larger ones.
+MAX_VERIFIED_IN_RUNTIME_BYTES = 512 * 2**20
+
 # Weights of a model that the evaluator keeps in memory. Those of a larger one are read anew for each use.
 MAX_KEPT_WEIGHT_BYTES = 768 * 2**20
 

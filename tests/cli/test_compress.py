@@ -1,5 +1,4 @@
 import json
-import os
 
 import numpy as np
 import pytest
@@ -41,47 +40,46 @@ def test_warnings_go_to_stderr_and_json_to_stdout(paths):
     assert err.startswith("fastonnx: warning: ONNX Runtime will dequantise 2 weights")
 
 
+def test_it_says_what_was_measured_and_on_what(paths):
+    status, out, err = run_command("compress", *paths, "--to", "int8")
+    assert (status, err) == (0, "")
+    assert "Verified on 2 seeded samples, in ONNX Runtime" in out
+    assert "y has a relative error of 0.01" in out
+    assert "an error of 0.25, the default for 8 bits" in out
+    assert "Verified" not in run_command("compress", *paths, "--to", "int8", "--no-verify").out
+
+
 @pytest.mark.parametrize("options", [["int8"], ["fp16", "--convert-io"]])
-def test_verify_compares_the_result_with_the_input(paths, options):
+def test_verify_shows_the_whole_comparison(paths, options):
     status, out, err = run_command("compress", *paths, "--verify", "--to", *options)
     assert (status, err) == (0, "")
     assert "cosine" in out
-    assert "comparison" in json.loads(run_command("compress", *paths, "--verify", "--json", "--to", *options).out)
+    assert json.loads(run_command("compress", *paths, "--json", "--to", *options).out)["comparison"]["passed"]
 
 
-def test_verify_fails_when_the_result_overflows(paths):
+def test_a_result_that_overflows_is_not_written(paths):
     large = np.full((128, 48), 6e4, np.float32)
     fastonnx.save(model_of(TEXT, w=np.abs(normal(64, 128)), v=large), paths[0])
-    assert run_command("compress", *paths, "--to", "fp16", "--convert-io", "--verify").status == 1
+    status, _, err = run_command("compress", *paths, "--to", "fp16", "--convert-io")
+    assert (status, paths[1].exists()) == (1, False)
+    assert "Nothing was written" in err
 
 
-def test_verify_fails_when_the_result_is_finite_but_ruined(paths):
-    dominated = normal(64, 128)
-    dominated[0] = 1e4  # Sets every channel's scale, but its input is always zero.
-    text = "g (float[n, 64] x) => (float[n, 128] y) { m = Mul(x, keep) y = MatMul(m, w) }"
-    fastonnx.save(model_of(text, w=dominated, keep=np.float32(np.arange(64) > 0)), paths[0])
-    result = run_command("compress", *paths, "--to", "int8", "--verify")
-    assert result.status == 1
-    assert "Failed: y has a relative error" in result.out
+def test_what_the_budget_raised_is_listed(paths):
+    status, out, _ = run_command("compress", *paths, "--to", "int4", "--max-error", "0.05")
+    assert status == 0
+    assert out.split("to meet the budget")[1].count("int8") == 2
 
 
-def test_a_result_that_cannot_be_verified_is_still_reported_and_has_status_2(paths):
+@pytest.mark.parametrize(("options", "expected"), [([], 0), (["--verify"], 2)])
+def test_a_result_that_cannot_be_verified_is_written_and_said_to_be_so(paths, options, expected):
     custom = TEXT.replace("[second] y = MatMul", "y = local.Unknown")
     fastonnx.save(model_of(custom, w=normal(64, 128), v=normal(128, 48)), paths[0])
-    status, out, err = run_command("compress", *paths, "--to", "int8", "--verify", "--json")
+    status, out, err = run_command("compress", *paths, "--to", "int8", "--json", *options)
     report = json.loads(out)
-    assert (status, report["bytes_after"], report["comparison"]) == (2, paths[1].stat().st_size, None)
-    assert "out.onnx was written, but could not be verified" in err
-
-
-@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
-@pytest.mark.parametrize("piped", [0, 1])
-def test_verify_refuses_a_pipe_that_it_could_not_read_again(paths, piped):
-    paths[piped].unlink(missing_ok=True)
-    os.mkfifo(paths[piped])
-    status, _, err = run_command("compress", *paths, "--to", "int8", "--verify")
-    assert status == 2
-    assert "no regular file" in err
+    assert (status, report["bytes_after"], report["comparison"]) == (expected, paths[1].stat().st_size, None)
+    assert "the result is unverified" in err
+    assert "Unknown" in report["unverified"]
 
 
 def test_a_model_with_nothing_to_convert_gets_one_line_and_no_output(paths):
@@ -101,6 +99,7 @@ def test_a_model_with_nothing_to_convert_gets_one_line_and_no_output(paths):
         ["--to", "int8", "--block-size", "0"],
         ["--to", "int8", "--convert-io"],
         ["--to", "int8", "--dry-run", "--verify"],
+        ["--to", "int8", "--no-verify", "--max-error", "0.1"],
     ],
 )
 def test_wrong_usage_has_status_2(paths, options):

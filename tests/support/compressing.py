@@ -32,10 +32,10 @@ def function(signature, body, opset=17):
     return f'\n<domain: "local", opset_import: ["" : {opset}, "local" : 1]>\n{signature} {{ {body} }}'
 
 
-def compressed(model, folder, to, **options):
-    """The result, which passes both libraries' full checks, and the report."""
+def compressed(model, folder, to, verify=False, **options):
+    """The result, which passes both libraries' full checks, and the report. No budget hides a fault by default."""
     path, before = folder / "out.onnx", model.SerializeToString()
-    report = fastonnx.compress(model, path, to, **options)
+    report = fastonnx.compress(model, path, to, verify=verify, **options)
     assert model.SerializeToString() == before
     onnx.checker.check_model(str(path), full_check=True)
     fastonnx.checker.check_model(str(path), full_check=True)

@@ -8,49 +8,23 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from fastonnx._foreign import refuse_foreign
-from fastonnx._graph import (
-    FIRST_IR_WITH_DEFAULTS,
-    GraphError,
-    copy_of,
-    opset_version,
-    printable,
-    quote,
-    root_bodies,
-    sort_topologically,
-)
-from fastonnx._io import (
-    DEFAULT_THRESHOLD,
-    WeightLayout,
-    choose_format,
-    load_model,
-    movable_weights,
-    references_in,
-    write_model,
-)
-from fastonnx._limits import MAX_BLOCK_SIZE, MAX_PROTOBUF_BYTES
-from fastonnx._proto import ModelProto, field_length
-from fastonnx._storage import (
-    DataFiles,
-    Progress,
-    embed,
-    errors_naming,
-    external_tensors,
-    fetch,
-    file_origin,
-    is_stream,
-    next_offset,
-    same_file,
-)
+from fastonnx._graph import GraphError, opset_version, printable, quote, root_bodies, sort_topologically
+from fastonnx._limits import MAX_BLOCK_SIZE
+from fastonnx._proto import ModelProto
+from fastonnx._storage import Progress
 from fastonnx.analysis import Exclusion
 from fastonnx.checker import diagnose
-from fastonnx.compress._float16 import to_float16
+from fastonnx.compare import Tolerance
+from fastonnx.compress._budget import Outcome, Verifier
+from fastonnx.compress._conversion import Converter, Original
+from fastonnx.compress._files import Path, Source, Target, expected_size
+from fastonnx.compress._float16 import Float16Converter
+from fastonnx.compress._progress import Meter
 from fastonnx.compress._report import CompressError, ConvertedTensor, Report
-from fastonnx.compress._rounding import Job, run_jobs, skip_jobs
-from fastonnx.compress._weights import ELEMENTS, quantize
-from fastonnx.graph import Model, remove_dead
+from fastonnx.compress._rounding import Job, skip_jobs
+from fastonnx.compress._weights import ELEMENTS, Quantizer, Request
+from fastonnx.graph import Model
 
-_Path = str | os.PathLike[str]
-_REFERENCE_BYTES = 64  # About what a tensor's location, offset and length take.
 # The checker's findings that leave a node without a meaning. A model with any other may still run.
 _MALFORMED = frozenset(
     (
@@ -61,10 +35,12 @@ _MALFORMED = frozenset(
 
 
 def compress(
-    source: _Path | ModelProto,
-    target: _Path | None = None,
+    source: Path | ModelProto,
+    target: Path | None = None,
     to: Literal["fp16", "int8", "int4", "fp8"] = "int8",
     *,
+    max_error: float | None = None,
+    verify: bool = True,
     block_size: int | None = None,
     exclude: Iterable[str] = (),
     convert_io: bool = False,
@@ -72,24 +48,28 @@ def compress(
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> Report:
-    """Write a smaller form of a model, in standard operators and in constant memory.
+    """Write a smaller form of a model, in standard operators and within an error budget.
 
+    The result is run beside the original. If it is too far off, the weights that do the harm get a higher precision.
     The source is never changed, and the target appears whole or not at all.
 
     Args:
         source: The model, or its path.
         target: The file to write. A dry run needs none.
-        to: `fp16` converts weights and computation; the others quantise weights only.
+        to: `fp16` converts weights and computation; the others quantise weights.
+        max_error: The budget, as `compare` measures it. By default, `compare`'s tolerance for the format.
+        verify: If false, the result is not run, and there is no budget.
         block_size: How many weights share a scale. By default int8 and fp8 have one scale for each channel, and int4
             has blocks of 16 in matrices and kernels and of 32 in embedding tables.
         exclude: Names or shell patterns of nodes and initializers to keep as they are. An unnamed node goes by its
             first output. A node's subgraphs, and the functions that it calls, are kept with it.
         convert_io: With `fp16`, make the model's float inputs and outputs float16 too.
         external_data: Whether the weights go to `<target>.data`. By default they do if the source has external data.
-        dry_run: Plan only: convert no weights and write nothing.
-        progress: Called with the bytes handled so far and the total.
+        dry_run: Plan only: run nothing, convert no weights and write nothing.
+        progress: Called with the work that is done and its total, which is the model's size in bytes.
 
     Raises:
+        BudgetError: Too little can be converted within the budget. It is a `CompressError`.
         CompressError: There is nothing to convert, a node is malformed, a weight holds NaN, or the target would
             replace a source file.
         ConvertError: The model cannot be raised to the opset that the result needs.
@@ -98,45 +78,75 @@ def compress(
     """
     refuse_foreign(source)
     _check_options(to, block_size, convert_io)
+    tolerance = Tolerance.asked(max_error)
+    if tolerance and not verify:
+        raise ValueError("a result that is not verified has no budget: give max_error or verify=False, not both")
     if target is None and not dry_run:
         raise ValueError("compress needs a target, unless dry_run is set")
     patterns = [exclude] if isinstance(exclude, str) else list(exclude)
-    opened = _Source(source)
-    path = None if target is None else os.fspath(target)
-    if path is not None:
-        if os.path.isdir(path):  # Saving would say so too, but only after all the work.
-            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), path)
-        opened.protect_from(path)
-    opset_before = opset_version(opened.model)
-    output = None if dry_run or path is None else _Output(path, opened.nbytes, progress)
-    run = output.run if output else skip_jobs
+    opened = Source(source)
+    if target is not None:
+        if os.path.isdir(target):  # Saving would say so too, but only after all the work.
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(target))
+        opened.protect_from(os.fspath(target))
+    output = None if dry_run or target is None else Target(os.fspath(target))
+    verify = verify and not dry_run
+    costs = {"baseline": 2 * verify, "rounding": 2, "judging": 2 * verify, "searching": verify, "writing": 1}
+    meter = Meter(progress, opened.nbytes, costs)
+    rounded = 0
+
+    def advance(count: int) -> None:
+        nonlocal rounded
+        rounded += count
+        meter.stage("rounding")(rounded, opened.nbytes)
+
+    def run(jobs: Sequence[Job]) -> None:
+        output.run(jobs, advance) if output else skip_jobs(jobs)
+
     try:
-        model = _open(opened.model)
-        unmatched = Exclusion(model, patterns).unmatched
-        _remove_unused(model)
+        _check_model(opened.model)
+        unmatched = Exclusion(Model(opened.model), patterns).unmatched if patterns else []
+        original = Original(opened.model)
+        converter: Converter
         if to == "fp16":
-            converted = to_float16(model, patterns, convert_io, run)
+            converter = Float16Converter(original, patterns, convert_io, run)
         else:
-            converted = quantize(model, ELEMENTS[to], block_size, patterns, run)
-        _remove_unused(converted.model)
-        result = converted.model.to_proto()
-    except (CompressError, GraphError) as error:
+            converter = Quantizer(original, Request(ELEMENTS[to], block_size, patterns), run)
+        if verify:
+            verifier = Verifier(opened, None, tolerance, meter.stage("baseline"))
+            outcome = verifier.within_budget(converter, meter.stage("judging"), meter.stage("searching"))
+        else:
+            converted = converter.convert({})
+            outcome = Outcome(
+                converted, converted.to_proto(), unverified="this is a dry run" if dry_run else "as asked"
+            )
+    except CompressError as error:
+        error.args = (f"cannot compress {opened.name} to {to}: {error}",)
+        raise
+    except GraphError as error:
         raise CompressError(f"cannot compress {opened.name} to {to}: {error}") from None
     external = opened.has_external_data if external_data is None else external_data
-    bytes_after = output.write(result, external) if output else _expected_size(result, external)
+    result, converted = outcome.result, outcome.converted
+    bytes_after = output.write(result, external, meter.stage("writing")) if output else expected_size(result, external)
     warnings = [f"no node or tensor matches the excluded pattern {quote(pattern)}" for pattern in unmatched]
     if bytes_after >= opened.nbytes:
         warnings.append("the result is no smaller, because little of this model is weights that can be converted")
+    if verify and outcome.unverified:
+        warnings.append(f"the result is unverified: {outcome.unverified}")
     return Report(
         to=to,
         dry_run=dry_run,
         bytes_before=opened.nbytes,
         bytes_after=bytes_after,
-        opset_before=opset_before,
+        opset_before=opset_version(opened.model),
         opset_after=opset_version(result),
         tensors=[_describe(job, dry_run) for job in converted.jobs],
         kept=converted.kept,
         warnings=warnings + converted.warnings,
+        comparison=outcome.comparison,
+        unverified=outcome.unverified,
+        raised=list(outcome.raised),
+        integer_nodes=list(converted.integer_nodes),
     )
 
 
@@ -151,7 +161,7 @@ def _check_options(to: str, block_size: int | None, convert_io: bool) -> None:
         raise ValueError(f"the block size must be a whole number from 2 to {MAX_BLOCK_SIZE:,}, not {block_size!r}")
 
 
-def _open(message: ModelProto) -> Model:
+def _check_model(message: ModelProto) -> None:
     if message.training_info:
         raise CompressError("it has training graphs, which need the weights as they are. Clear training_info first.")
     for body in root_bodies(message):
@@ -159,93 +169,9 @@ def _open(message: ModelProto) -> Model:
     for problem in diagnose(message, check_external_data_files=False):
         if problem.severity == "error" and problem.code in _MALFORMED:
             raise CompressError(str(problem))
-    model = Model(message)
-    model.ir_version = max(model.ir_version, FIRST_IR_WITH_DEFAULTS)  # Before it, initializers are listed as inputs.
-    return model
-
-
-def _remove_unused(model: Model) -> None:
-    for root in model.roots:
-        remove_dead(root)
-
-
-def _expected_size(model: ModelProto, external: bool) -> int:
-    size, data_size = model.ByteSize(), 0
-    for tensor in movable_weights(model) if external or size > MAX_PROTOBUF_BYTES else ():
-        if (length := field_length(tensor, "raw_data")) >= DEFAULT_THRESHOLD:
-            size += _REFERENCE_BYTES - length
-            data_size = next_offset(data_size, length) + length
-    return size + data_size
 
 
 def _describe(job: Job, dry_run: bool) -> ConvertedTensor:
     weight, size = job.weight, sum(section.nbytes for section in job.sections)
     error = None if dry_run else job.loss.relative
     return ConvertedTensor(printable(weight.name), weight.shape, job.description, weight.nbytes, size, error)
-
-
-class _Source:
-    """A copy of the model to work on, with its weights left on disk."""
-
-    def __init__(self, source: _Path | ModelProto) -> None:
-        if isinstance(source, ModelProto):
-            self.name, self.model = "the model", copy_of(source)
-        else:
-            self.name, self.model = os.fspath(source), load_model(source, load_external_data=False, mmap=True)
-        tensors = [tensor for tensor in external_tensors(self.model) if not tensor.HasField("raw_data")]
-        self.has_external_data = bool(tensors)
-        extents = list(map(DataFiles().locate, tensors))
-        self._files = {extent.file for extent in extents if isinstance(extent.file, str)}
-        if not isinstance(source, ModelProto) and os.path.isfile(source):
-            self.nbytes = sum(map(os.path.getsize, [source, *self._files]))
-        else:
-            self.nbytes = self.model.ByteSize() + sum(stop - start for _, start, stop in set(extents))
-        if origin := file_origin(source if isinstance(source, ModelProto) else self.model):
-            self._files.add(origin.path)
-        for tensor, data in zip(tensors, fetch(extents, mapped=True), strict=True):
-            embed(tensor, data)
-
-    def protect_from(self, target: str) -> None:
-        for path in filter(os.path.isfile, [target, f"{target}.data"]):
-            if any(same_file(path, file) for file in self._files):
-                raise CompressError(
-                    f"{path} holds the model that is being read, and compression cannot be undone. "
-                    "Choose another name for the output."
-                )
-
-
-class _Output:
-    """Converts the tensors and then writes the model, as one job for the progress callback."""
-
-    def __init__(self, path: str, source_bytes: int, progress: Progress | None) -> None:
-        self._path, self._progress = path, progress
-        self._to_convert, self._converted, self._to_write = 0, 0, source_bytes
-
-    def run(self, jobs: Sequence[Job]) -> None:
-        if not self._to_convert:  # Later runs are of a few tensors, and must not make the total grow.
-            self._to_convert = sum(job.weight.nbytes for job in jobs)
-            new_bytes = sum(section.nbytes for job in jobs for section in job.sections)
-            self._to_write = max(self._to_write - self._to_convert, 0) + new_bytes
-        # The temporary folder may be in memory, so the converted tensors wait beside the target.
-        folder = None if is_stream(self._path) else os.path.dirname(os.path.realpath(self._path))
-        with errors_naming(self._path):
-            run_jobs(jobs, folder, self._advance)
-
-    def write(self, model: ModelProto, external: bool) -> int:
-        """Returns the size of the files."""
-        path = self._path
-        write_model(model, path, None, WeightLayout(external, all_weights=True), self._written)
-        if is_stream(path):
-            return model.ByteSize()
-        return sum(map(os.path.getsize, [path, *references_in(path, choose_format(None, path))]))
-
-    def _advance(self, count: int) -> None:
-        self._converted = min(self._converted + count, self._to_convert)
-        self._report(self._converted)
-
-    def _written(self, done: int, total: int) -> None:
-        self._report(self._to_convert + self._to_write * done // max(total, 1))
-
-    def _report(self, done: int) -> None:
-        if self._progress:
-            self._progress(done, self._to_convert + self._to_write)

@@ -4,14 +4,26 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fastonnx.compare import Comparison
 
 QUANTIZED_ALREADY = "it is quantised already. Start from the float model."
 
 
 class CompressError(ValueError):
     """The model cannot be compressed as asked. The message says why."""
+
+
+class BudgetError(CompressError):
+    """No result that is worth writing stays within the error budget."""
+
+    def __init__(self, message: str, comparison: Comparison | None = None) -> None:
+        super().__init__(message)
+        self.comparison = comparison
+        """Of the original with the conversion as it was asked for."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +39,15 @@ class ConvertedTensor:
     """With its scales and zero points."""
     error: float | None
     """The norm of the change over the norm of the tensor. None in a dry run."""
+
+
+@dataclass(frozen=True)
+class RaisedTensor:
+    """A weight that has a higher precision than was asked for, to meet the error budget."""
+
+    name: str
+    kept_as: str
+    """Such as `int8` or `it was`."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +75,15 @@ class Report:
     kept: list[KeptNodes] = field(repr=False)
     warnings: list[str]
     """What a user should know before shipping the result: slow nodes, changed inputs."""
+    comparison: Comparison | None = field(default=None, repr=False)
+    """Of the result with the original: on the held-out samples, or without calibration on seeded ones."""
+    unverified: str | None = None
+    """Why there is no comparison."""
+    raised: list[RaisedTensor] = field(default_factory=list, repr=False)
+    calibration_samples: int = 0
+    """How many were used, not counting those that were held out."""
+    integer_nodes: list[str] = field(default_factory=list, repr=False)
+    """The products and convolutions whose activations are quantised too."""
 
     def worst(self, count: int = 5) -> list[ConvertedTensor]:
         """The tensors that lost the most, the worst first. Those that lost nothing are left out."""
@@ -62,7 +92,7 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         """The report as values that JSON can hold."""
-        return asdict(self)
+        return asdict(replace(self, comparison=None)) | {"comparison": self.comparison and self.comparison.to_dict()}
 
 
 def group_by_reason(nodes: Iterable[tuple[str, str]]) -> list[KeptNodes]:

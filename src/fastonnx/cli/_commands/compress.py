@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fastonnx.cli._arguments import InputArgument, JsonOption, model_path
-from fastonnx.cli._errors import report_error, warn
+from fastonnx.cli._comparison import NOT_COMPARED, show_comparison
+from fastonnx.cli._errors import warn
 from fastonnx.cli._output import format_size, show, show_heading, show_json, show_table
 from fastonnx.cli._progress import progress_bar
 
 if TYPE_CHECKING:
     from fastonnx.compress import Report
 
-_MOST_PLANNED_ROWS = 50
+_MOST_PLANNED_ROWS, _MOST_RAISED_ROWS = 50, 10
 
 
 class Target(StrEnum):
@@ -30,6 +31,9 @@ def command(
     target: Annotated[
         Path | None, typer.Argument(metavar="OUT", help="The file to write. A dry run needs none.", readable=False)
     ] = None,
+    max_error: Annotated[
+        float | None, typer.Option(metavar="X", min=0, help="The budget: a relative error. Default: as for compare.")
+    ] = None,
     block_size: Annotated[
         int | None, typer.Option(metavar="N", min=2, help="One scale for every N weights of a channel.")
     ] = None,
@@ -41,13 +45,16 @@ def command(
         bool | None, typer.Option("--external-data/--inline", help="Weights in OUT.data or in OUT. Default: as in IN.")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and the size to expect.")] = False,
-    verify: Annotated[bool, typer.Option("--verify", help="Then compare the outputs of IN and OUT.")] = False,
+    verify: Annotated[
+        bool | None,
+        typer.Option("--verify/--no-verify", help="Insist on the check and show all of it, or skip it and the budget."),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Shrink a model of any size, in constant memory.
+    """Shrink a model of any size, within an error budget.
 
     fp16 converts weights and computation. int8, int4 and fp8 quantise the weights of MatMul, Gemm, Conv and embedding
-    tables, and need no calibration data. IN is never changed.
+    tables. The result is run beside IN, and what does too much harm keeps a higher precision. IN is never changed.
     """
     if target is None and not dry_run:
         raise typer.BadParameter("it is needed, unless this is a --dry-run", param_hint="OUT")
@@ -55,6 +62,8 @@ def command(
         raise typer.BadParameter("the report goes there, so it must be a file", param_hint="OUT")
     if verify and dry_run:
         raise typer.BadParameter("a --dry-run writes nothing to verify", param_hint="--verify")
+    if verify is False and max_error is not None:
+        raise typer.BadParameter("with --no-verify there is no budget", param_hint="--max-error")
     if block_size and to is Target.fp16:
         raise typer.BadParameter("fp16 has no blocks", param_hint="--block-size")
     if convert_io and to is not Target.fp16:
@@ -62,58 +71,67 @@ def command(
     from fastonnx.compress import compress
 
     path = model_path(source)
-    if verify and (stream := next((each for each in (path, target) if each and _is_stream(each)), None)):
-        raise typer.BadParameter(f"it must read {stream} again, which is no regular file", param_hint="--verify")
-    with progress_bar(f"Compressing {path.name}") as progress:
+    with progress_bar(f"Compressing {path.name}", in_bytes=False) as bar:
         report = compress(
             path,
             target,
             to.value,
+            max_error=max_error,
+            verify=verify is not False,
             block_size=block_size,
             exclude=exclude or (),
             convert_io=convert_io,
             external_data=external_data,
             dry_run=dry_run,
-            progress=progress,
+            progress=bar and (lambda done, total: bar(100 * done // total, 100)),
         )
-    if not as_json:
+    if as_json:
+        show_json(report.to_dict())
+    else:
         _show_report(report)
+        _show_verdict(report, in_full=bool(verify))
     for warning in report.warnings:
         warn(warning)
-    if verify and target is not None:
-        _verify(path, target, report, as_json)
-    elif as_json:
-        show_json(report.to_dict())
+    if verify and report.comparison is None:
+        raise typer.Exit(NOT_COMPARED)
 
 
-def _is_stream(path: Path) -> bool:
-    return path.is_fifo() or path.is_char_device()
+def _show_verdict(report: "Report", in_full: bool) -> None:
+    from fastonnx.checker import counted
 
-
-def _verify(source: Path, target: Path, report: "Report", as_json: bool) -> None:
-    from fastonnx.cli._comparison import NOT_COMPARED, exit_status, show_comparison
-    from fastonnx.compare import CompareError, compare
-
-    try:
-        comparison = compare(source, target)
-    except CompareError as error:
-        if as_json:
-            show_json(report.to_dict() | {"comparison": None})
-        unverified = CompareError(f"{target} was written, but could not be verified. {error}")
-        raise typer.Exit(report_error(unverified, "fastonnx compress", NOT_COMPARED)) from None
-    if as_json:
-        show_json(report.to_dict() | {"comparison": comparison.to_dict()})
-    else:
-        show()
+    if report.raised:
+        show_heading("Kept at a higher precision, to meet the budget")
+        rows = [(tensor.name, tensor.kept_as) for tensor in report.raised[:_MOST_RAISED_ROWS]]
+        show_table(rows, header=("tensor", "kept as"))
+        if len(report.raised) > len(rows):
+            show(f"  and {len(report.raised) - len(rows):,} more, which --json lists", "dim")
+    if (comparison := report.comparison) is None:
+        return
+    show()
+    if in_full:
         show_comparison(comparison)
-    if status := exit_status(comparison):
-        raise typer.Exit(status)
+        return
+    tolerance = comparison.tolerance
+    kind = "held-out" if report.calibration_samples else "seeded"
+    show(f"Verified on {counted(comparison.samples, f'{kind} sample')}, in {comparison.runtimes[1]}:", "green")
+    worst = max(comparison.outputs, key=tolerance.usage)
+    for output in comparison.outputs:
+        if scores := output.scores:
+            kept = f"keeps {scores.top1:.1%} of {counted(scores.answers, 'answer')}"
+            show(f"  {output.name} {kept}, with a KL divergence of {scores.kl:.3g} and an error of {scores.error:.3g}")
+        elif output is worst and output.relative_error is not None:
+            show(f"  {output.name} has a relative error of {output.relative_error:.3g}")
+    show(f"  That is {comparison.usage:.0%} of the budget: an error of {tolerance.max_error:.3g}, {tolerance.reason}.")
+    if not report.calibration_samples:
+        show("Real inputs, with --calibration, give a surer verdict and a better result.", "dim")
 
 
 def _show_report(report: "Report") -> None:
+    from fastonnx.checker import counted
+
     share = report.bytes_after / max(report.bytes_before, 1)
     after = ("about " if report.dry_run else "") + format_size(report.bytes_after)
-    tensors = f"{len(report.tensors):,} tensor{'s' * (len(report.tensors) != 1)}"
+    tensors = counted(len(report.tensors), "tensor")
     show(
         f"{format_size(report.bytes_before)} -> {after} ({share:.0%}), {tensors} to {report.to}",
         "bold",

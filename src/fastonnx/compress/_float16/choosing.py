@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from fastonnx._element_types import FLOAT
 from fastonnx.analysis import EXCLUDED, Exactness, Exclusion, is_thin, label
+from fastonnx.compress._conversion import OVER_BUDGET
 from fastonnx.compress._float16.operators import (
     PRODUCTS,
     can_be_float16,
@@ -23,6 +25,7 @@ from fastonnx.graph import Flow, Model, Node, Value, sorted_nodes
 
 _UNLISTED = "the operator is not known to be safe in float16"
 _RANGE = "its values may be too large or too small for float16"
+_MEASURED = "its values overflow or vanish in float16 on the samples"
 _DIGITS = "its values may need more digits than float16 has"
 _NO_GAIN = "it is not between float16 products, so nothing would be gained"
 
@@ -34,16 +37,27 @@ _LARGEST_GAIN = 8.0  # Larger weights before a Sin or a Floor are frequencies, a
 _RESOLUTION = 2.0**-11
 
 
+class Limits(NamedTuple):
+    """What running the model has shown."""
+
+    out_of_range: set[Value]
+    over_budget: set[Value]
+    """Weights."""
+
+
 class Choice:
     """Weights are rounded first. Then their products are converted, and then the stable nodes between those."""
 
-    def __init__(self, model: Model, constants: Constants, exclusion: Exclusion, convert_io: bool) -> None:
+    def __init__(
+        self, model: Model, constants: Constants, exclusion: Exclusion, convert_io: bool, limits: Limits
+    ) -> None:
+        self._limits = limits
         self._constants, self._exclusion, self._flow = constants, exclusion, (flow := Flow(model))
         self._nodes = [node for graph in model.graphs() for node in sorted_nodes(graph)]
         exactness = Exactness(model, flow)
         self._exact, self._wide = exactness.values, wide_values(model, flow, constants)
         self._pinned = exclusion.tensors | self._exact | self._stored_behind(exclusion.nodes | exactness.nodes)
-        self._pinned |= flow.upstream(model.graph.outputs, copies)
+        self._pinned |= flow.upstream(model.graph.outputs, copies) | limits.over_budget
         self._reasons: dict[Node, str] = {}
         ends = (*model.graph.inputs, *model.graph.outputs) if convert_io else ()
         self.interface = {
@@ -128,11 +142,15 @@ class Choice:
             return None
         sources = {slot: self._constants.source(value) for slot, value in floats.items()}
         variables = [floats[slot] for slot, source in sources.items() if source is None]
+        if not self._limits.out_of_range.isdisjoint((*variables, *node.outputs)):
+            return _MEASURED
         if not self._wide.isdisjoint((*variables, *node.outputs)):
             return _RANGE
         for slot, source in sources.items():
             if source in self._exclusion.tensors:
                 return EXCLUDED
+            if source in self._limits.over_budget:
+                return OVER_BUDGET
             if source is not None and not self._constants.is_modest(node, slot, source):
                 return _DIGITS
         if node.op not in PRODUCTS:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import ml_dtypes
 
 from fastonnx._element_types import ELEMENT_TYPES, INT4, INT8, ElementType
 from fastonnx.analysis import PlannedWeight, label, quantization_plan
+from fastonnx.compress._conversion import OVER_BUDGET, Level, Levels, weight_numbers
 from fastonnx.compress._report import QUANTIZED_ALREADY, CompressError, KeptNodes, group_by_reason
 from fastonnx.compress._tables import LARGEST_EMBEDDED, NO_EMBEDDING, is_embedding
 from fastonnx.compress._weights.layout import Layout, is_look_up, lay_out, types_on_the_way
@@ -19,20 +21,35 @@ _INT8_RESOLUTION = 1 / 256
 _SMALL_TABLE_SHARE = 0.05
 
 
+class Request(NamedTuple):
+    element: ElementType
+    block_size: int | None
+    exclude: Sequence[str]
+
+
 class Choice:
     """Raises `CompressError` if no weight qualifies."""
 
-    def __init__(self, model: Model, element: ElementType, block_size: int | None, exclude: Sequence[str]) -> None:
-        self._plan = plan = quantization_plan(model, exclude=exclude)
+    def __init__(self, model: Model, request: Request, levels: Levels) -> None:
+        self._plan = plan = quantization_plan(model, exclude=request.exclude)
+        self._request, self._numbers = request, weight_numbers(model)
         tables = (planned.weight for planned in plan.weights if _is_table(planned))
         self._spared = {table: NO_EMBEDDING for table in tables if not is_embedding(table, _INT8_RESOLUTION)}
         total = sum(planned.weight.elements for planned in plan.weights)
         self.layouts: list[Layout] = []
         for planned in plan.weights:
-            if planned.weight not in self._spared:
+            level = levels.get(self.number(planned), Level.ASKED)
+            if level is Level.KEPT:
+                self._spared[planned.weight] = OVER_BUDGET
+            elif planned.weight not in self._spared:
                 is_small = any(map(is_look_up, planned.uses)) and planned.weight.elements < _SMALL_TABLE_SHARE * total
-                self.layouts.append(lay_out(planned, INT8 if is_small and element is INT4 else element, block_size))
+                element = INT8 if level is Level.INT8 or (is_small and request.element is INT4) else request.element
+                self.layouts.append(lay_out(planned, element, request.block_size))
         self._require_some()
+
+    def number(self, planned: PlannedWeight) -> int:
+        assert planned.weight.value is not None
+        return self._numbers[planned.weight.value]
 
     def keep_extreme_weights(self) -> None:
         """Once the jobs have run, the largest value of each weight is known."""

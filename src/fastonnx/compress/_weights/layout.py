@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fastonnx._element_types import BFLOAT16, FLOAT, FLOAT8E4M3FN, FLOAT16, INT4, INT8, ElementType
 from fastonnx.analysis import PlannedWeight, WeightUse
-from fastonnx.compress._conversion import some
+from fastonnx.compress._conversion import Level, some
 from fastonnx.compress._rounding import BLOCK_ELEMENTS, QuantizeJob, Scheme
 from fastonnx.graph import Reference, Value, Weight
 
@@ -33,6 +33,14 @@ class Layout(NamedTuple):
     def value(self) -> Value:
         assert self.planned.weight.value is not None
         return self.planned.weight.value
+
+    @property
+    def costs(self) -> dict[Level, float]:
+        weight = self.planned.weight
+        costs = {Level.ASKED: float(sum(section.nbytes for section in self.job.sections)), Level.KEPT: weight.nbytes}
+        if self.job.scheme.element is not INT8:
+            costs[Level.INT8] = max(weight.elements, costs[Level.ASKED])
+        return costs
 
     @property
     def opset(self) -> int:
