@@ -25,7 +25,6 @@ class Job:
     title: str
     prepare: Prepare
     peers: tuple[str, ...]
-    target: str
     needs: tuple[Callable[[], Any], ...]
 
 
@@ -33,9 +32,8 @@ class Job:
 class Measurement:
     seconds: float
     cpu_seconds: float
-    # How far resident memory rose while the job ran, and the most that the process held.
+    # How far resident memory rose while the job ran.
     extra_mib: float
-    peak_mib: float
     notes: dict[str, Any] = field(default_factory=dict)
 
 
@@ -43,12 +41,12 @@ JOBS: dict[str, Job] = {}
 
 
 def job(
-    title: str, *, target: str = "", peers: tuple[str, ...] = ("onnx",), needs: tuple[Callable[[], Any], ...] = ()
+    title: str, *, peers: tuple[str, ...] = ("onnx",), needs: tuple[Callable[[], Any], ...] = ()
 ) -> Callable[[Prepare], Prepare]:
     """Register a job. `needs` make its input files, beforehand and in another process."""
 
     def register(prepare: Prepare) -> Prepare:
-        JOBS[title] = Job(title, prepare, peers, target, needs)
+        JOBS[title] = Job(title, prepare, peers, needs)
         return prepare
 
     return register
@@ -79,8 +77,7 @@ def measure_here(title: str, name: str) -> Measurement:
     start, cpu_start = time.perf_counter(), _cpu_seconds()
     result = timed()
     seconds, cpu_seconds = time.perf_counter() - start, _cpu_seconds() - cpu_start
-    peak = _status_mib("VmHWM")
-    return Measurement(seconds, cpu_seconds, peak - before, peak, result if isinstance(result, dict) else {})
+    return Measurement(seconds, cpu_seconds, _status_mib("VmHWM") - before, result if isinstance(result, dict) else {})
 
 
 def _measure_apart(suite: str, title: str, name: str) -> Measurement | None:
@@ -98,8 +95,12 @@ def _duration(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
 
 
+def _ratio(ratio: float) -> str:
+    return f"{ratio:,.{2 if ratio < 1 else 1 if ratio < 10 else 0}f}x"
+
+
 def _cell(runs: list[Measurement], seconds: float) -> str:
-    memory = f"+{max(run.extra_mib for run in runs):,.0f} MiB (peak {max(run.peak_mib for run in runs):,.0f})"
+    memory = f"+{max(run.extra_mib for run in runs):,.0f} MiB"
     return ", ".join([_duration(seconds), memory, *(f"{key} {value}" for key, value in runs[0].notes.items())])
 
 
@@ -119,5 +120,5 @@ def report_row(suite: str, job: Job, repeats: int, cpu: bool) -> str:
     }
     peers = "; ".join(f"{name}: {_cell(runs[name], times[name]) if name in times else 'fails'}" for name in job.peers)
     fastest = min((times[name] for name in job.peers if name in times), default=None)
-    ratio = "" if fastest is None else f"{fastest / times['fastonnx']:,.1f}x"
-    return f"| {job.title} | {_cell(runs['fastonnx'], times['fastonnx'])} | {peers} | {ratio} | {job.target} |"
+    ratio = "" if fastest is None else _ratio(fastest / times["fastonnx"])
+    return f"| {job.title} | {_cell(runs['fastonnx'], times['fastonnx'])} | {peers} | {ratio} |"

@@ -24,7 +24,7 @@ def inspect_process(path: Path, *options: str) -> dict[str, Any]:
     return {"process peak MiB": round(usage.ru_maxrss / 1024)}
 
 
-@job("inspect, whole process, against onnx.load: 1 GiB", target="1x, under 150 MiB", needs=(models.weights_file,))
+@job("inspect, whole process, against onnx.load: 1 GiB", needs=(models.weights_file,))
 def inspect_weights_file(name: str) -> Callable[[], Any]:
     path = models.weights_file()
     return partial(inspect_process, path) if name == "fastonnx" else partial(library(name).load, path)
@@ -32,7 +32,6 @@ def inspect_weights_file(name: str) -> Callable[[], Any]:
 
 @job(
     "inspect --weights, whole process, against onnx and numpy: 1 GiB",
-    target="under 256 MiB",
     needs=(models.weights_file,),
 )
 def weight_statistics(name: str) -> Callable[[], Any]:
@@ -57,6 +56,5 @@ def analyse(function: str, nodes: int, name: str) -> Callable[[], Any]:
 
 for function in ("profile", "fusion_regions", "quantization_plan", "html_report"):
     for size in (10_000, 100_000):
-        target = "in step with the graph" if size == 100_000 else ""
         needs = (partial(models.graph_file, size),)
-        job(f"{function}: {size:,} nodes", target=target, peers=(), needs=needs)(partial(analyse, function, size))
+        job(f"{function}: {size:,} nodes", peers=(), needs=needs)(partial(analyse, function, size))

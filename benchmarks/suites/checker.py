@@ -10,6 +10,8 @@ from typing import Any
 import models
 from harness import job, library
 
+NODES = 100_000
+
 
 def on_message(make: Callable[[], Path], name: str, **options: bool) -> Callable[[], Any]:
     # Reaching `checker` is part of the job, since fastonnx imports it on first use.
@@ -62,21 +64,20 @@ def diagnose(nodes: int, misspelt: bool, name: str) -> Callable[[], Any]:
 
 
 external_file = partial(models.weights_file, external=True)
-for title, prepare, make, target in [
-    ("check_model: 100,000 nodes", on_message, models.graph_file, "2x"),
-    ("check_model: 1,000,000 nodes", on_message, partial(models.graph_file, 1_000_000), ""),
-    ("check_model: 100,000 different constants", on_message, constants_file, ""),
-    ("check_model: 10,000 subgraphs of one node", on_message, branches_file, ""),
-    ("check_model, full: 100,000 nodes", partial(on_message, full_check=True), models.graph_file, ""),
-    ("check_model: 1 GiB", on_message, models.weights_file, "100x, under 16 MiB"),
-    ("check_model, full: 1 GiB", partial(on_message, full_check=True), models.weights_file, ""),
-    ("check_model by path: 1 GiB", on_path, models.weights_file, "100x, under 16 MiB"),
-    ("check_model by path, with the checker's import: 1 GiB", partial(on_path, imported=()), models.weights_file, ""),
-    ("check_model by path: 1 GiB of external data", on_path, external_file, ""),
+for title, prepare, make in [
+    ("check_model: 100,000 nodes", on_message, models.graph_file),
+    ("check_model: 1,000,000 nodes", on_message, partial(models.graph_file, 1_000_000)),
+    ("check_model: 100,000 different constants", on_message, constants_file),
+    ("check_model: 10,000 subgraphs of one node", on_message, branches_file),
+    ("check_model, full: 100,000 nodes", partial(on_message, full_check=True), models.graph_file),
+    ("check_model: 1 GiB", on_message, models.weights_file),
+    ("check_model, full: 1 GiB", partial(on_message, full_check=True), models.weights_file),
+    ("check_model by path: 1 GiB", on_path, models.weights_file),
+    ("check_model by path, with the checker's import: 1 GiB", partial(on_path, imported=()), models.weights_file),
+    ("check_model by path: 1 GiB of external data", on_path, external_file),
 ]:
-    job(title, target=target, needs=(make,))(partial(prepare, make))
+    job(title, needs=(make,))(partial(prepare, make))
 
 job("diagnose: 100,000 sound nodes", peers=(), needs=(models.graph_file,))(partial(diagnose, 100_000, False))
-for size in (10_000, 100_000):
-    needs = (partial(models.graph_file, size),)
-    job(f"diagnose: {size:,} misspelt inputs", peers=(), needs=needs)(partial(diagnose, size, True))
+needs = (partial(models.graph_file, NODES),)
+job(f"diagnose: {NODES:,} misspelt inputs", peers=(), needs=needs)(partial(diagnose, NODES, True))

@@ -54,16 +54,13 @@ def compare_samples(count: int, name: str) -> Callable[[], Any]:
     return script
 
 
-job("run, the command: 1 GiB", target="under 256 MiB", peers=("onnxruntime",), needs=(models.weights_file,))(
-    partial(run_once, [])
-)
-job("run --profile --values '*': 1 GiB", target="under 256 MiB", peers=(), needs=(models.weights_file,))(
+job("run, the command: 1 GiB", peers=("onnxruntime",), needs=(models.weights_file,))(partial(run_once, []))
+job("run --profile --values '*': 1 GiB", peers=(), needs=(models.weights_file,))(
     partial(run_once, ["--profile", "--values", "*"])
 )
 for samples in (30, 300):
     job(
         f"compare: {samples} batches of 1 MiB",
-        target="the same memory" if samples == 300 else "",
         peers=("onnxruntime",),
         needs=(partial(models.weights_file, 8),),
     )(partial(compare_samples, samples))

@@ -160,13 +160,13 @@ def convert_minilm(to: str, name: str) -> Callable[[], Any]:
     return run
 
 
-for to, target, peers in [
-    ("fp16", "46 MB, 0.9999", (PEER,)),
-    ("int8", "24 MB, 0.999", (PEER, f"{PEER} dynamic")),
-    ("int4", "14.5 MB, 0.978", (PEER,)),
-    ("fp8", "24 MB, 0.995", ()),
+for to, peers in [
+    ("fp16", (PEER,)),
+    ("int8", (PEER, f"{PEER} dynamic")),
+    ("int4", (PEER,)),
+    ("fp8", ()),
 ]:
-    job(f"MiniLM to {to}", target=target, peers=peers, needs=(minilm_file,))(partial(convert_minilm, to))
+    job(f"MiniLM to {to}", peers=peers, needs=(minilm_file,))(partial(convert_minilm, to))
 
 for title, source, has_peer in [
     ("1 GiB", models.weights_file, True),
@@ -175,5 +175,4 @@ for title, source, has_peer in [
 ]:
     for to in ("fp16", "int8", "int4", "fp8"):
         peers = (PEER,) if has_peer and to != "fp8" else ()
-        target = "2x, under 256 MiB" if has_peer and to in ("fp16", "int8") else "under 256 MiB"
-        job(f"{title} to {to}", target=target, peers=peers, needs=(source,))(partial(convert, source, to))
+        job(f"{title} to {to}", peers=peers, needs=(source,))(partial(convert, source, to))

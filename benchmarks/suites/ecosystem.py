@@ -58,10 +58,10 @@ if importlib.util.find_spec("torch"):
     TITLES["torch_dynamo"] = "torch.onnx.export, dynamo, a two-layer encoder"
 
 for tool, title in TITLES.items():
-    job(title, target="1x", needs=(minilm,))(partial(prepare, tool, minilm))
+    job(title, needs=(minilm,))(partial(prepare, tool, minilm))
 
 # With no weights to copy, what remains is the cost of inferring each node in a model of its own.
 if importlib.util.find_spec("transformers"):
     tiny = partial(bare_file, "Llama-script")
     title = "onnxruntime symbolic_shape_infer, a Llama of 0.2 MB"
-    job(title, target="1x", needs=(tiny,))(partial(prepare, "symbolic_shapes", tiny))
+    job(title, needs=(tiny,))(partial(prepare, "symbolic_shapes", tiny))

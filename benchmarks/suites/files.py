@@ -68,19 +68,19 @@ def convert(source: Callable[[], Path], name: str, external: bool) -> Callable[[
     return run
 
 
-def add(title: str, target: str, prepare: Callable[..., Any], source: Callable[[], Path], **options: Any) -> None:
-    job(title, target=target, needs=(source,))(partial(prepare, source, **options))
+def add(title: str, prepare: Callable[..., Any], source: Callable[[], Path], **options: Any) -> None:
+    job(title, needs=(source,))(partial(prepare, source, **options))
 
 
-add("load 1 GiB", "3x, in 1.1 times its size", load, inline_file)
-add("load 1 GiB of external data", "", load, external_file)
-add("load 1 GiB with mmap=True", "100x, under 16 MiB", load, inline_file, mmap=True)
-add("load 1 GiB of external data with mmap=True", "", load, external_file, mmap=True)
-add("load 1 GiB, edit one node, save", "3x, in 1.1 times its size", edit, inline_file)
-add("the same, replacing a file (only fastonnx waits for the disk)", "", edit, inline_file, replace=True)
-add("the same, with external data", "", edit, external_file, save_as_external_data=True)
-add("convert 1 GiB to external data", "peak under 256 MiB", convert, inline_file, external=True)
-add("convert 1 GiB to inline", "peak under 256 MiB", convert, external_file, external=False)
-add("load 100,000 nodes", "", load, models.graph_file)
-add("load 20,000 small external tensors", "", load, many_tensors_file)
-add("load, edit and save them", "", edit, many_tensors_file, save_as_external_data=True, size_threshold=0)
+add("load 1 GiB", load, inline_file)
+add("load 1 GiB of external data", load, external_file)
+add("load 1 GiB with mmap=True", load, inline_file, mmap=True)
+add("load 1 GiB of external data with mmap=True", load, external_file, mmap=True)
+add("load 1 GiB, edit one node, save", edit, inline_file)
+add("the same, replacing a file (only fastonnx waits for the disk)", edit, inline_file, replace=True)
+add("the same, with external data", edit, external_file, save_as_external_data=True)
+add("convert 1 GiB to external data", convert, inline_file, external=True)
+add("convert 1 GiB to inline", convert, external_file, external=False)
+add("load 100,000 nodes", load, models.graph_file)
+add("load 20,000 small external tensors", load, many_tensors_file)
+add("load, edit and save them", edit, many_tensors_file, save_as_external_data=True, size_threshold=0)

@@ -11,6 +11,7 @@ from typing import Any
 import models
 from harness import job, library
 
+NODES = 100_000
 LAYER = """layer (float[batch,8] x) => (float[batch,8] y) {
     normal = LayerNormalization<epsilon = 1e-5>(x, scale)
     up = MatMul(normal, weight)
@@ -86,9 +87,8 @@ def rewrite(nodes: int, name: str) -> Callable[[], Any]:
     return lambda: {"nodes left": len(rewriter.rewrite(model, [rule]).graph.node)}
 
 
-for size in (10_000, 100_000):
-    needs = (partial(models.graph_file, size), partial(gelu_file, size))
-    for title, edited in (("open and write back", False), ("open, rename an input, write back", True)):
-        job(f"{title}: {size:,} nodes", target="5x", peers=("onnx_ir",), needs=needs)(partial(round_trip, size, edited))
-    title = f"rewrite {size // 10:,} matches: {size:,} nodes"
-    job(title, target="10x", peers=("onnxscript",), needs=needs)(partial(rewrite, size))
+needs = (partial(models.graph_file, NODES), partial(gelu_file, NODES))
+for title, edited in (("open and write back", False), ("open, rename an input, write back", True)):
+    job(f"{title}: {NODES:,} nodes", peers=("onnx_ir",), needs=needs)(partial(round_trip, NODES, edited))
+title = f"rewrite {NODES // 10:,} matches: {NODES:,} nodes"
+job(title, peers=("onnxscript",), needs=needs)(partial(rewrite, NODES))

@@ -65,20 +65,19 @@ def build(nodes: int, name: str) -> Callable[[], Any]:
     return lambda: models.build_graph(onnx, nodes).SerializeToString()
 
 
-@job("import, beyond numpy's", target="10x")
+@job("import, beyond numpy's")
 def import_library(name: str) -> Callable[[], Any]:
     import numpy  # noqa: F401
 
     return lambda: library(name, "helper", "numpy_helper").load
 
 
-for size in (100_000, 1_000_000):
-    for title, prepare, target in [
-        ("parse", lambda nodes, name: parser(name, nodes), "2x"),
-        ("parse and walk", parse_and_walk, "2x"),
-        ("walk again", walk_again, "4x"),
-        ("parse, rename every node, serialise", rename, "1x"),
-        ("build and serialise", build, "3x"),
-    ]:
-        needs = (partial(models.graph_file, size),)
-        job(f"{title}: {size:,} nodes", target=target if size == 100_000 else "", needs=needs)(partial(prepare, size))
+for title, prepare, size in [
+    ("parse", lambda nodes, name: parser(name, nodes), 100_000),
+    ("parse and walk", parse_and_walk, 100_000),
+    ("parse and walk", parse_and_walk, 1_000_000),
+    ("walk again", walk_again, 100_000),
+    ("parse, rename every node, serialise", rename, 100_000),
+    ("build and serialise", build, 100_000),
+]:
+    job(f"{title}: {size:,} nodes", needs=(partial(models.graph_file, size),))(partial(prepare, size))

@@ -79,21 +79,20 @@ def irregular_file(nodes: int = 100_000) -> Path:
     return models.cached(f"irregular-{nodes}.onnx", write)
 
 
-def add(title: str, file: Callable[[], Path], target: str = "", **options: bool) -> None:
-    job(title, target=target, needs=(file,))(partial(infer, file, **options))
+def add(title: str, file: Callable[[], Path], **options: bool) -> None:
+    job(title, needs=(file,))(partial(infer, file, **options))
 
 
-add("infer 100,000 nodes", models.graph_file, "2x")
+add("infer 100,000 nodes", models.graph_file)
 add("infer 100,000 nodes, strict, with types checked", models.graph_file, check_type=True, strict_mode=True)
 job("infer 100,000 nodes that have their shapes already", needs=(models.graph_file,))(infer_again)
-add("infer 10,000 nodes", partial(models.graph_file, 10_000))
 add("infer 100,000 nodes with no repeated layers", irregular_file)
 job("infer 10,000 different models of one node")(infer_tiny_models)
-add("infer 1 GiB of weights", models.weights_file, "100x, under 16 MiB")
+add("infer 1 GiB of weights", models.weights_file)
 
 for model in real_models.MAKERS:
     bare = partial(real_models.bare_file, model)
-    job(f"formulas for {model}", target="10x", peers=SYMBOLIC_PEERS, needs=(bare,))(partial(infer_symbolically, bare))
+    job(f"formulas for {model}", peers=SYMBOLIC_PEERS, needs=(bare,))(partial(infer_symbolically, bare))
 for model in ("MiniLM", "Llama-script", "ResNet-dynamo"):
     bare = partial(real_models.bare_file, model)
     job(f"{model} a second time", peers=SYMBOLIC_PEERS, needs=(bare,))(partial(infer_symbolically_again, bare))

@@ -10,6 +10,7 @@ from typing import Any
 import models
 from harness import job, library
 
+NODES = 100_000
 MODULES = ("checker", "compose", "inliner", "shape_inference", "utils")
 
 
@@ -111,18 +112,17 @@ def edit(nodes: int, name: str) -> Callable[[], Any]:
     return run
 
 
-for size in (10_000, 100_000):
-    graph, calls = partial(models.graph_file, size), partial(functions_file, size)
-    for title, prepare in [
-        ("extract half", partial(extract, graph, size // 10, 1)),
-        ("extract 100 parts", partial(extract, graph, size // 10, 100)),
-        ("extract_model, file to file", partial(extract_file, graph, size // 10)),
-        ("add_prefix", partial(add_prefix, graph)),
-        ("merge_models with itself", partial(merge, graph)),
-        ("inline", partial(inline, calls)),
-    ]:
-        job(f"{title}: {size:,} nodes", target="1x", needs=(graph, calls))(prepare)
-    job(f"edit three nodes in ten: {size:,} nodes", peers=(), needs=(graph,))(partial(edit, size))
+graph, calls = partial(models.graph_file, NODES), partial(functions_file, NODES)
+for title, prepare in [
+    ("extract half", partial(extract, graph, NODES // 10, 1)),
+    ("extract 100 parts", partial(extract, graph, NODES // 10, 100)),
+    ("extract_model, file to file", partial(extract_file, graph, NODES // 10)),
+    ("add_prefix", partial(add_prefix, graph)),
+    ("merge_models with itself", partial(merge, graph)),
+    ("inline", partial(inline, calls)),
+]:
+    job(f"{title}: {NODES:,} nodes", needs=(graph, calls))(prepare)
+job(f"edit three nodes in ten: {NODES:,} nodes", peers=(), needs=(graph,))(partial(edit, NODES))
 
 weights = partial(models.weights_file, 256)
 for title, prepare in [
@@ -132,4 +132,4 @@ for title, prepare in [
     ("merge_models with itself", partial(merge, weights)),
     ("inline", partial(inline, weights)),
 ]:
-    job(f"{title}: 256 MiB of weights", target="1x", needs=(weights,))(prepare)
+    job(f"{title}: 256 MiB of weights", needs=(weights,))(prepare)

@@ -1,4 +1,4 @@
-"""Reading and writing the text forms, and how that grows."""
+"""Reading and writing the text forms."""
 
 from __future__ import annotations
 
@@ -41,10 +41,8 @@ def to_string(source: Callable[[], Path], name: str) -> Callable[[], Any]:
 
 
 SOURCES = {
-    "10,000 nodes": partial(models.graph_file, 10_000),
     "100,000 nodes": partial(models.graph_file, 100_000),
     "4 MiB of weights": partial(models.weights_file, 4),
-    "40 MiB of weights": partial(models.weights_file, 40),
 }
 
 for size, source in SOURCES.items():

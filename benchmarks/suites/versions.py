@@ -92,11 +92,4 @@ for title, make, target in [
 ]:
     job(title, needs=(make,))(partial(convert, make, target))
 
-for title, make, target in [
-    ("convert_version, 11 to 21: 1,000,000 nodes, 40 % rewritten", partial(old_file, 1_000_000), 21),
-    ("convert_version, 21 to 17: 1,000,000 nodes", partial(models.graph_file, 1_000_000), 17),
-]:
-    job(title, peers=(), needs=(make,))(partial(convert, make, target))
-
 job("GraphBuilder: 100,000 nodes, beside helper and infer_shapes")(partial(build, 100_000))
-job("GraphBuilder: 1,000,000 nodes", peers=())(partial(build, 1_000_000))
