@@ -2,35 +2,17 @@
 
 import random
 
-import numpy as np
 import onnx
 import pytest
 
 from fastonnx import defs, shape_inference
 from fastonnx._symbolic import read_type
 from fastonnx.shape_inference._rules._registry import find_rule
+from support.node_variants import damage, erased, single_node_cases, with_constant_inputs
 from support.oracle import node_cases, ours
-from support.rules import declared_shapes, disagreement, name_dims, problems
+from support.rules import disagreement, name_dims, problems
 
 CONTROL_FLOW = {"If", "Loop", "Scan", "SequenceMap"}
-
-
-def erased(case):
-    model = onnx.ModelProto()
-    model.CopyFrom(case.model)
-    del model.graph.value_info[:]
-    for output in model.graph.output:
-        output.ClearField("type")
-    return model
-
-
-def with_constant_inputs(case):
-    model = erased(case)
-    for info, value in zip(list(model.graph.input), case.inputs, strict=True):
-        if info.type.HasField("tensor_type") and value.size <= 1024:
-            model.graph.initializer.append(onnx.numpy_helper.from_array(value, info.name))
-            model.graph.input.remove(info)
-    return model
 
 
 def lost_parts(theirs, mine):
@@ -101,10 +83,6 @@ def test_constant_inputs_agree_with_the_outputs_and_lose_nothing_to_onnx():
     assert failures(check) == {}
 
 
-def single_node_cases():
-    return [case for case in node_cases() if len(case.model.graph.node) == 1]
-
-
 def test_unknown_ranks_and_sizes_never_lead_to_a_false_claim():
     rng, found = random.Random(0), {}
     for case in single_node_cases():
@@ -114,24 +92,6 @@ def test_unknown_ranks_and_sizes_never_lead_to_a_false_claim():
                 info.type.tensor_type.ClearField("shape")
         found[case.name] = problems(model, case.outputs, name_dims(model, keep=lambda: rng.random() < 0.6))
     assert {name: each for name, each in found.items() if each} == {}
-
-
-def damage(model, rng):
-    """Changes one size, rank, constant or attribute."""
-    numbers = (-(2**62), -7, -2, -1, 0, 1, 2, 3, 5, 2**62)
-    lists = [attribute.ints for attribute in model.graph.node[0].attribute if attribute.ints]
-    choices = [*declared_shapes(model), *model.graph.initializer, *model.graph.node[0].attribute]
-    part = rng.choice(choices) if choices else None
-    if isinstance(part, onnx.TensorShapeProto):
-        sizes = [dim.dim_value for dim in part.dim][: rng.randrange(6)] + [rng.randrange(4)] * rng.randrange(2)
-        part.CopyFrom(onnx.helper.make_tensor_type_proto(1, sizes).tensor_type.shape)
-    elif isinstance(part, onnx.TensorProto):
-        values = np.array(rng.choices(numbers, k=rng.randrange(5)))
-        part.CopyFrom(onnx.numpy_helper.from_array(values[0] if len(values) == 1 else values, part.name))
-    elif lists and rng.random() < 0.5:
-        rng.choice(lists)[:] = rng.choices(numbers, k=rng.randrange(5))
-    elif part is not None:
-        part.i, part.s = rng.choice(numbers), rng.choice([b"", b"\xff", b"a->b,"])
 
 
 @pytest.mark.filterwarnings("error:a bug in fastonnx")

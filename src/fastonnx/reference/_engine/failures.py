@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from math import prod
 from typing import Any
 
 from fastonnx._graph import listed, printable, quote
 from fastonnx._proto import TensorProto
-from fastonnx._symbolic import UNTYPED, Contradiction, Type, constant_type
+from fastonnx._symbolic import UNTYPED, Contradiction, Tensor, Type, constant_type
 from fastonnx.graph import Node, Value, as_stored
 from fastonnx.reference._errors import EvaluationError, RuntimeImplementationError
 from fastonnx.reference._kernels._value_types import type_of
+
+_NO_MEMORY_HOLDS = 2**56  # Elements.
 
 
 def explained(error: Exception, node: Node, inputs: Sequence[Any]) -> Exception:
@@ -43,5 +46,15 @@ def _contradiction(node: Node, known: Mapping[Value, Type | None]) -> Contradict
     from fastonnx.shape_inference import NodeInferencer
 
     types: Any = {as_stored(value.name): known.get(value, UNTYPED) for value in node.reads}
-    faults = NodeInferencer({}).shapes(node.to_proto(), types, node.graph.opsets).faults
-    return next((Contradiction(fault.code, fault.cause) for fault in faults if len(fault.path) == 1), None)
+    shapes = NodeInferencer({}).shapes(node.to_proto(), types, node.graph.opsets)
+    for fault in shapes.faults:
+        if len(fault.path) == 1:
+            return Contradiction(fault.code, fault.cause)
+    for value in filter(None, node.outputs):  # numpy has several ways to refuse a size that it cannot index.
+        made = shapes.own_types.get(as_stored(value.name))  # type: ignore[arg-type]
+        if (
+            isinstance(made, Tensor)
+            and prod([dim for dim in made.dims or () if type(dim) is int and dim]) > _NO_MEMORY_HOLDS
+        ):
+            return Contradiction("size-range", f"there is not enough memory for its output, which is {made}")
+    return None
