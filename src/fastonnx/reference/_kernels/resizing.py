@@ -93,8 +93,8 @@ def _lengths_and_scales(
     old: Sequence[int], scales: Array | None, sizes: Array | None, policy: str
 ) -> tuple[list[int], list[float]]:
     expect_choice("keep_aspect_ratio_policy", policy, ("stretch", "not_larger", "not_smaller"))
-    factors: list[float] = [] if scales is None else scales.tolist()
-    lengths: list[int] = [] if sizes is None else sizes.tolist()
+    factors: list[float] = [] if scales is None else scales.ravel().tolist()
+    lengths: list[int] = [] if sizes is None else sizes.ravel().tolist()
     if len(factors or lengths) != len(old) or (factors and lengths):
         raise Contradiction("resize-inputs", f"it needs either scales or sizes, for each of {len(old)} axes")
     if factors:

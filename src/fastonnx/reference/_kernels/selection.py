@@ -122,7 +122,7 @@ def non_zero(x: Array) -> Array:
 
 @kernel("Compress")
 def compress(x: Array, condition: Array, *, axis: int | None = None) -> Array:
-    return x.compress(condition[: x.size if axis is None else x.shape[axis]], axis)
+    return x.compress(condition.ravel()[: x.size if axis is None else x.shape[axis]], axis)
 
 
 @kernel("Unique")
