@@ -66,6 +66,8 @@ def tf_idf_vectorizer(
     expect_choice("mode", mode, ("TF", "IDF", "TFIDF"))
     expect_at_least(0, max_skip_count=max_skip_count, **{"the least of ngram_indexes": min(ngram_indexes, default=0)})
     pool = pool_strings or pool_int64s
+    if not all(0 <= start <= len(pool) for start in ngram_counts):
+        raise Contradiction("attribute-value", f"ngram_counts must be positions in the pool, which has {len(pool)}")
     sections = enumerate(pairwise([*ngram_counts, len(pool)]), 1)
     grams = [tuple(pool[at : at + size]) for size, (start, stop) in sections for at in range(start, stop, size)]
     if len(grams) != len(ngram_indexes) or len(weights) not in (0, len(grams)):
