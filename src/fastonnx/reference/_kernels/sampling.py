@@ -9,6 +9,7 @@ import numpy as np
 
 from fastonnx._symbolic import Contradiction, expect_choice
 from fastonnx.reference._kernels._indexing import zero_of
+from fastonnx.reference._kernels._operands import single
 from fastonnx.reference._kernels._registry import Array, kernel
 from fastonnx.reference._kernels._widening import widened
 
@@ -191,6 +192,7 @@ def non_max_suppression(
     first, second = boxes[..., :2], boxes[..., 2:]
     first, second = (first - second / 2, first + second / 2) if center_point_box else (first, second)
     low, high = np.minimum(first, second), np.maximum(first, second)
+    most, iou_threshold, score_threshold = [single(x, "a limit") for x in (most, iou_threshold, score_threshold)]
     limits = 0 if most is None else most.item(), 0 if iou_threshold is None else iou_threshold.item()
     selected = []
     for image, label in np.ndindex(scores.shape[:2]):

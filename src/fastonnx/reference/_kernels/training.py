@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from fastonnx._symbolic import expect_choice
+from fastonnx._symbolic import Contradiction, expect_choice
 from fastonnx.reference._kernels import _registry
-from fastonnx.reference._kernels._operands import single
+from fastonnx.reference._kernels._operands import expect_within, single
 from fastonnx.reference._kernels._registry import Array
 
 kernel = partial(_registry.kernel, domain="ai.onnx.preview.training")
@@ -18,6 +18,11 @@ kernel = partial(_registry.kernel, domain="ai.onnx.preview.training")
 def _updated(tensors: Sequence[Array], groups: int, update: Callable[..., tuple[Array, ...]]) -> tuple[Array, ...]:
     """The inputs come in equal groups: parameters, gradients, then states. All but the gradients come out again."""
     count = len(tensors) // groups
+    for at in range(count):
+        x, gradient, *states = tensors[at::count]
+        expect_within(x.shape, "a gradient", gradient)
+        if any(state.shape != x.shape for state in states):
+            raise Contradiction("input-length", f"the state of parameter {at} must have its shape, {list(x.shape)}")
     results = [[np.asarray(new, tensors[at].dtype) for new in update(*tensors[at::count])] for at in range(count)]
     return tuple(new for group in zip(*results, strict=True) for new in group)
 
