@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any
 
 from fastonnx._graph import NODE_VALUES, defined_names, describe_node, initializer_names, input_names, quote
 from fastonnx._limits import MAX_NESTING
@@ -13,10 +12,10 @@ from fastonnx.checker._attributes import kind_name, value_fields, value_problems
 from fastonnx.checker._operators import operator_problems
 from fastonnx.checker._problems import MessagePath, Problem, error, repeats
 from fastonnx.checker._run import Run
-from fastonnx.checker._scan import scan_initializers, scan_nodes
+from fastonnx.checker._scan import NodeScan
 from fastonnx.checker._spelling import Speller, did_you_mean
 from fastonnx.checker._tensors import check_tensor_at
-from fastonnx.checker._types import check_declarations, check_value_infos
+from fastonnx.checker._types import check_declarations
 
 # A subgraph is three messages below its parent: node, attribute, graph.
 _DEEPEST_SUBGRAPH = (MAX_NESTING - 1) // 3
@@ -46,7 +45,7 @@ class Walk:
         """Each value in reach, and the scope that defines it. Those of the innermost scope come last."""
         self.scopes: list[BodyCheck] = []
 
-    def _sound_nodes(self) -> set[tuple[Any, ...]]:
+    def _sound_nodes(self) -> set[bytes]:
         """The nodes that are sound wherever the opsets are these, and references mean the same."""
         references = "none" if self._in_default else (self.parameters, self._kinds)
         return self.run.sound_nodes.setdefault((tuple(self.opsets.items()), references), set())
@@ -160,12 +159,12 @@ class BodyCheck:
             run.report(place, error("required-field-empty", "the graph has no name"))
         inputs = check_declarations(run, place, "input", complete=is_main)
         outputs = check_declarations(run, place, "output", complete=is_main)
-        check_value_infos(run, place)
+        check_declarations(run, place, "value_info")
         if inputs:
             self._define_inputs(inputs)
         if field_length(place.message, "initializer") or field_length(place.message, "sparse_initializer"):
             self._define_initializers(set(inputs))
-        scan_nodes(place.message, self._walk.visible, self._walk.sound, self)
+        self._scan_nodes()
         for position, name in enumerate(outputs):
             if name and self._walk.visible.get(name) is not self:
                 self._unproduced_output(place.child("output", position), name, "it")
@@ -173,14 +172,21 @@ class BodyCheck:
 
     def check_function(self) -> None:
         run, place = self._run, self._place
-        check_value_infos(run, place)
+        check_declarations(run, place, "value_info")
         self._define_inputs(list(place.message.input))
-        scan_nodes(place.message, self._walk.visible, self._walk.sound, self)
+        self._scan_nodes()
         # The body of a standard operator lists its optional outputs even where it leaves them out.
         for name in place.message.output if run.whole_model else ():
             if name and name not in self._walk.visible:
                 self._unproduced_output(place, name, f"the output {quote(name)}")
         self._advise(is_main=False)
+
+    def _scan_nodes(self) -> None:
+        run, walk = self._run, self._walk
+        # Advice is given on sound subgraphs too, and the first IR versions ask more of their initializers.
+        passes_plain = not run.collect and run.ir_version >= _IR_VERSION_WITH_CONSTANTS
+        levels = _DEEPEST_SUBGRAPH + 1 - len(walk.scopes) if passes_plain else 0
+        NodeScan(run.forms, walk.sound, walk.visible).run(self._place.message, self, levels)
 
     def _advise(self, is_main: bool) -> None:
         if self._run.collect:
@@ -207,7 +213,7 @@ class BodyCheck:
     def _define_initializers(self, inputs: set[str]) -> None:
         run, place = self._run, self._place
         graph = place.message
-        names = scan_initializers(graph, run.sound_tensors, self._inspect_initializer)
+        names = run.forms.scan(graph, "initializer", run.forms.tensors, self._inspect_initializer) or []
         dense = len(names)
         for position, sparse in enumerate(graph.sparse_initializer):
             check_sparse(run, place.child("sparse_initializer", position))

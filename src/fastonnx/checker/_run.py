@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from fastonnx._graph import FunctionTable
 from fastonnx._proto import IR_VERSION, Blob
 from fastonnx.checker._problems import MessagePath, Problem
+from fastonnx.checker._scan import SoundForms
 from fastonnx.checker._spelling import Speller
 
 if TYPE_CHECKING:
@@ -50,11 +51,8 @@ class Run:
         self.files: DataFiles | None = None
         self.digests: dict[str | Blob, str] = {}
         """The SHA-1 of each data file that a `checksum` has been held against."""
-        self.sound_element_types: set[int] = set()
-        self.sound_types: set[bytes] = set()
-        self.complete_types: set[bytes] = set()
-        self.sound_tensors: set[tuple[Any, ...]] = set()
-        self.sound_nodes: dict[Any, set[tuple[Any, ...]]] = {}
+        self.forms = SoundForms()
+        self.sound_nodes: dict[Any, set[bytes]] = {}
         self.spellers: dict[Any, Speller] = {}
         self.unmemoisable = 0
         """Counts what makes a verdict depend on more than a form: data files, 6-bit values, default graphs."""

@@ -1,18 +1,19 @@
 cimport cython
 
+cimport fastonnx._proto._codec as codec
 cimport fastonnx._proto._records as records
 from fastonnx._proto._state cimport Record, mask_t
-from fastonnx._proto._scanning cimport Projection
 cimport fastonnx._wire.buffer as buffers
-from fastonnx._wire cimport primitives
-from fastonnx._wire.layout cimport Field
+cimport fastonnx._wire.layout as kinds
+from fastonnx._wire cimport primitives, reader
+from fastonnx._wire.layout cimport Field, Layout
 from fastonnx._wire.reader cimport Cursor
+from fastonnx._wire.writer cimport WireWriter
 
-cdef Projection _NODE, _ATTRIBUTE, _TENSOR
-cdef Field _INPUT, _OUTPUT, _NODE_ATTRIBUTES, _ATTRIBUTE_TENSOR, _ATTRIBUTE_GRAPH, _SEGMENT
-cdef list _DATA
-cdef tuple _NOT_PLAIN
-cdef mask_t _SIGNATURE, _NESTED
+cdef int _NOTHING, _VALUE, _AMOUNT, _FORM, _SUBGRAPH, _UNIQUE, _END
+cdef dict _KEPT
+cdef Field _INPUT, _OUTPUT, _ATTRIBUTES, _HELD_GRAPH
+cdef Field _GRAPH_NAME, _GRAPH_NODES, _GRAPH_INPUTS, _GRAPH_OUTPUTS, _VALUE_INFOS, _INITIALIZERS, _SPARSE_INITIALIZERS
 
 @cython.final
 cdef class _Elements:
@@ -20,23 +21,51 @@ cdef class _Elements:
     cdef Cursor _cursor
     cdef object _live
 
-    @cython.locals(field=Field)
-    cdef _open(self, Record parent)
+    cdef _Elements _open(self, Record parent, Field field)
     @cython.locals(cursor=Cursor)
     cdef Record take(self)
 
-@cython.locals(nodes=_Elements, node=Record, position=Py_ssize_t)
-cpdef scan_nodes(body, dict visible, set sound, scope)
-@cython.locals(cursor=Cursor, inputs=Py_ssize_t, start=Py_ssize_t, stop=Py_ssize_t)
-cdef tuple _glance(Record node, dict visible)
-@cython.locals(inputs=tuple, outputs=tuple, is_sound=bint)
-cdef bint _study(Record node, Py_ssize_t position, dict visible, set sound, scope) except -1
-@cython.locals(tensors=_Elements, tensor=Record, names=list, row=tuple, form=tuple)
-cpdef list scan_initializers(graph, set sound, inspect)
-cdef _arity(tuple names)
-@cython.locals(forms=list, attributes=list, index=Py_ssize_t, attribute=Record, tensor=Record, filled=mask_t)
-cdef tuple _attribute_forms(Record node, list subgraphs)
-@cython.locals(filled=mask_t, form=list, field=Field)
-cdef tuple _tensor_form(Record tensor, tuple row)
-@cython.locals(mask=mask_t, field=Field)
-cdef mask_t _filled(Record record) except 0xFFFFFFFF
+@cython.final
+cdef class SoundForms:
+    cdef readonly set tensors, value_infos, named_values, complete_values
+    cdef WireWriter _writer
+    cdef bint _met_subgraph
+
+    @cython.locals(writer=WireWriter)
+    cdef bytes _form(self, Record record)
+    @cython.locals(field=Field, mark=Py_ssize_t)
+    cdef bint _put_record(self, Record record, int depth) except -1
+    @cython.locals(
+        writer=WireWriter, layout=Layout, stop=Py_ssize_t, kept_by_index=bytes, kept=int, length=Py_ssize_t, field=Field
+    )
+    cdef bint _put_span(self, Cursor cursor, mask_t edited, int depth) except -1
+    @cython.locals(writer=WireWriter, kept=int)
+    cdef bint _put_edited(self, Record record, Field field, int depth) except -1
+    cpdef list scan(self, Record body, str field, set sound, inspect)
+    @cython.locals(messages=_Elements, name=Field, names=list, message=Record)
+    cdef list _scan(self, Record body, Field field, set sound, inspect)
+
+@cython.final
+cdef class NodeScan:
+    cdef SoundForms _forms
+    cdef set _sound
+    cdef dict _visible
+
+    @cython.locals(nodes=_Elements, node=Record, position=Py_ssize_t)
+    cpdef run(self, Record body, scope, int levels)
+    @cython.locals(visible=dict, inputs=tuple, outputs=tuple)
+    cdef _study(self, Record node, Py_ssize_t position, scope, int levels)
+    @cython.locals(visible=dict, outputs=list, attributes=_Elements, attribute=Record)
+    cdef bint _is_plain_node(self, Record node, owner, int levels) except -1
+    @cython.locals(size=Py_ssize_t, is_plain=bint)
+    cdef bint _holds_plain_graph(self, Record attribute, int levels) except -1
+    @cython.locals(forms=SoundForms, inputs=list, stored=list, outputs=list, nodes=_Elements, node=Record)
+    cdef bint _is_plain_graph(self, Record graph, int levels) except -1
+
+@cython.locals(elements=_Elements)
+cdef _Elements _elements(Record parent, Field field)
+@cython.locals(outputs=list, cursor=Cursor)
+cdef list _outputs_if_fed(Record node, dict visible)
+@cython.locals(size=Py_ssize_t)
+cdef bint _define_new(list names, dict visible, owner) except -1
+cdef _shrink(dict visible, Py_ssize_t size)

@@ -1,56 +1,193 @@
-"""The loops that visit every node and every initializer. They pass on only what needs a closer look.
+"""The loops that visit every node, initializer and declaration. They pass on only what needs a closer look.
 
-A verdict is reused at two levels: for the same encoded signature, which costs one look-up, and else for the same
-*form*, which is all that the checks look at: names, types, which fields are set, shapes and amounts of data.
+A verdict is reused for every message of the same *form*. That is all that the checks look at, written out as bytes:
+operators, types and shapes, which other fields are set or empty, and how much data there is.
 """
 
 from __future__ import annotations
 
 from typing import Any
 
-from fastonnx._proto import AttributeProto, NodeProto, TensorProto
+from fastonnx._proto import AttributeProto, GraphProto, NodeProto, Projection, TensorProto, TypeProto, ValueInfoProto
+from fastonnx._proto import _codec as codec
 from fastonnx._proto import _records as records
-from fastonnx._proto._scanning import Projection
 from fastonnx._proto._state import Record
 from fastonnx._wire import buffer as buffers
-from fastonnx._wire import primitives
+from fastonnx._wire import layout as kinds
+from fastonnx._wire import primitives, reader
 from fastonnx._wire.layout import Field
+from fastonnx._wire.reader import Cursor
+from fastonnx._wire.writer import WireWriter
 
 DATA_FIELDS = ("raw_data", "float_data", "int32_data", "string_data", "int64_data", "double_data", "uint64_data")
 
+# What a form keeps of a field, besides whether it is set and whether it is empty. A message with a `_UNIQUE` field
+# has no form. What is inside a `_SUBGRAPH` is checked by itself.
+_NOTHING = 0
+_VALUE = 1
+_AMOUNT = 2
+_FORM = 3
+_SUBGRAPH = 4
+_UNIQUE = 5
+_KEPT_BY_NAME: dict[Any, dict[str, int]] = {
+    NodeProto: {"op_type": _VALUE, "domain": _VALUE, "overload": _VALUE, "attribute": _FORM},
+    AttributeProto: {"name": _VALUE, "type": _VALUE, "ref_attr_name": _VALUE, "t": _FORM, "tensors": _FORM}
+    | {"g": _SUBGRAPH, "graphs": _UNIQUE, "sparse_tensor": _UNIQUE, "sparse_tensors": _UNIQUE},
+    TensorProto: {"dims": _VALUE, "data_type": _VALUE, "data_location": _VALUE, "segment": _VALUE}
+    | dict.fromkeys(DATA_FIELDS, _AMOUNT),
+    ValueInfoProto: {"type": _FORM},
+    TypeProto: {field.name: _FORM for field in TypeProto._LAYOUT.oneofs["value"]},
+    TypeProto.Tensor: {"elem_type": _VALUE},
+    TypeProto.SparseTensor: {"elem_type": _VALUE},
+    TypeProto.Sequence: {"elem_type": _FORM},
+    TypeProto.Optional: {"elem_type": _FORM},
+    TypeProto.Map: {"key_type": _VALUE, "value_type": _FORM},
+    TypeProto.Opaque: {},
+}
+_KEPT = {
+    cls._LAYOUT: bytes([kept.get(field.name, _NOTHING) for field in cls._LAYOUT.fields])
+    for cls, kept in _KEPT_BY_NAME.items()
+}
+# In a form, twice a field's index starts the field, this ends a message, and higher numbers start an edited field.
+_END = 64
 
-def _field(cls: Any, name: str) -> Any:
-    return cls._LAYOUT.by_name[name]
+_NODE_VALUES = Projection(NodeProto, "input", "output")
+_INPUT: Field = NodeProto._LAYOUT.by_name["input"]
+_OUTPUT: Field = NodeProto._LAYOUT.by_name["output"]
+_ATTRIBUTES: Field = NodeProto._LAYOUT.by_name["attribute"]
+_HELD_GRAPH: Field = AttributeProto._LAYOUT.by_name["g"]
+_GRAPH_NAME: Field = GraphProto._LAYOUT.by_name["name"]
+_GRAPH_NODES: Field = GraphProto._LAYOUT.by_name["node"]
+_GRAPH_INPUTS: Field = GraphProto._LAYOUT.by_name["input"]
+_GRAPH_OUTPUTS: Field = GraphProto._LAYOUT.by_name["output"]
+_VALUE_INFOS: Field = GraphProto._LAYOUT.by_name["value_info"]
+_INITIALIZERS: Field = GraphProto._LAYOUT.by_name["initializer"]
+_SPARSE_INITIALIZERS: Field = GraphProto._LAYOUT.by_name["sparse_initializer"]
 
 
-_NODE = Projection(NodeProto, "input", "output", "op_type", "domain", "overload")
-_ATTRIBUTE = Projection(AttributeProto, "name", "type", "ref_attr_name")
-_TENSOR = Projection(TensorProto, "name", "dims", "data_type", "data_location")
+class SoundForms:
+    """The forms that one check has found sound, but for those of nodes, which depend on where they stand."""
 
-_INPUT: Field = _field(NodeProto, "input")
-_OUTPUT: Field = _field(NodeProto, "output")
-_SIGNATURE = sum([_field(NodeProto, name).bit for name in ("op_type", "attribute", "domain", "overload")])
-_NOT_PLAIN = None, None
-_NODE_ATTRIBUTES: Field = _field(NodeProto, "attribute")
-_ATTRIBUTE_TENSOR: Field = _field(AttributeProto, "t")
-_ATTRIBUTE_GRAPH: Field = _field(AttributeProto, "g")
-_SEGMENT: Field = _field(TensorProto, "segment")
-_DATA = [_field(TensorProto, name) for name in DATA_FIELDS]
-# The values of an attribute that need a look inside, other than a single tensor or graph.
-_NESTED = sum([_field(AttributeProto, name).bit for name in ("graphs", "tensors", "sparse_tensor", "sparse_tensors")])
+    def __init__(self) -> None:
+        self.tensors: set[bytes] = set()
+        self.value_infos: set[bytes] = set()
+        self.named_values: set[bytes] = set()
+        self.complete_values: set[bytes] = set()
+        self._writer = WireWriter()
+        self._met_subgraph = False
+
+    def _form(self, record: Record) -> bytes | None:
+        """None if it has none, or a long one."""
+        writer = self._writer
+        writer._used = 0
+        self._met_subgraph = False
+        if self._put_record(record, 0) and writer.size() < buffers.LARGE:
+            return primitives.bytes_at(writer._data, 0, writer._used)
+        self._writer = WireWriter()
+        return None
+
+    def _put_record(self, record: Record, depth: int) -> bool:
+        if not self._put_span(records.open_span(record), record._changed, depth):
+            return False
+        if not record._changed:
+            return True
+        for field in record._layout.fields:
+            if record._changed & field.bit and records.has(record, field):
+                mark = self._writer.begin(_END + field.index)
+                if not self._put_edited(record, field, depth):
+                    return False
+                self._writer.end(mark)
+        self._writer.put_varint(_END)
+        return record._form != records.IRREGULAR  # There, an edit may change what another field means.
+
+    def _put_span(self, cursor: Cursor, edited: int, depth: int) -> bool:
+        records.check_depth(depth)
+        writer = self._writer
+        layout = cursor.layout
+        stop = cursor.stop
+        kept_by_index = _KEPT[layout]
+        while cursor.advance():
+            if edited >> cursor.index & 1:
+                continue
+            kept = kept_by_index[cursor.index]
+            length = cursor.position - cursor.start
+            writer.put_varint(2 * cursor.index + (length > 0))
+            if kept == _VALUE:
+                writer.put_varint(cursor.position - cursor.entry)
+                writer.put_span(cursor.buffer, cursor.entry, cursor.position)
+            elif kept == _AMOUNT:
+                field = layout.fields[cursor.index]
+                if records.is_packed_entry(cursor, field):
+                    writer.put_varint(reader.count_packed(cursor, field))
+                else:
+                    writer.put_varint(1 if field.repeated else length)
+            elif kept == _FORM:
+                field = layout.fields[cursor.index]
+                cursor.layout = field.child
+                cursor.stop = cursor.position
+                cursor.position = cursor.start
+                if not self._put_span(cursor, 0, depth + 1):
+                    return False
+                cursor.layout = layout
+                cursor.stop = stop
+            elif kept == _SUBGRAPH:
+                self._met_subgraph = True
+            if kept == _UNIQUE or writer._used >= buffers.LARGE:
+                return False
+        if not edited:
+            writer.put_varint(_END)
+        return True
+
+    def _put_edited(self, record: Record, field: Field, depth: int) -> bool:
+        writer = self._writer
+        kept = _KEPT[record._layout][field.index]
+        if kept == _VALUE:
+            codec.write_field(writer, record, field, depth)
+        elif kept == _AMOUNT:
+            writer.put_varint(records.count(record, field) if field.repeated else len(records.slot(record, field)))
+        elif kept == _SUBGRAPH:
+            self._met_subgraph = True
+        elif kept == _FORM or field.kind == kinds.STRING:
+            value = records.slot(record, field)
+            for item in value if field.repeated else [value]:
+                if kept != _FORM:
+                    writer.put_varint(len(item) > 0)
+                elif not self._put_record(item, depth + 1):
+                    return False
+        return kept != _UNIQUE
+
+    def scan(self, body: Record, field: str, sound: set[bytes], inspect: Any) -> list[str] | None:
+        """The names of the messages in a repeated field. Each of a new form goes to `inspect(position, message)`.
+
+        That says whether it is sound, and so is any other of its form. If it is None, so is the result at a new form.
+        """
+        return self._scan(body, body._layout.by_name[field], sound, inspect)
+
+    def _scan(self, body: Record, field: Field, sound: set[bytes], inspect: Any) -> list[str] | None:
+        names: list[str] = []
+        if not records.present(body) & field.bit:
+            return names
+        messages = _elements(body, field)
+        name = field.child.by_name["name"]
+        while (message := messages.take()) is not None:
+            form = self._form(message)
+            if form not in sound:
+                if inspect is None:
+                    return None
+                if inspect(len(names), message) and form is not None:
+                    sound.add(form)
+            names.append(records.slot(message, name))
+        return names
 
 
 class _Elements:
     """The messages in a repeated field, one by one. Unchanged ones are made afresh, so the model does not grow."""
 
-    def __init__(self, parent: Any, name: str) -> None:
-        self._field: Field = _field(parent, name)
-        self._open(parent)
-
-    def _open(self, parent: Record) -> None:
-        field = self._field
+    def _open(self, parent: Record, field: Field) -> _Elements:
+        self._field = field
         self._cursor = records.open_span(parent)
         self._live: Any = iter(records.slot(parent, field)) if parent._changed & field.bit else None
+        return self
 
     def take(self) -> Any:
         """The next message, or None."""
@@ -63,130 +200,128 @@ class _Elements:
         return None
 
 
-def scan_nodes(body: Any, visible: dict[str, Any], sound: set[tuple[Any, ...]], scope: Any) -> None:
-    """Follow the data flow, and enter each new value in `visible` as the scope's.
-
-    `scope` is told of each `undefined_input` and `redefined_output`. Its `inspect_node(position, node)` says whether
-    the node is sound, and so is any other of its form. The subgraphs of those others go to `inspect_subgraph`.
-    """
-    nodes = _Elements(body, "node")
-    position = 0
-    while (node := nodes.take()) is not None:
-        signature, output = _glance(node, visible)
-        if signature in sound and output not in visible:
-            visible[output] = scope
-        elif _study(node, position, visible, sound, scope) and signature is not None:
-            sound.add(signature)
-        position += 1
+def _elements(parent: Record, field: Field) -> _Elements:
+    elements = _Elements.__new__(_Elements)
+    return elements._open(parent, field)
 
 
-def _glance(node: Record, visible: dict[str, Any]) -> tuple[Any, Any]:
-    """The signature and the output of an unedited node that has one output, and all of whose inputs are defined.
+class NodeScan:
+    """Follows the data flow. `visible` has each value in reach, and `sound` the forms of nodes that are sound here."""
 
-    The signature is the number of inputs, and the encoding of the operator and the attributes.
-    """
+    def __init__(self, forms: SoundForms, sound: set[bytes], visible: dict[str, Any]) -> None:
+        self._forms = forms
+        self._sound = sound
+        self._visible = visible
+
+    def run(self, body: Record, scope: Any, levels: int) -> None:
+        """Enters each new value as the scope's, and tells that of each `undefined_input` and `redefined_output`.
+
+        Its `inspect_node(position, node)` says whether the node is sound, and so is any other of its form. The
+        subgraphs of those others go to `inspect_subgraph`, unless they are plainly sound and at most `levels` deep.
+        """
+        nodes = _elements(body, body._layout.by_name["node"])
+        position = 0
+        while (node := nodes.take()) is not None:
+            if not self._is_plain_node(node, scope, levels):
+                self._study(node, position, scope, levels)
+            position += 1
+
+    def _study(self, node: Record, position: int, scope: Any, levels: int) -> None:
+        visible = self._visible
+        inputs, outputs = _NODE_VALUES(node)
+        for name in inputs:
+            if name not in visible and name:
+                scope.undefined_input(position, name)
+        form = self._forms._form(node)
+        if form not in self._sound:
+            if scope.inspect_node(position, node) and form is not None:
+                self._sound.add(form)
+        elif self._forms._met_subgraph:
+            for index, attribute in enumerate(records.slot(node, _ATTRIBUTES)):
+                if not self._holds_plain_graph(attribute, levels):
+                    scope.inspect_subgraph(position, node, index, attribute)
+        for name in outputs:
+            if name in visible:
+                scope.redefined_output(position, name)
+            elif name:
+                visible[name] = scope
+
+    def _is_plain_node(self, node: Record, owner: Any, levels: int) -> bool:
+        """Whether it has a sound form, reads what is there, and writes what is not. If so, that is now `owner`'s."""
+        visible = self._visible
+        if self._forms._form(node) not in self._sound:
+            return False
+        outputs = _outputs_if_fed(node, visible)
+        if outputs is None:
+            return False
+        if self._forms._met_subgraph:
+            attributes = _elements(node, _ATTRIBUTES)
+            while (attribute := attributes.take()) is not None:
+                if not self._holds_plain_graph(attribute, levels):
+                    return False
+        return _define_new(outputs, visible, owner)
+
+    def _holds_plain_graph(self, attribute: Record, levels: int) -> bool:
+        """Whether it has no graph, or one in which nothing is new, hidden or wrong. It leaves `visible` as it was."""
+        if not records.present(attribute) & _HELD_GRAPH.bit:
+            return True
+        size = len(self._visible)
+        is_plain = levels > 0 and self._is_plain_graph(records.slot(attribute, _HELD_GRAPH), levels - 1)
+        _shrink(self._visible, size)
+        return is_plain
+
+    def _is_plain_graph(self, graph: Record, levels: int) -> bool:
+        forms = self._forms
+        if not records.slot(graph, _GRAPH_NAME) or records.has(graph, _SPARSE_INITIALIZERS):
+            return False
+        inputs = forms._scan(graph, _GRAPH_INPUTS, forms.named_values, None)
+        stored = forms._scan(graph, _INITIALIZERS, forms.tensors, None)
+        outputs = forms._scan(graph, _GRAPH_OUTPUTS, forms.named_values, None)
+        if inputs is None or stored is None or outputs is None or "" in stored:
+            return False
+        if forms._scan(graph, _VALUE_INFOS, forms.value_infos, None) is None:
+            return False
+        if not (_define_new(inputs, self._visible, graph) and _define_new(stored, self._visible, graph)):
+            return False
+        nodes = _elements(graph, _GRAPH_NODES)
+        while (node := nodes.take()) is not None:
+            if not self._is_plain_node(node, graph, levels):
+                return False
+        for name in outputs:  # noqa: SIM110 - a generator would be a closure in C
+            if self._visible.get(name) is not graph:
+                return False
+        return True
+
+
+def _outputs_if_fed(node: Record, visible: dict[str, Any]) -> list[str] | None:
+    """None if an input is not defined."""
     if node._changed:
-        return _NOT_PLAIN
-    cursor = records.open_span(node)
-    output = None
-    inputs = start = stop = 0
-    while cursor.advance():
-        if cursor.index == _INPUT.index:
-            if records.scalar(cursor, _INPUT) not in visible:
-                return _NOT_PLAIN
-            inputs += 1
-        elif cursor.index == _OUTPUT.index:
-            if output is not None:
-                return _NOT_PLAIN
-            output = records.scalar(cursor, _OUTPUT)
-        elif _SIGNATURE >> cursor.index & 1:
-            if not stop:
-                start = cursor.entry
-            stop = cursor.position
-    if not output or stop - start >= buffers.LARGE:
-        return _NOT_PLAIN
-    return (inputs, primitives.bytes_at(cursor.data, start, stop)), output
-
-
-def _study(node: Record, position: int, visible: dict[str, Any], sound: set[tuple[Any, ...]], scope: Any) -> bool:
-    """Take any node. Returns whether it is sound, and so is any other of its signature in any scope."""
-    inputs, outputs, op_type, domain, overload = _NODE._of_record(node)
-    for name in inputs:
-        if name not in visible and name:
-            scope.undefined_input(position, name)
-    subgraphs: list[tuple[int, Any]] = []
-    attributes = _attribute_forms(node, subgraphs)
-    form = (op_type, domain, overload, _arity(inputs), _arity(outputs), attributes)
-    is_sound = form in sound
-    if is_sound:
-        for index, attribute in subgraphs:
-            scope.inspect_subgraph(position, node, index, attribute)
-    elif scope.inspect_node(position, node) and attributes is not None:
-        is_sound = True
-        sound.add(form)
-    for name in outputs:
-        if name in visible:
-            scope.redefined_output(position, name)
-        elif name:
-            visible[name] = scope
-    return is_sound and not subgraphs
-
-
-def scan_initializers(graph: Any, sound: set[tuple[Any, ...]], inspect: Any) -> list[str]:
-    """Call `inspect(position, tensor)`, which answers as `inspect_node` does, for each new form. Returns the names."""
-    tensors = _Elements(graph, "initializer")
-    names: list[str] = []
-    while (tensor := tensors.take()) is not None:
-        row = _TENSOR._of_record(tensor)
-        form = _tensor_form(tensor, row)
-        if form not in sound and inspect(len(names), tensor) and form is not None:
-            sound.add(form)
-        names.append(row[0])
-    return names
-
-
-def _arity(names: tuple[str, ...]) -> Any:
-    for name in names:
-        if not name:
-            return tuple(map(bool, names))
-    return len(names)
-
-
-def _attribute_forms(node: Record, subgraphs: list[tuple[int, Any]]) -> tuple[Any, ...] | None:
-    """A form leaves out what is inside a graph. The attributes that hold one are added to `subgraphs`, numbered."""
-    forms: list[Any] = []
-    attributes = records.slot(node, _NODE_ATTRIBUTES)
-    for index, attribute in enumerate(attributes):
-        filled = _filled(attribute)
-        if filled & _NESTED:
-            return None
-        forms.append(_ATTRIBUTE._of_record(attribute))
-        forms.append(filled)
-        if filled & _ATTRIBUTE_GRAPH.bit:
-            subgraphs.append((index, attribute))
-        if filled & _ATTRIBUTE_TENSOR.bit:
-            tensor = records.slot(attribute, _ATTRIBUTE_TENSOR)
-            forms.append(_tensor_form(tensor, _TENSOR._of_record(tensor)))
-            if forms[-1] is None:
+        for name in records.slot(node, _INPUT):
+            if name not in visible and name:
                 return None
-    return tuple(forms)
+        return list(records.slot(node, _OUTPUT))
+    outputs = []
+    cursor = records.open_span(node)
+    while cursor.advance():
+        if cursor.index == _OUTPUT.index:
+            outputs.append(records.scalar(cursor, _OUTPUT))
+        elif cursor.index == _INPUT.index and (name := records.scalar(cursor, _INPUT)) not in visible and name:
+            return None
+    return outputs
 
 
-def _tensor_form(tensor: Record, row: tuple[Any, ...]) -> tuple[Any, ...] | None:
-    filled = _filled(tensor)
-    if filled & _SEGMENT.bit:
-        return None
-    form = [row[1], row[2], row[3], filled]
-    for field in _DATA:
-        if filled & field.bit:
-            form.append(records.count(tensor, field) if field.repeated else len(records.slot(tensor, field)))
-    return tuple(form)
+def _define_new(names: list[str], visible: dict[str, Any], owner: Any) -> bool:
+    """Defines all, or none if one is taken."""
+    size = len(visible)
+    for name in names:
+        if name in visible:
+            _shrink(visible, size)
+            return False
+        if name:
+            visible[name] = owner
+    return True
 
 
-def _filled(record: Record) -> int:
-    """The mask of the fields that are set or have elements."""
-    mask = records.present(record)
-    for field in record._layout.fields:
-        if field.repeated and mask & field.bit and not records.has(record, field):
-            mask ^= field.bit
-    return mask
+def _shrink(visible: dict[str, Any], size: int) -> None:
+    while len(visible) > size:
+        visible.popitem()

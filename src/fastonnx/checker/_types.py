@@ -6,12 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from fastonnx._element_types import ELEMENT_TYPES
-from fastonnx._proto import Projection, TensorProto, TypeProto, ValueInfoProto
+from fastonnx._proto import TensorProto, TypeProto, ValueInfoProto
 from fastonnx.checker._problems import MessagePath, Problem, error
 from fastonnx.checker._run import Run
 
-_DECLARATION = Projection(ValueInfoProto, "name", "type")
-_DECLARED_TYPE = Projection(ValueInfoProto, "type")
 _REQUIRED_FIELDS = {
     "tensor_type": ("elem_type", "shape"),
     "sparse_tensor_type": ("elem_type", "shape"),
@@ -23,40 +21,18 @@ _REQUIRED_FIELDS = {
 _UNKNOWN_SIZES = "Give its rank at least: a dimension may be a name, or None for an unknown size"
 
 
-def check_declarations(run: Run, body: MessagePath, field: str, *, complete: bool) -> list[str]:
-    """Check a body's inputs or outputs, and return their names. `complete` requires whole types."""
-    rows = _DECLARATION.rows(body.message, field)
-    sound = run.complete_types if complete else run.sound_types
-    for position, (name, encoded) in enumerate(rows):
-        if not name or encoded not in sound:
-            place, mark = body.child(field, position), run.mark()
-            run.report_all(place, declaration_problems(run, place.message, named=True, complete=complete))
-            if run.mark() == mark and encoded is not None:
-                sound.add(encoded)
-    return [name for name, _ in rows]
+def check_declarations(run: Run, body: MessagePath, field: str, *, complete: bool = False) -> list[str]:
+    """Check a body's `input`, `output` or `value_info`, and return the names. `complete` requires whole types."""
+    forms, named = run.forms, field != "value_info"
 
+    def inspect(position: int, value: ValueInfoProto) -> bool:
+        mark = run.mark()
+        problems = declaration_problems(run, value, named=named, complete=complete)
+        run.report_all(MessagePath(value, body, field, position), problems)
+        return run.mark() == mark
 
-def check_value_infos(run: Run, body: MessagePath) -> None:
-    """Only their element types can be wrong. A model may have one for every value, so each type is decoded once."""
-    rows = _DECLARED_TYPE.rows(body.message, "value_info")
-    suspects = {row for row in set(rows) if not _has_sound_element_types(run, row[0])}
-    for position, row in enumerate(rows) if suspects else ():
-        if row in suspects:
-            place = body.child("value_info", position)
-            run.report_all(place, declaration_problems(run, place.message, named=False, complete=False))
-
-
-def _has_sound_element_types(run: Run, encoded: bytes | None) -> bool:
-    if encoded is None:
-        return False
-    declared = TypeProto.FromString(encoded)
-    numbers = [declared.tensor_type.elem_type] if declared.HasField("tensor_type") else _element_types(declared)
-    for number in numbers:
-        if number not in run.sound_element_types:
-            if any(element_type_problems(run, number)):
-                return False
-            run.sound_element_types.add(number)
-    return True
+    sound = forms.complete_values if complete else forms.named_values if named else forms.value_infos
+    return forms.scan(body.message, field, sound, inspect) or []
 
 
 def declaration_problems(run: Run, value: ValueInfoProto, *, named: bool, complete: bool) -> Iterator[Problem]:
