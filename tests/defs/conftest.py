@@ -12,4 +12,4 @@ def register():
     operators = {key: entry if isinstance(entry, str) else dict(entry) for key, entry in registry.operators.items()}
     yield defs.register_schema
     registry.ranges, registry.operators = ranges, operators
-    registry.changes += 1
+    type(registry).changes += 1

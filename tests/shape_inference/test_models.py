@@ -212,3 +212,15 @@ def test_a_bug_in_a_built_in_rule_is_not_the_models_fault(monkeypatch):
     with pytest.warns(RuntimeWarning, match="a bug in fastonnx: the shape rule of Concat"):
         shapes = shape_inference.infer(model)
     assert (shapes.faults, str(shapes["y"])) == ([], "float[...]")
+
+
+def test_a_rule_that_is_registered_after_a_run_takes_effect_in_the_next():
+    model = parser.parse_model('<ir_version: 10, opset_import: ["late": 1]> g (float[9] a) => (y) { y = late.Op(a) }')
+    assert not infer_shapes(model).graph.output[0].HasField("type")
+    for size in (1, 2):
+
+        @shape_inference.rule("Op", domain="late")
+        def resized(x: shape_inference.Tensor, *, size=size):
+            return x.with_shape(size)
+
+        assert infer_shapes(model).graph.output[0].type.tensor_type.shape.dim[0].dim_value == size

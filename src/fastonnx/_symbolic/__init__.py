@@ -55,7 +55,9 @@ from fastonnx._symbolic.constants import (
     is_followed,
     sparse_constant_type,
 )
+from fastonnx._symbolic.containers import MapOf, Opaque, OptionalOf, SequenceOf
 from fastonnx._symbolic.empty_axes import counting_empty_axes, empty_axes_count
+from fastonnx._symbolic.encoded import decode_type, decode_types, encode_tensor, encoded_types, is_plain
 from fastonnx._symbolic.lattice import in_common, merge, merge_dims, union, without_shapes
 from fastonnx._symbolic.packed_blocks import PACKED_BLOCKS
 from fastonnx._symbolic.slices import kept_indices, split_lengths
@@ -63,11 +65,7 @@ from fastonnx._symbolic.type_protos import read_dim, read_type, type_proto, writ
 from fastonnx._symbolic.types import (
     UNTYPED,
     Element,
-    MapOf,
-    Opaque,
-    OptionalOf,
     Ratio,
-    SequenceOf,
     Shape,
     Shaped,
     SparseTensor,
@@ -106,10 +104,14 @@ __all__ = [
     "check_broadcasts_to",
     "constant_type",
     "counting_empty_axes",
+    "decode_type",
+    "decode_types",
     "differ",
     "divide_evenly",
     "element_type",
     "empty_axes_count",
+    "encode_tensor",
+    "encoded_types",
     "expect_at_least",
     "expect_axis",
     "expect_choice",
@@ -124,6 +126,7 @@ __all__ = [
     "is_followed",
     "is_identifier",
     "is_placeholder",
+    "is_plain",
     "kept_indices",
     "largest_coefficient",
     "maximum",

@@ -42,11 +42,13 @@ def same_dim(first: Dim, second: Dim, code: str, cause: str) -> Dim:
 
     Raises `Contradiction(code, cause)` if they cannot be, with `{a}` and `{b}` in `cause` replaced by the two.
     """
+    if first is second:
+        return first
     if differ(first, second):
         raise Contradiction(code, cause.replace("{a}", str(first)).replace("{b}", str(second)))
     if first is UNKNOWN or isinstance(second, int):
         return second
-    if isinstance(first, int) or second is UNKNOWN or first is second:
+    if isinstance(first, int) or second is UNKNOWN:
         return first
     return second if _vagueness(second.symbols) < _vagueness(first.symbols) else first
 
@@ -64,24 +66,27 @@ def broadcast(*shapes: Shape) -> Shape:
     """The shape that these broadcast to, as in numpy. Raises Contradiction if they cannot."""
     result = shapes[0]
     for shape in shapes[1:]:
-        if shape is result:
-            continue
         longer, shorter = (result, shape) if len(result) >= len(shape) else (shape, result)
         extra = len(longer) - len(shorter)
-        dims = list(longer[:extra])
-        for first, second in zip(longer[extra:], shorter, strict=True):
-            dim = first if first is second else _broadcast_dim(first, second)
+        if longer[extra:] == shorter:
+            result = tuple(longer)
+            continue
+        dims = list(longer)
+        for axis, second in enumerate(shorter, extra):
+            first = dims[axis]
+            if first is second or second == 1:
+                continue
+            dim = second if first == 1 else _broadcast_dim(first, second)
             if dim is None:
                 listed = " and ".join(map(shape_text, shapes))
                 raise Contradiction("broadcast", f"the shapes {listed} do not broadcast: {first} meets {second}")
-            dims.append(dim)
+            dims[axis] = dim
         result = tuple(dims)
     return result
 
 
 def _broadcast_dim(first: Dim, second: Dim) -> Dim | None:
-    if first == 1 or second == 1:
-        return second if first == 1 else first
+    """Neither is the number 1."""
     if isinstance(first, int) or isinstance(second, int):
         fixed, other = (first, second) if isinstance(first, int) else (second, first)
         return None if differ(other, fixed) and differ(other, 1) else fixed
@@ -101,6 +106,8 @@ def _broadcast_dim(first: Dim, second: Dim) -> Dim | None:
 
 def check_broadcasts_to(shape: Shape, target: Shape, what: str) -> None:
     """Raises Contradiction, starting with `what`, if `shape` cannot be broadcast one way, onto `target`."""
+    if len(shape) <= len(target) and shape == target[len(target) - len(shape) :]:
+        return
     pairs = zip(reversed(shape), reversed(target), strict=False)
     if len(shape) > len(target) or any(differ(dim, 1) and differ(dim, wanted) for dim, wanted in pairs):
         raise Contradiction(

@@ -13,7 +13,7 @@ from fastonnx._symbolic.types import Shape, Tensor, shape_text
 
 def expect_shape(tensor: Tensor | None, wanted: Shape, code: str, what: str) -> Shape:
     """The more precise of each dimension of a tensor that must have this shape. An omitted tensor passes."""
-    if tensor is None or tensor.dims is None:
+    if tensor is None or tensor.dims is None or tensor.dims == wanted:
         return wanted
     if len(tensor.dims) != len(wanted) or any(map(differ, tensor.dims, wanted)):
         raise Contradiction(code, f"{what} has the shape {shape_text(tensor.dims)}, but must be {shape_text(wanted)}")

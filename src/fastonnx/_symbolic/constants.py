@@ -9,6 +9,7 @@ from math import prod
 from fastonnx import _element_types as elements
 from fastonnx._limits import MAX_FLOAT_VALUE_ELEMENTS, MAX_VALUE_ELEMENTS
 from fastonnx._proto import GraphProto, Projection, SparseTensorProto, TensorProto, field_length
+from fastonnx._symbolic import types
 from fastonnx._symbolic.algebra import UNKNOWN
 from fastonnx._symbolic.types import Element, SparseTensor, Tensor
 
@@ -38,10 +39,11 @@ _CAPACITY = {
 
 def is_followed(tensor: Tensor) -> bool:
     """Whether a tensor of this type may carry its contents."""
-    if tensor.dims is None:
+    dims = tensor.dims
+    if dims is None:
         return False
     count = 1
-    for dim in tensor.dims:
+    for dim in dims:
         if not isinstance(dim, int):
             return False
         count *= dim
@@ -49,7 +51,7 @@ def is_followed(tensor: Tensor) -> bool:
 
 
 def _shaped(elem_type: int, dims: tuple[int, ...]) -> Tensor:
-    return Tensor(elem_type, dims if not dims or min(dims) >= 0 else [UNKNOWN if d < 0 else d for d in dims])
+    return types.shaped(Tensor, elem_type, tuple([UNKNOWN if size < 0 else size for size in dims]), None)
 
 
 def constant_type(tensor: TensorProto, *, read_external: bool = True) -> Tensor:
@@ -58,30 +60,34 @@ def constant_type(tensor: TensorProto, *, read_external: bool = True) -> Tensor:
     known = _shaped(elem_type, dims)
     if not is_followed(known) or (location and raw == b"" and not read_external):
         return known
-    if raw is None and field_length(tensor, "raw_data") <= _WIDEST * prod(dims):
+    count = prod(dims)
+    if raw is None and field_length(tensor, "raw_data") <= _WIDEST * count:
         raw = tensor.raw_data
-    return known.with_value(_unpack(elem_type, dims, raw) if raw and not location else _read(tensor))
+    return types.shaped(
+        Tensor, elem_type, dims, _unpack(elem_type, count, raw) if raw and not location else _read(tensor, count)
+    )
 
 
-def _unpack(elem_type: int, dims: tuple[int, ...], raw: bytes) -> list[Element] | None:
+def _unpack(elem_type: int, count: int, raw: bytes) -> tuple[Element, ...] | None:
     try:
-        return _plain(struct.unpack(f"<{prod(dims)}{STRUCT_CODES[elem_type]}", raw))
+        return _plain(struct.unpack(f"<{count}{STRUCT_CODES[elem_type]}", raw))
     except struct.error:
         return None
 
 
-def _read(tensor: TensorProto) -> list[Element] | None:
+def _read(tensor: TensorProto, count: int) -> tuple[Element, ...] | None:
     # To import numpy takes longer than to infer most models.
     element = elements.ELEMENT_TYPES[tensor.data_type]
     if element is not elements.FLOAT16 and not tensor.data_location and not tensor.HasField("raw_data"):
-        count = prod(tensor.dims)
         if field_length(tensor, element.field) != count:
             return None
+        if element is elements.INT64 or element is elements.FLOAT:  # Their fields hold nothing out of range.
+            return _plain(getattr(tensor, element.field))
         try:
             raw = struct.pack(f"<{count}{STRUCT_CODES[element.number]}", *getattr(tensor, element.field))
         except struct.error:  # An entry is out of its type's range.
             return None
-        return _unpack(element.number, (count,), raw)
+        return _unpack(element.number, count, raw)
 
     from fastonnx._storage import ExternalDataError
     from fastonnx._values import TensorReader
@@ -93,8 +99,8 @@ def _read(tensor: TensorProto) -> list[Element] | None:
         return None
 
 
-def _plain(numbers: Iterable[float]) -> list[Element]:
-    return [number + 0 if number == number else UNKNOWN for number in numbers]  # No bools, and no NaN.
+def _plain(numbers: Iterable[float]) -> tuple[Element, ...]:
+    return tuple([number + 0 if number == number else UNKNOWN for number in numbers])  # No bools, and no NaN.
 
 
 def sparse_constant_type(sparse: SparseTensorProto) -> SparseTensor:
@@ -103,7 +109,7 @@ def sparse_constant_type(sparse: SparseTensorProto) -> SparseTensor:
 
 def initializer_types(graph: GraphProto, read_external: bool) -> dict[str, Tensor]:
     """A sparse initializer is a way to store a dense tensor, and nodes read it as one."""
-    types = {}
+    found = {}
     shapes: dict[tuple[object, ...], tuple[Tensor, bool]] = {}
     contents: dict[tuple[object, ...], Tensor] = {}
     rows = _STORED.rows(graph, "initializer")
@@ -117,10 +123,10 @@ def initializer_types(graph: GraphProto, read_external: bool) -> dict[str, Tenso
             known = constant_type(graph.initializer[position], read_external=read_external)
         elif followed:
             if (known, raw) not in contents:
-                contents[known, raw] = known.with_value(_unpack(elem_type, dims, raw))
+                contents[known, raw] = known.with_value(_unpack(elem_type, prod(dims), raw))
             known = contents[known, raw]
-        types[name] = known
-    for sparse in graph.sparse_initializer:
-        types[sparse.values.name] = _shaped(sparse.values.data_type, tuple(sparse.dims))
-    types.pop("", None)
-    return types
+        found[name] = known
+    for sparse in graph.sparse_initializer if field_length(graph, "sparse_initializer") else ():
+        found[sparse.values.name] = _shaped(sparse.values.data_type, tuple(sparse.dims))
+    found.pop("", None)
+    return found

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from fastonnx._element_types import type_name
 from fastonnx._errors import Contradiction
 from fastonnx._symbolic.algebra import UNKNOWN, Dim
-from fastonnx._symbolic.types import UNTYPED, MapOf, OptionalOf, SequenceOf, Shaped, Tensor, Type
+from fastonnx._symbolic.containers import MapOf, OptionalOf, SequenceOf
+from fastonnx._symbolic.types import UNTYPED, Shaped, Tensor, Type
 
 
 def merge_dims(source: Dim, target: Dim) -> Dim:

@@ -6,17 +6,8 @@ from collections.abc import Callable
 
 from fastonnx._proto import TensorShapeProto, TypeProto
 from fastonnx._symbolic.algebra import UNKNOWN, Dim, Formula, parse_dim
-from fastonnx._symbolic.types import (
-    UNTYPED,
-    MapOf,
-    Opaque,
-    OptionalOf,
-    SequenceOf,
-    Shaped,
-    SparseTensor,
-    Tensor,
-    Type,
-)
+from fastonnx._symbolic.containers import MapOf, Opaque, OptionalOf, SequenceOf
+from fastonnx._symbolic.types import UNTYPED, Shaped, SparseTensor, Tensor, Type
 
 
 def read_dim(dim: TensorShapeProto.Dimension) -> Dim:

@@ -1,8 +1,15 @@
 cimport cython
 
 from fastonnx._symbolic.algebra.interning cimport Interner
+from fastonnx._wire cimport primitives
 
 cdef Interner _types
+cdef object _SIZE_LIMIT
 
-@cython.locals(sizes=list, unnamed=bint)
+@cython.locals(key=tuple)
+cdef shaped(cls, elem_type, tuple dims, tuple value)
+@cython.locals(sizes=list, unnamed=bint, key=tuple)
 cdef _new_shaped(cls, elem_type, tuple dims, tuple value)
+cdef tuple _kept_value(tuple dims, tuple value)
+cpdef checked_size(dim)
+cdef _map_element(element, change)

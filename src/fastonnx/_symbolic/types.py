@@ -8,12 +8,12 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
 
 from fastonnx._element_types import type_name
 from fastonnx._errors import Contradiction
-from fastonnx._limits import MAX_RANK, MAX_SEQUENCE_MEMBERS, MAX_VALUE_ELEMENTS
+from fastonnx._limits import MAX_RANK, MAX_VALUE_ELEMENTS
 from fastonnx._symbolic.algebra import UNKNOWN, Dim, Formula, product, unmarked
 from fastonnx._symbolic.algebra.interning import Interner
+from fastonnx._wire import primitives
 
 Shape: TypeAlias = tuple[Dim, ...]
-_T = TypeVar("_T", bound="Type")
 _S = TypeVar("_S", bound="Shaped")
 
 _SIZE_LIMIT = 1 << 63
@@ -68,16 +68,7 @@ UNTYPED = Type()
 UNTYPED.has_unnamed = False
 
 
-def _intern(cls: type[_T], *fields: object, unnamed: bool = False) -> _T:
-    new = object.__new__(cls)
-    for name, field in zip(cls._fields, fields, strict=True):
-        setattr(new, name, field)
-    new.has_unnamed = unnamed
-    known: _T = _types.setdefault((cls, *fields), new)
-    return known
-
-
-def _size(dim: Dim) -> Dim:
+def checked_size(dim: Dim) -> Dim:
     size = unmarked(dim) if isinstance(dim, Formula) else index(dim)
     if isinstance(size, int) and not 0 <= size < _SIZE_LIMIT:
         raise Contradiction("size-range", f"an axis would have the size {size if size < 1 << 99 else 'over 2**99'}")
@@ -99,10 +90,7 @@ class Shaped(Type):
         cls, elem_type: int = 0, dims: Iterable[Dim] | None = None, value: Iterable[Element] | None = None
     ) -> Self:
         """Raises Contradiction if a size is negative. A value is dropped if it is too large, or wholly unknown."""
-        shape = None if dims is None else tuple(dims)
-        elements = None if value is None else tuple(value)
-        known: Self | None = _types.get((cls, elem_type, shape, elements))
-        return _new_shaped(cls, index(elem_type), shape, elements) if known is None else known
+        return shaped(cls, elem_type, None if dims is None else tuple(dims), None if value is None else tuple(value))
 
     @property
     def shape(self) -> Shape:
@@ -135,31 +123,49 @@ class Shaped(Type):
         return type(self)(self.elem_type, map(change, self.dims), value)
 
 
+def shaped(cls: type[_S], elem_type: int, dims: Shape | None, value: tuple[Element, ...] | None) -> _S:
+    """`cls(elem_type, dims, value)`, which compiled modules call directly."""
+    key = (cls, elem_type, dims, value)
+    known: _S | None = _types.get(key)
+    return _new_shaped(cls, index(elem_type), dims, value) if known is None else known
+
+
 def _new_shaped(cls: type[_S], elem_type: int, dims: Shape | None, value: tuple[Element, ...] | None) -> _S:
-    count: int | None = 1
     unnamed = False
     if dims is None or len(dims) > MAX_RANK:
-        dims = count = None
+        dims = value = None
     else:
-        sizes = []
+        sizes: list[Dim] = []
         for dim in dims:
-            size = dim if type(dim) is int and 0 <= dim < _SIZE_LIMIT else _size(dim)
-            sizes.append(size)
-            if isinstance(size, Formula):
-                count, unnamed = None, unnamed or size.has_unnamed
-            elif count is not None:
-                count *= size
+            if type(dim) is int and 0 <= dim < _SIZE_LIMIT:
+                sizes.append(dim)
+            else:
+                size = dim if type(dim) is Formula and not dim._marked else checked_size(dim)
+                unnamed = unnamed or (not isinstance(size, int) and size.has_unnamed)
+                sizes.append(size)
         dims = tuple(sizes)
-    if count is None or value is None or count > MAX_VALUE_ELEMENTS:
-        value = () if count == 0 else None
-    elif len(value) != count:
-        raise ValueError(f"{len(value)} elements do not fill the shape {shape_text(dims or ())}")
-    elif count and value[0] is UNKNOWN and value.count(UNKNOWN) == count:
-        value = None
+        value = _kept_value(dims, value)
     new = object.__new__(cls)
     new.elem_type, new.dims, new.value, new.has_unnamed = elem_type, dims, value, unnamed
-    first: _S = _types.setdefault((cls, elem_type, dims, value), new)
+    key = (cls, elem_type, dims, value)
+    primitives.untrack(new)
+    primitives.untrack(dims)
+    primitives.untrack(key)
+    first: _S = _types.setdefault(key, new)
     return first
+
+
+def _kept_value(dims: Shape, value: tuple[Element, ...] | None) -> tuple[Element, ...] | None:
+    count = 1
+    for dim in dims:
+        if not isinstance(dim, int):
+            return None
+        count *= dim
+    if value is None or count > MAX_VALUE_ELEMENTS:
+        return () if count == 0 else None
+    if len(value) != count:
+        raise ValueError(f"{len(value)} elements do not fill the shape {shape_text(dims)}")
+    return None if count and value[0] is UNKNOWN and value.count(UNKNOWN) == count else value
 
 
 def _map_element(element: Element, change: Callable[[Dim], Dim]) -> Element:
@@ -183,19 +189,20 @@ class Tensor(Shaped):
 
     def with_shape(self, *dims: Dim) -> Tensor:
         """A tensor of the same element type and these dimensions."""
-        return Tensor(self.elem_type, dims)
+        return shaped(Tensor, self.elem_type, dims, None)
 
     def with_elem_type(self, elem_type: int) -> Tensor:
         """A tensor of the same shape and this element type."""
-        return self if elem_type == self.elem_type and self.value is None else Tensor(elem_type, self.dims)
+        unchanged = elem_type == self.elem_type and self.value is None
+        return self if unchanged else shaped(Tensor, elem_type, self.dims, None)
 
     def with_value(self, value: Iterable[Element] | None) -> Tensor:
         """The same tensor with these elements, in row-major order."""
-        return Tensor(self.elem_type, self.dims, value)
+        return shaped(Tensor, self.elem_type, self.dims, None if value is None else tuple(value))
 
     def without_value(self) -> Tensor:
         """The same element type and shape: what a rule returns for an output that is like its input."""
-        return self if self.value is None else Tensor(self.elem_type, self.dims)
+        return self if self.value is None else shaped(Tensor, self.elem_type, self.dims, None)
 
     def without_shape(self) -> Tensor:
         """The same element type, of unknown rank."""
@@ -205,7 +212,7 @@ class Tensor(Shaped):
     def sizes(self) -> Shape | None:
         """The elements of an integer tensor, with `UNKNOWN` for each that is not known. None if their count is not."""
         if self.value is not None:
-            return tuple([e if isinstance(e, int | Formula) else UNKNOWN for e in self.value])
+            return tuple([e if isinstance(e, (int, Formula)) else UNKNOWN for e in self.value])
         count = self.size
         return (UNKNOWN,) * count if isinstance(count, int) and count <= MAX_VALUE_ELEMENTS else None
 
@@ -213,7 +220,7 @@ class Tensor(Shaped):
     def scalar(self) -> Dim:
         """The only element of an integer tensor, or `UNKNOWN`."""
         value = self.value
-        return value[0] if value and len(value) == 1 and isinstance(value[0], int | Formula) else UNKNOWN
+        return value[0] if value and len(value) == 1 and isinstance(value[0], (int, Formula)) else UNKNOWN
 
     @property
     def ints(self) -> tuple[int, ...] | None:
@@ -224,7 +231,7 @@ class Tensor(Shaped):
     @property
     def floats(self) -> tuple[float, ...] | None:
         """The elements, if every one is a known number."""
-        numbers = tuple([float(e) for e in self.value or () if isinstance(e, int | float)])
+        numbers = tuple([float(e) for e in self.value or () if isinstance(e, (int, float))])
         return numbers if self.value is not None and len(numbers) == len(self.value) else None
 
 
@@ -236,96 +243,3 @@ class SparseTensor(Shaped):
 
     def __str__(self) -> str:
         return f"sparse({super().__str__()})"
-
-
-class SequenceOf(Type):
-    """A sequence. `element` holds for every member, with `UNKNOWN` for a dimension in which they may differ.
-
-    `members`, if given, has the type of each one, and sets `length`.
-    """
-
-    __slots__ = _fields = ("element", "length", "members")
-    kind = "sequence"
-
-    element: Type
-    length: Dim
-    members: tuple[Type, ...] | None
-
-    def __new__(cls, element: Type = UNTYPED, length: Dim = UNKNOWN, members: Iterable[Type] | None = None) -> Self:
-        each = None if members is None else tuple(members)
-        if each is not None:
-            length = len(each)
-            each = each if length <= MAX_SEQUENCE_MEMBERS else None
-        own = [dim for dim in (length, *element.all_dims()) if isinstance(dim, Formula) and dim is not UNKNOWN]
-        unnamed = any(part.has_unnamed for part in own) or any(member.has_unnamed for member in each or ())
-        return _intern(cls, element, _size(length), each, unnamed=unnamed)
-
-    def __str__(self) -> str:
-        return f"seq({self.element})"
-
-    def all_dims(self) -> Iterator[Dim]:
-        return self.element.all_dims()
-
-    def map_dims(self, change: Callable[[Dim], Dim]) -> Self:
-        members = None if self.members is None else [member.map_dims(change) for member in self.members]
-        return type(self)(self.element.map_dims(change), change(self.length), members)
-
-
-class OptionalOf(Type):
-    """An optional. `present` says whether it holds a value, if that is known."""
-
-    __slots__ = _fields = ("element", "present")
-    kind = "optional"
-
-    element: Type
-    present: bool | None
-
-    def __new__(cls, element: Type = UNTYPED, present: bool | None = None) -> Self:
-        return _intern(cls, element, present, unnamed=element.has_unnamed)
-
-    def __str__(self) -> str:
-        return f"optional({self.element})"
-
-    def all_dims(self) -> Iterator[Dim]:
-        return self.element.all_dims()
-
-    def map_dims(self, change: Callable[[Dim], Dim]) -> Self:
-        return type(self)(self.element.map_dims(change), self.present)
-
-
-class MapOf(Type):
-    """A map from an element type to `element`."""
-
-    __slots__ = _fields = ("key_type", "element")
-    kind = "map"
-
-    key_type: int
-    element: Type
-
-    def __new__(cls, key_type: int = 0, element: Type = UNTYPED) -> Self:
-        return _intern(cls, key_type, element)
-
-    def __str__(self) -> str:
-        return f"map({type_name(self.key_type) if self.key_type else '?'}, {self.element})"
-
-    def all_dims(self) -> Iterator[Dim]:
-        return self.element.all_dims()
-
-    def map_dims(self, change: Callable[[Dim], Dim]) -> Self:
-        return type(self)(self.key_type, self.element.map_dims(change))
-
-
-class Opaque(Type):
-    """A type that only its own domain understands."""
-
-    __slots__ = _fields = ("domain", "name")
-    kind = "opaque value"
-
-    domain: str
-    name: str
-
-    def __new__(cls, domain: str = "", name: str = "") -> Self:
-        return _intern(cls, domain, name)
-
-    def __str__(self) -> str:
-        return f"opaque({self.domain}, {self.name})"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from fastonnx._errors import Contradiction
@@ -88,6 +89,13 @@ def windows(
     kernel: Sequence[Dim], strides: Sequence[int], dilations: Sequence[int], pads: Sequence[int], auto_pad: str
 ) -> list[Window]:
     """The window on each spatial axis. Raises Contradiction if the attributes do not fit the kernel."""
+    return list(_windows(tuple(kernel), tuple(strides), tuple(dilations), tuple(pads), auto_pad))
+
+
+@lru_cache(maxsize=256)  # A model has few kinds, however many sizes they slide over.
+def _windows(
+    kernel: Shape, strides: Sequence[int], dilations: Sequence[int], pads: Sequence[int], auto_pad: str
+) -> list[Window]:
     count = len(kernel)
     expect_choice("auto_pad", auto_pad or "NOTSET", ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"))
     if any(at_least(0, size) for size in kernel):

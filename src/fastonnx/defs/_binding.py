@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from types import NoneType, UnionType
+from functools import cache
+from types import CodeType, NoneType, UnionType
 from typing import Any, NamedTuple, Union, get_args, get_origin
 
 from fastonnx._errors import Contradiction
@@ -56,13 +57,14 @@ class Signature:
         self.variadic: InputParameter | None = None
         self.keywords: dict[str, frozenset[int]] = {}  # With the types of attribute that each allows.
         self.required: tuple[str, ...] = ()
+        classes_of_attributes = {**_PLAIN_CLASSES, **message_classes}
         names = {**vocabulary, **getattr(inspect.unwrap(function), "__globals__", {})}
         for name, parameter in inspect.signature(function).parameters.items():
             choices = _choices(parameter.annotation, names)
             has_default = parameter.default is not parameter.empty
             classes = tuple([get_origin(choice) or choice for choice in choices])
             if parameter.kind is parameter.KEYWORD_ONLY:
-                self.keywords[name] = _attribute_types(choices, {**_PLAIN_CLASSES, **message_classes})
+                self.keywords[name] = _attribute_types(choices, classes_of_attributes)
                 self.required += () if has_default else (name,)
             elif parameter.kind is parameter.VAR_POSITIONAL:
                 self.variadic = InputParameter(classes, NoneType in classes)
@@ -82,12 +84,12 @@ class Signature:
         for attribute in attributes:
             name = attribute.name
             if name in keywords:
-                kind = _stored_type(attribute)
+                kind = attribute.type or _unstated_type(attribute)
                 if kind not in keywords[name]:
                     found, *expected = map(AttributeProto.AttributeType.Name, (kind, *sorted(keywords[name])))
                     cause = f"attribute {quote(name)} is of type {found}, but must be {' or '.join(expected)}"
                     raise Contradiction("attribute-type", cause)
-                arguments[name] = attribute_argument(attribute, readers)
+                arguments[name] = _argument(attribute, kind, readers)
         for name in facts:
             if name in keywords:
                 arguments[name] = facts[name]
@@ -99,7 +101,10 @@ class Signature:
 
 def attribute_argument(attribute: AttributeProto, readers: Readers) -> Any:
     """A number, a `str` or what a reader makes of a message; or a tuple of them."""
-    kind = _stored_type(attribute)
+    return _argument(attribute, attribute.type or _unstated_type(attribute), readers)
+
+
+def _argument(attribute: AttributeProto, kind: int, readers: Readers) -> Any:
     field, single = _STORAGE[kind]
     value = getattr(attribute, field)
     read = _text if single == AttributeProto.STRING else readers.get(single)
@@ -112,10 +117,8 @@ def _text(data: bytes) -> str:
     return data.decode(errors="surrogateescape")
 
 
-def _stored_type(attribute: AttributeProto) -> int:
+def _unstated_type(attribute: AttributeProto) -> int:
     """The first IR versions had no `type`."""
-    if attribute.type:
-        return attribute.type
     for kind, (field, single) in _STORAGE.items():
         if attribute.HasField(field) if kind == single else len(getattr(attribute, field)):
             return kind
@@ -126,10 +129,16 @@ def _choices(annotation: Any, names: dict[str, Any]) -> tuple[Any, ...]:
     """The members of a union, or the one type. None at all if the annotation cannot be evaluated."""
     if isinstance(annotation, str):
         try:
-            annotation = eval(annotation, names)
+            annotation = eval(_expression(annotation), names)
         except NameError:
             return ()
     return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+
+
+@cache
+def _expression(annotation: str) -> CodeType:
+    """Most functions share their annotations with others."""
+    return compile(annotation, "<annotation>", "eval")
 
 
 def _attribute_types(choices: Iterable[Any], classes: Mapping[type, int]) -> frozenset[int]:

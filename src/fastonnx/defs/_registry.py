@@ -20,10 +20,11 @@ _NEWEST = 2**63 - 1
 class _Registry:
     """An operator is text until it is looked up, and so is each of its versions."""
 
+    changes = 0  # On the class, so that to ask does not read the table.
+
     def __init__(self) -> None:
         self.ranges, blocks = read_table()
         self.operators: dict[tuple[str, str], str | dict[int, str | OpSchema]] = {**blocks}
-        self.changes = 0
 
     def versions(self, op_type: str, domain: str) -> dict[int, str | OpSchema]:
         entry = self.operators.get((domain, op_type), {})
@@ -37,7 +38,7 @@ _registry = cache(_Registry)
 
 def generation() -> int:
     """A number that changes whenever the registry does, for those who memoise look-ups. It starts at 0."""
-    return _registry().changes if _registry.cache_info().currsize else 0
+    return _Registry.changes
 
 
 def find_schema(op_type: str, opset: int = _NEWEST, domain: str = ONNX_DOMAIN) -> OpSchema | None:
@@ -127,7 +128,7 @@ def set_domain_to_version(domain: str, min_version: int, max_version: int, last_
     """Sets the first and last opset of a domain. Nothing here tells released opsets from others."""
     registry = _registry()
     registry.ranges[domain] = (min_version, max_version)
-    registry.changes += 1
+    _Registry.changes += 1
 
 
 def onnx_opset_version() -> int:
@@ -176,4 +177,4 @@ def deregister_schema(op_type: str, version: int, domain: str) -> None:
     del versions[version]
     if not versions:
         del registry.operators[domain, op_type]
-    registry.changes += 1
+    _Registry.changes += 1

@@ -14,22 +14,26 @@ from fastonnx._graph import (
     expect,
     opset_versions,
 )
-from fastonnx._proto import ModelProto
+from fastonnx._proto import ModelProto, field_length
+from fastonnx.shape_inference._engine.definitions import Options
 from fastonnx.shape_inference._engine.engine import Engine
-from fastonnx.shape_inference._engine.operations import Options
 from fastonnx.shape_inference._engine.scope import InferredBody, Visit
 from fastonnx.shape_inference._results.faults import faults_in, raise_faults
 from fastonnx.shape_inference._results.query import Shapes
 from fastonnx.shape_inference._results.why import Tracer
 from fastonnx.shape_inference._results.writing import TypeAnnotator
-from fastonnx.shape_inference._single_nodes import infer_remembering
 from fastonnx.shape_inference._sizes import Sizes, fix_input_sizes
+
+_CHECKING_TYPES, _NOT_CHECKING_TYPES = Options(check_type=True), Options(check_type=False)
+_NO_FUNCTIONS = FunctionTable()
 
 
 def infer_main_graph(model: ModelProto, options: Options, *, constant_defaults: bool) -> tuple[Engine, InferredBody]:
-    engine = Engine([model.graph], model.functions, options)
+    graph = model.graph
+    functions = FunctionTable(model.functions) if field_length(model, "functions") else _NO_FUNCTIONS
+    engine = Engine([graph], functions, options)
     opsets = opset_versions(model) or ({"": 1} if 0 < model.ir_version < FIRST_IR_WITH_OPSETS else {})
-    scope = InferredBody(model.graph, engine.operators(opsets))
+    scope = InferredBody(graph, engine.operators(opsets))
     engine.enter_main_graph(scope, constant_defaults=constant_defaults or model.ir_version < FIRST_IR_WITH_DEFAULTS)
     return engine, engine.run(scope)
 
@@ -80,26 +84,25 @@ def infer_shapes(
         InferenceError: as the arguments ask. It names each node, its inputs' shapes and the cause.
         ValidationError: the local functions are recursive, or nested too deeply.
     """
-    if isinstance(model, str | os.PathLike):
-        raise TypeError("infer_shapes takes a ModelProto or its bytes; for a path, use infer_shapes_path")
-    result = _parsed(model) if isinstance(model, bytes) else copy_of(expect(model, "model", ModelProto))
-    options = (check_type, strict_mode, data_prop)
-    infer_remembering(result, tuple(map(bool, options)), lambda: _infer_in_place(result, *options))
-    return result
-
-
-def _infer_in_place(model: ModelProto, check_type: bool, strict_mode: bool, data_prop: bool) -> None:
-    try:
-        FunctionTable(model.functions).call_order()
-    except GraphError as error:
-        raise ValidationError(str(error)) from None
-    engine, scope = infer_main_graph(model, Options(check_type), constant_defaults=not data_prop)
+    result = copy_of(model) if isinstance(model, ModelProto) else _parsed(model)
+    if field_length(result, "functions"):
+        try:
+            FunctionTable(result.functions).call_order()
+        except GraphError as error:
+            raise ValidationError(str(error)) from None
+    options = _CHECKING_TYPES if check_type else _NOT_CHECKING_TYPES
+    engine, scope = infer_main_graph(result, options, constant_defaults=not data_prop)
     if strict_mode or check_type:
         raise_faults([fault for fault in faults_in(Visit(scope)) if strict_mode or fault.code == "type-constraint"])
     TypeAnnotator(scope, engine.symbols, formulas=data_prop).write()
+    return result
 
 
 def _parsed(data: bytes) -> ModelProto:
+    if isinstance(data, str | os.PathLike):
+        raise TypeError("infer_shapes takes a ModelProto or its bytes; for a path, use infer_shapes_path")
+    if not isinstance(data, bytes):
+        expect(data, "model", ModelProto)
     try:
         return ModelProto.FromString(data)
     except DecodeError as error:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
-from fastonnx._graph import canonical_domain
+from fastonnx._graph import FunctionTable, canonical_domain
 from fastonnx._proto import (
     FunctionProto,
     GraphProto,
@@ -13,9 +13,9 @@ from fastonnx._proto import (
     NodeProto,
 )
 from fastonnx._symbolic import UNTYPED, Type
+from fastonnx.shape_inference._engine.definitions import Options
 from fastonnx.shape_inference._engine.engine import Engine
 from fastonnx.shape_inference._engine.fresh import Source
-from fastonnx.shape_inference._engine.operations import Options
 from fastonnx.shape_inference._engine.scope import InferredBody, Visit
 from fastonnx.shape_inference._models import infer_main_graph
 from fastonnx.shape_inference._results.faults import faults_in, raise_faults
@@ -30,7 +30,7 @@ class NodeInferencer:
     def __init__(
         self, opsets: Mapping[str, int], functions: Iterable[FunctionProto] = (), *, check_type: bool = True
     ) -> None:
-        self._engine = Engine((), functions, Options(check_type))
+        self._engine = Engine((), FunctionTable(functions), Options(check_type))
         self._operators = self._engine.operators({canonical_domain(name): opsets[name] for name in opsets})
 
     @classmethod
@@ -73,7 +73,7 @@ class NodeInferencer:
 
     @cached_property
     def _checking_engine(self) -> Engine:
-        engine = Engine((), self._engine.functions.values(), Options(check_type=True))
+        engine = Engine((), self._engine.functions, Options(check_type=True))
         engine.symbols = self._engine.symbols
         return engine
 

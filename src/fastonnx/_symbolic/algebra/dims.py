@@ -47,11 +47,12 @@ class Formula:
     They are kept in a canonical form in which equal ones are the same object, and `str` gives a Python expression.
     """
 
-    __slots__ = ("__weakref__", "_marked", "_terms", "_text", "has_unnamed", "symbols")
+    __slots__ = ("__weakref__", "_marked", "_name", "_terms", "_text", "has_unnamed", "symbols")
 
     symbols: frozenset[str]
     """The names that it uses."""
     _terms: Terms
+    _name: str | None
     _text: str | None
     _marked: bool
     has_unnamed: bool
@@ -117,6 +118,7 @@ _DIM = (int, Formula)
 
 UNKNOWN: Formula = _Unknown()
 UNKNOWN.symbols, UNKNOWN._terms, UNKNOWN._text, UNKNOWN._marked, UNKNOWN.has_unnamed = frozenset(), {}, "?", False, True
+UNKNOWN._name = None
 
 
 def _terms(dim: Dim) -> Terms:
@@ -141,8 +143,16 @@ def _dim(terms: Terms) -> Dim:
     formula.symbols = frozenset().union(*[atom.symbols for atom in atoms])
     formula._marked = any(atom.marked for atom in atoms)
     formula.has_unnamed = any(map(is_placeholder, formula.symbols))
+    formula._name = _sole_symbol(terms)
     first: Formula = _formulas.setdefault(key, formula)
     return first
+
+
+def _sole_symbol(terms: Terms) -> str | None:
+    if len(terms) != 1:
+        return None
+    [(monomial, coefficient)] = terms.items()
+    return monomial[0].name if coefficient == 1 and len(monomial) == 1 and monomial[0].kind == SYMBOL else None
 
 
 @_remembered
@@ -166,8 +176,9 @@ def _division(divide: Callable[[Terms, Terms], Terms], left: Dim, right: Dim) ->
 
 @_remembered
 def _extremum(kind: int, *dims: Dim) -> Dim:
-    if all(isinstance(dim, int) for dim in dims):
-        return (min if kind == MIN else max)(dim for dim in dims if isinstance(dim, int))
+    numbers = [dim for dim in dims if isinstance(dim, int)]
+    if len(numbers) == len(dims):
+        return min(numbers) if kind == MIN else max(numbers)
     if any(dim is UNKNOWN for dim in dims):
         return UNKNOWN
     operands = [_terms(dim) for dim in dims]
@@ -195,11 +206,7 @@ def is_placeholder(name: str) -> bool:
 
 def symbol_name(dim: Dim) -> str | None:
     """The name, if the dimension is one symbol and nothing more."""
-    if isinstance(dim, Formula) and len(dim.symbols) == 1:
-        [name] = dim.symbols
-        if dim._terms == {(symbol_atom(name),): 1}:
-            return name
-    return None
+    return dim._name if isinstance(dim, Formula) else None
 
 
 def largest_coefficient(formula: Formula) -> int:
@@ -208,11 +215,15 @@ def largest_coefficient(formula: Formula) -> int:
 
 def minimum(first: Dim, *others: Dim) -> Dim:
     """`min`, for dimensions."""
+    if isinstance(first, int) and len(others) == 1 and isinstance(others[0], int):
+        return min(first, others[0])
     return _extremum(MIN, first, *others)
 
 
 def maximum(first: Dim, *others: Dim) -> Dim:
     """`max`, for dimensions."""
+    if isinstance(first, int) and len(others) == 1 and isinstance(others[0], int):
+        return max(first, others[0])
     return _extremum(MAX, first, *others)
 
 

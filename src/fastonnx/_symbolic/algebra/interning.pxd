@@ -1,5 +1,7 @@
 cimport cython
 
+from fastonnx._wire cimport primitives
+
 @cython.final
 cdef class Interner:
     cdef dict _references
@@ -7,3 +9,5 @@ cdef class Interner:
     cdef object _lock
 
     cpdef get(self, key)
+    cpdef setdefault(self, key, first)
+    cdef _purge(self)

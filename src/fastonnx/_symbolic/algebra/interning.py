@@ -6,6 +6,8 @@ from _thread import allocate_lock
 from typing import Any
 from weakref import ref
 
+from fastonnx._wire import primitives
+
 _FEWEST_BEFORE_PURGE = 4096
 
 
@@ -21,14 +23,23 @@ class Interner:
         reference = self._references.get(key)
         return None if reference is None else reference()
 
-    def setdefault(self, key: object, new: Any) -> Any:
+    def setdefault(self, key: object, first: Any) -> Any:
+        """The live object under the key, which is `first` if there was none."""
+        if len(self._references) >= self._purge_at:
+            self._purge()
+        reference = ref(first)
+        primitives.untrack(reference)
+        if self._references.setdefault(key, reference) is reference:
+            return first
+        with self._lock:  # A dead entry is replaced or dropped by one thread at a time.
+            known = self._references.setdefault(key, reference)()
+            if known is None:
+                self._references[key] = reference
+            return first if known is None else known
+
+    def _purge(self) -> None:
         with self._lock:
-            known = self.get(key)
-            if known is not None:
-                return known
-            if len(self._references) >= self._purge_at:
-                for dead in [each for each, reference in self._references.items() if reference() is None]:
-                    del self._references[dead]
-                self._purge_at = max(2 * len(self._references), _FEWEST_BEFORE_PURGE)
-            self._references[key] = ref(new)
-            return new
+            for key, reference in self._references.copy().items():
+                if reference() is None:
+                    del self._references[key]
+            self._purge_at = max(2 * len(self._references), _FEWEST_BEFORE_PURGE)

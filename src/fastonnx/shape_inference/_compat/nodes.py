@@ -7,7 +7,16 @@ from copy import copy
 
 from fastonnx._errors import ValidationError
 from fastonnx._foreign import refuse_foreign
-from fastonnx._graph import bound_function, canonical_domain, describe_node, expect, node_reads, opset_versions, quote
+from fastonnx._graph import (
+    FunctionTable,
+    bound_function,
+    canonical_domain,
+    describe_node,
+    expect,
+    node_reads,
+    opset_versions,
+    quote,
+)
 from fastonnx._proto import (
     IR_VERSION,
     AttributeProto,
@@ -22,8 +31,8 @@ from fastonnx._symbolic import UNTYPED, Formula, Tensor, Type, constant_type, re
 from fastonnx.defs import OpSchema, find_schema
 from fastonnx.shape_inference._engine.constraints import type_string
 from fastonnx.shape_inference._engine.context import InferenceContext
+from fastonnx.shape_inference._engine.definitions import Options
 from fastonnx.shape_inference._engine.engine import Engine
-from fastonnx.shape_inference._engine.operations import Options
 from fastonnx.shape_inference._engine.scope import InferredBody, Visit
 from fastonnx.shape_inference._nodes import NodeInferencer
 from fastonnx.shape_inference._results.faults import faults_in, raise_faults
@@ -120,7 +129,7 @@ def infer_function_output_types(
     """
     refuse_foreign(*input_types)
     body = bound_function(expect(function, "function", FunctionProto), NodeProto(attribute=attributes))
-    engine = Engine([body], (), Options(check_type=True))
+    engine = Engine([body], FunctionTable(), Options(check_type=True))
     scope = InferredBody(body, engine.operators(opset_versions(body)))
     inputs = [read_type(proto) for proto in input_types]
     for known in inputs:

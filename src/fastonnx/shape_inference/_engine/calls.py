@@ -18,7 +18,8 @@ from fastonnx._proto import FunctionProto, SparseTensorProto, TensorProto
 from fastonnx._symbolic import UNTYPED, Contradiction, Dim, Type, substitute, type_proto, without_shapes
 from fastonnx.defs import bound_body
 from fastonnx.shape_inference._engine.context import run_inference_function
-from fastonnx.shape_inference._engine.operations import Method, Operation
+from fastonnx.shape_inference._engine.definitions import Method
+from fastonnx.shape_inference._engine.operations import Operation
 from fastonnx.shape_inference._engine.scope import InferredBody
 from fastonnx.shape_inference._engine.state import CallMemo, FinishedCall, RunState, Task
 from fastonnx.shape_inference._rules._registry import Inputs, Outputs

@@ -386,7 +386,8 @@ _RULES = {op_type: Rule(function) for op_type, function in _OPERATORS.items()}
 def infer(run: RunState, operation: Operation, scope: InferredBody, position: int, inputs: Inputs) -> Task[Outputs]:
     rule = _RULES[operation.definition.op_type]
     # The graphs must be this node's own, which results are written into, and not those of an equal node.
-    attributes = rule.keywords(scope.body.node[position], operation.definition.opset, read_external=False)
+    node = scope.body.node[position]
+    attributes = rule.keywords(node.attribute, operation.definition.opset, operation.output_count, read_external=False)
     site = _Site(run, scope, position, inputs, operation.output_count, run.symbols.count)
     outputs: Outputs = yield from rule.function(site, **attributes)
     return outputs

@@ -3,31 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
 
 from fastonnx._graph import Body
-from fastonnx._proto import GraphProto, Projection, TypeProto, ValueInfoProto
-from fastonnx._symbolic import UNKNOWN, Dim, Type, merge, merge_dims, read_type, symbol_name
-
-_NAME_AND_TYPE = Projection(ValueInfoProto, "name", "type")
+from fastonnx._proto import GraphProto
+from fastonnx._symbolic import UNKNOWN, Dim, Type, decode_type, encoded_types, merge, merge_dims, symbol_name
 
 
 def declaring_fields(body: Body) -> tuple[str, ...]:
     return ("input", "value_info", "output") if isinstance(body, GraphProto) else ("value_info",)
-
-
-def encoded_types(body: Body, field: str) -> list[tuple[str, bytes]]:
-    """The name and the serialised type of each entry in a repeated field of ValueInfoProto."""
-    rows = _NAME_AND_TYPE.rows(body, field)
-    for position, (name, encoded) in enumerate(rows):
-        if encoded is None:
-            rows[position] = name, getattr(body, field)[position].type.SerializeToString()
-    return rows
-
-
-@lru_cache(maxsize=1024)
-def decode_type(encoded: bytes) -> Type:
-    return read_type(TypeProto.FromString(encoded))
 
 
 def declared_in(body: Body, field: str) -> list[tuple[str, Type]]:

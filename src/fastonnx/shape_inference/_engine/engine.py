@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from fastonnx._errors import InferenceError
-from fastonnx._graph import output_names
-from fastonnx._symbolic import UNTYPED, counting_empty_axes
+from fastonnx._symbolic import counting_empty_axes, empty_axes_count
 from fastonnx.shape_inference._engine import calls, control_flow
-from fastonnx.shape_inference._engine.operations import Method, Operation
+from fastonnx.shape_inference._engine.definitions import Method
+from fastonnx.shape_inference._engine.operations import Operation
 from fastonnx.shape_inference._engine.scope import InferredBody
 from fastonnx.shape_inference._engine.state import RunState, Task
 from fastonnx.shape_inference._engine.sweep import sweep
@@ -16,14 +16,16 @@ from fastonnx.shape_inference._rules._registry import Inputs, Outputs
 class Engine(RunState):
     def run(self, scope: InferredBody) -> InferredBody:
         """Infers the nodes of a scope whose inputs are set."""
+        if self._options.exact != empty_axes_count():
+            with counting_empty_axes(self._options.exact):
+                return self.run(scope)
         stack = [self._walk(scope)]
-        with counting_empty_axes(self._options.exact):
-            while stack:
-                inner = next(stack[-1], None)
-                if inner is None:
-                    stack.pop()
-                else:
-                    stack.append(self._walk(inner))
+        while stack:
+            inner = next(stack[-1], None)
+            if inner is None:
+                stack.pop()
+            else:
+                stack.append(self._walk(inner))
         return scope
 
     def _walk(self, scope: InferredBody) -> Task[None]:
@@ -39,7 +41,6 @@ class Engine(RunState):
                 outcome = operation.failed(inputs, failure)
             self.settle(scope, position, outcome.outputs, outcome.failure)
             position = sweep(self, scope, position + 1)
-        scope.outputs = tuple([scope.lookup(name) or UNTYPED for name in output_names(scope.body)])
 
     def _nested(self, operation: Operation, scope: InferredBody, position: int, inputs: Inputs) -> Task[Outputs]:
         if operation.definition.method is Method.CONTROL_FLOW:

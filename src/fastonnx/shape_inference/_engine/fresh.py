@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from itertools import count
 from typing import NamedTuple
 
 from fastonnx._graph import Body, walk_bodies
@@ -17,12 +16,13 @@ from fastonnx._symbolic import (
     SequenceOf,
     Shaped,
     Type,
+    encoded_types,
     is_placeholder,
     substitute,
     symbol,
     symbol_name,
 )
-from fastonnx.shape_inference._engine.declared import declaring_fields, encoded_types
+from fastonnx.shape_inference._engine.declared import declaring_fields
 from fastonnx.shape_inference._engine.scope import InferredBody
 
 PREFIX = "unk__"
@@ -40,11 +40,12 @@ class FreshSymbols:
     def __init__(self, bodies: Iterable[Body]) -> None:
         """The names that `bodies` declare are avoided."""
         self._bodies = bodies
-        self._reserved: set[str] = set()
+        self._given: set[Type] = set()
+        self._reserved_names: set[str] = set()
         self._numbers: dict[str, int] = {}
         self.sources: dict[str, Source] = {}
         self.count = 0
-        self._suffixes = count()
+        self._suffix = 0
 
     @cached_property
     def _declared(self) -> set[str]:
@@ -59,12 +60,19 @@ class FreshSymbols:
 
     def reserve(self, given: Type) -> None:
         """Notes the names in the type of an input."""
-        self._reserved |= symbols_in(given)
+        self._given.add(given)
+
+    def _reserved(self) -> set[str]:
+        """Most runs never ask, so the inputs' names are collected only now."""
+        while self._given:
+            self._reserved_names |= symbols_in(self._given.pop())
+        return self._reserved_names
 
     def unused_name(self) -> str:
         while True:
-            name = f"{PREFIX}{next(self._suffixes)}"
-            if name not in self._declared and name not in self._reserved:
+            name = f"{PREFIX}{self._suffix}"
+            self._suffix += 1
+            if name not in self._declared and name not in self._reserved():
                 return name
 
     def new(self, source: Source) -> Formula:
@@ -74,7 +82,7 @@ class FreshSymbols:
 
     def adopt(self, declared: Type, source: Source) -> None:
         """Notes the names that a declared type brings in for sizes that inference could not find."""
-        for name in sorted(symbols_in(declared) - self._reserved):
+        for name in sorted(symbols_in(declared) - self._reserved()):
             if name not in self.sources:
                 self._record(name, source)
 

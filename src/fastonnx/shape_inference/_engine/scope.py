@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from fastonnx._graph import Body, quote
+from fastonnx._graph import Body, output_names, quote
 from fastonnx._proto import NodeProto, Projection
 from fastonnx._symbolic import UNTYPED, Dim, Type
 from fastonnx.shape_inference._engine.operations import Operation, Operators, Row
 from fastonnx.shape_inference._rules._registry import Outputs
 
 _NODE_ROW = Projection(NodeProto, "input", "output", "op_type", "attribute", "domain", "overload")
+
+Entries: TypeAlias = list[tuple[str, bytes]]
+"""The names and serialised types in a repeated field of ValueInfoProto."""
 
 
 class Finding(NamedTuple):
@@ -26,6 +29,11 @@ class Finding(NamedTuple):
 class InferredBody:
     """It refers to the scopes inside it and never to those around it, so no cycle keeps a model alive."""
 
+    # Those of a graph, from when its inputs are set.
+    declared_inputs: Entries
+    declared_outputs: Entries
+    value_info: Entries
+
     def __init__(self, body: Body, operators: Operators, outer: tuple[Mapping[str, Type | None], ...] = ()) -> None:
         self.body = body
         self.operators = operators
@@ -34,13 +42,17 @@ class InferredBody:
         self.types: dict[str, Type | None] = {"": None}
         self.given = 0  # How many of `types` were set before the first node.
         self.declared: dict[str, Type] = {}
-        self.outputs: Outputs = ()
         self.findings: list[Finding] = []
         self.children: dict[int, dict[str, InferredBody]] = {}  # By node, then by attribute; "" for a function's body.
         self.calls: tuple[object, ...] = ()  # The functions being called, outermost first.
         self.loops = 0  # How many loops are around it.
         self.reachable = True
         self.trips: Dim = 1
+
+    @cached_property
+    def outputs(self) -> Outputs:
+        """Once the scope is finished."""
+        return tuple([self.lookup(name) or UNTYPED for name in output_names(self.body)])
 
     @cached_property
     def producers(self) -> dict[str, int]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from fastonnx._graph import Body, FunctionTable, quote
@@ -17,6 +18,9 @@ from fastonnx._symbolic import (
     Dim,
     SequenceOf,
     Type,
+    decode_type,
+    decode_types,
+    encoded_types,
     initializer_types,
     merge,
     symbol,
@@ -24,18 +28,16 @@ from fastonnx._symbolic import (
     without_shapes,
 )
 from fastonnx.shape_inference._engine.declared import (
-    declared_in,
-    decode_type,
-    encoded_types,
     placeholder_sizes,
     reconcile,
     without_names,
 )
+from fastonnx.shape_inference._engine.definitions import Options
 from fastonnx.shape_inference._engine.fresh import FreshSymbols, Source
 from fastonnx.shape_inference._engine.idioms import refine
 from fastonnx.shape_inference._engine.leniency import is_forgiven
-from fastonnx.shape_inference._engine.operations import Operation, Operators, Options
-from fastonnx.shape_inference._engine.scope import Finding, InferredBody
+from fastonnx.shape_inference._engine.operations import Operation, Operators
+from fastonnx.shape_inference._engine.scope import Entries, Finding, InferredBody
 from fastonnx.shape_inference._rules._registry import Inputs, Outputs
 
 _T = TypeVar("_T")
@@ -59,24 +61,29 @@ class CallMemo:
 class RunState:
     """One run of inference: its memo, its fresh symbols and its budget."""
 
-    def __init__(self, bodies: Iterable[Body], functions: Iterable[FunctionProto], options: Options) -> None:
+    def __init__(self, bodies: Iterable[Body], functions: FunctionTable, options: Options) -> None:
         """Fresh symbols avoid the names that `bodies` declare."""
-        self.functions = FunctionTable(functions)
+        self.functions = functions
         self.symbols = FreshSymbols(bodies)
-        self.calls = CallMemo()
         self._options = options
         self._operators: dict[frozenset[tuple[str, int]], Operators] = {}
 
+    @cached_property
+    def calls(self) -> CallMemo:
+        return CallMemo()
+
     def operators(self, opsets: Mapping[str, int]) -> Operators:
         key = frozenset(opsets.items())
-        if key not in self._operators:
-            self._operators[key] = Operators(opsets, self.functions, self._options)
-        return self._operators[key]
+        operators = self._operators.get(key)
+        if operators is None:
+            operators = self._operators[key] = Operators(opsets, self.functions, self._options)
+        return operators
 
     def enter_main_graph(self, scope: InferredBody, *, constant_defaults: bool) -> None:
         """Sets the inputs as declared. An initializer that is also an input is only a default, unless told so."""
         stored = self._read_graph(scope)
-        for name, declared in declared_in(scope.body, "input"):
+        for name, encoded in scope.declared_inputs:
+            declared = decode_type(encoded)
             self.symbols.reserve(declared)
             known = declared = declared.map_dims(self._as_name) if self._options.exact else declared
             if name in stored:
@@ -96,7 +103,7 @@ class RunState:
         if len(scope.outer) > MAX_NESTING:
             raise Contradiction("nesting", f"subgraphs are nested more than {MAX_NESTING} deep")
         stored = self._read_graph(scope)
-        formal = declared_in(scope.body, "input")
+        formal = [(name, decode_type(encoded)) for name, encoded in scope.declared_inputs]
         if len(formal) < len(inputs) or any(name not in stored for name, _ in formal[len(inputs) :]):
             cause = f"its subgraph takes {len(formal)} inputs, but is given {len(inputs)}"
             raise Contradiction("subgraph-inputs", cause)
@@ -112,37 +119,48 @@ class RunState:
             raise Contradiction("input-count", f"it has {len(inputs)} inputs, but the function takes {len(names)}")
         scope.types.update(dict.fromkeys(names))
         scope.types.update((name, known) for name, known in zip(names, inputs, strict=False) if name)
-        self._declare(scope, "value_info")
+        self._declare(scope, encoded_types(scope.body, "value_info"))
 
     def _read_graph(self, scope: InferredBody) -> Mapping[str, Type]:
-        assert isinstance(scope.body, GraphProto)
-        self._declare(scope, "value_info")
-        self._declare(scope, "output")
-        stored = initializer_types(scope.body, self._options.read_external)
-        scope.types.update(stored)
-        for name in filter(scope.declared.__contains__, stored):
-            if scope.declared[name] is not stored[name].without_value():
-                self._merged(scope, None, name, stored[name], scope.declared[name], "its initializer is")
+        graph = scope.body
+        assert isinstance(graph, GraphProto)
+        scope.declared_inputs = encoded_types(graph, "input")
+        scope.value_info = encoded_types(graph, "value_info")
+        scope.declared_outputs = encoded_types(graph, "output")
+        self._declare(scope, scope.value_info)
+        self._declare(scope, scope.declared_outputs)
+        stored = initializer_types(graph, self._options.read_external)
+        if stored:
+            scope.types.update(stored)
+            for name in filter(scope.declared.__contains__, stored):
+                if scope.declared[name] is not stored[name].without_value():
+                    self._merged(scope, None, name, stored[name], scope.declared[name], "its initializer is")
         return stored
 
-    def _declare(self, scope: InferredBody, field: str) -> None:
-        encodings = dict(encoded_types(scope.body, field))
-        decoded = {encoded: decode_type(encoded) for encoded in set(encodings.values())}
-        if not self._options.trust_declared:
-            decoded = {encoded: without_shapes(declared) for encoded, declared in decoded.items()}
-        if scope.calls:  # A name in a function cannot stand for one size in all its calls.
-            decoded = {encoded: without_names(declared) for encoded, declared in decoded.items()}
-        if scope.loops:  # A sequence that a loop fills is often declared with the shape of one member.
-            decoded |= {key: without_shapes(each) for key, each in decoded.items() if isinstance(each, SequenceOf)}
-        found = dict(zip(encodings, map(decoded.__getitem__, encodings.values()), strict=True))
-        for name in found.keys() & scope.declared.keys():
+    def _declare(self, scope: InferredBody, entries: Entries) -> None:
+        if not entries:
+            return
+        found = decode_types(entries)
+        if scope.calls or scope.loops or not self._options.trust_declared:
+            believed = {declared: self._believed(scope, declared) for declared in set(found.values())}
+            found = {name: believed[declared] for name, declared in found.items()}
+        for name in found.keys() & scope.declared.keys() if scope.declared else ():
             with suppress(Contradiction):
                 found[name] = merge(scope.declared[name], found[name])
         scope.declared.update(found)
 
+    def _believed(self, scope: InferredBody, declared: Type) -> Type:
+        # A sequence that a loop fills is often declared with the shape of one member.
+        if not self._options.trust_declared or (scope.loops and isinstance(declared, SequenceOf)):
+            return without_shapes(declared)
+        # A name in a function cannot stand for one size in all its calls.
+        return without_names(declared) if scope.calls else declared
+
     def _define_input(self, scope: InferredBody, name: str, known: Type) -> None:
         if name:
-            scope.types[name] = self.symbols.name_sizes(known, Source(scope, None, name), {})
+            scope.types[name] = (
+                self.symbols.name_sizes(known, Source(scope, None, name), {}) if known.has_unnamed else known
+            )
 
     def note(self, scope: InferredBody, position: int, failure: Contradiction) -> bool:
         """Records a node's fault, and says whether it counts."""

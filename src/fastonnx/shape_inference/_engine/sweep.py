@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from fastonnx._symbolic import UNTYPED, Tensor, encode_tensor
+from fastonnx._wire import primitives
 from fastonnx.shape_inference._engine.operations import Operation
 
 
@@ -13,76 +15,89 @@ def sweep(engine: Any, scope: Any, position: int) -> int:
     types = scope.types
     declared = scope.declared
     operators = scope.operators
-    memo = operators.memo
+    body = scope.body
     while position < len(rows):
         row = rows[position]
-        outputs = row[1]
-        parts = [row[2], row[3], row[4], row[5], len(outputs)]
-        for name in row[0]:
-            known = types.get(name)
-            parts.append(scope.read(name, position) if known is None and name else known)
-        key = tuple(parts)
-        found = memo.get(key)
+        inputs = _input_types(scope, types, row[0], position)
+        operation = operators.operation(body, row, position)
+        if not operation.stands_alone:
+            break
+        found = operation.memo.get(inputs)
         if found is None:
-            found = _apply_rule(operators.operation(scope.body, row, position), key[5:])
-            if found is None:
-                break
-            if row[3] is not None:
-                memo[key] = found
+            found = operation.memo[inputs] = _apply_rule(operation, inputs)
         if type(found) is not tuple:
             engine.settle(scope, position, found.outputs, found.failure)
-        elif not _store(types, declared, outputs, found):
+        elif not _store(types, declared, row[1], found):
             engine.settle(scope, position, found, None)
         position += 1
     return position
 
 
+def _input_types(scope: Any, types: dict[str, Any], names: tuple[str, ...], position: int) -> tuple[Any, ...]:
+    found = []
+    for name in names:
+        known = types.get(name)
+        found.append(scope.read(name, position) if known is None and name else known)
+    inputs = tuple(found)
+    primitives.untrack(inputs)
+    return inputs
+
+
 def _apply_rule(operation: Operation, inputs: tuple[Any, ...]) -> Any:
-    """A plain tuple if the outputs can be stored as they are. None if a rule is not enough for this node."""
-    if not operation.definition.stands_alone:
-        return None
+    """A plain tuple if the outputs can be stored as they are."""
     outcome = operation.apply(inputs)
     for known in outcome.outputs:
         if known.has_unnamed:
             return outcome
+    primitives.untrack(outcome.outputs)
     return outcome.outputs if outcome.failure is None else outcome
 
 
 def _store(types: dict[str, Any], declared: dict[str, Any], names: tuple[str, ...], found: tuple[Any, ...]) -> bool:
-    """False if the model declares something else for an output."""
+    """False if what the model declares for an output must be weighed against it."""
     for index in range(len(names)):
         name = names[index]
         known = found[index]
-        if declared and declared.get(name, known) is not known:
+        if declared and not _repeats(declared.get(name, known), known):
             return False
         if name:
             types[name] = known
     return True
 
 
-def stale_entries(scope: Any, entries: list[tuple[str, bytes]], update: Any) -> list[tuple[int, bytes]]:
-    """The position and new type of each named, serialised type that `update(old, inferred)` changes."""
+def _repeats(said: Any, known: Any) -> bool:
+    """Whether a declaration says just what is known, or leaves out the shape or all of it."""
+    if said is known or said is UNTYPED:
+        return True
+    if type(said) is not Tensor or type(known) is not Tensor or said.elem_type != known.elem_type:
+        return False
+    return said.dims is None or bool(said.dims == known.dims)
+
+
+def stale_entries(scope: Any, entries: list[tuple[str, bytes]], described: set[str], update: Any) -> list[Any]:
+    """The position and new type of each entry that `update(old, inferred)` changes. All names go into `described`."""
     types = scope.types
-    updated: dict[tuple[bytes, Any], bytes | None] = {}
+    updated: dict[tuple[bytes, Any], bytes] = {}
     stale = []
     for position in range(len(entries)):
         name, old = entries[position]
+        described.add(name)
         known = types.get(name) or scope.lookup(name)
         if known is None:
             continue
-        key = (old, known)
-        if key not in updated:
-            new = update(old, known)
-            updated[key] = None if new == old else new
-        if (new := updated[key]) is not None:
+        new = updated.get((old, known))
+        if new is None:
+            new = updated[old, known] = update(old, known)
+        if new != old:
             stale.append((position, new))
     return stale
 
 
-def new_entries(scope: Any, described: set[str], encoded: dict[Any, bytes], encode: Any) -> tuple[Any, Any]:
+def new_entries(scope: Any, described: set[str], encoded: dict[Any, bytes], annotator: Any) -> tuple[Any, Any]:
     """The names and serialised types of the node outputs that are not in `described`."""
     types = scope.types
     skipped = scope.given
+    texts = annotator.texts
     names = []
     payloads = []
     for name, known in types.items():
@@ -91,7 +106,8 @@ def new_entries(scope: Any, described: set[str], encoded: dict[Any, bytes], enco
         elif name not in described:
             payload = encoded.get(known)
             if payload is None:
-                payload = encoded[known] = encode(known)
+                is_tensor = type(known) is Tensor and known.elem_type > 0
+                payload = encoded[known] = encode_tensor(known, texts) if is_tensor else annotator.encode(known)
             if payload:
                 names.append(name)
                 payloads.append(payload)

@@ -9,8 +9,8 @@ from fastonnx._element_types import ELEMENT_TYPES
 from fastonnx._graph import input_names, output_names, printable, quote, quote_all
 from fastonnx._proto import NodeProto
 from fastonnx._symbolic import UNKNOWN, UNTYPED, Dim, OptionalOf, SequenceOf, Shaped, Tensor, Type
+from fastonnx.shape_inference._engine.definitions import Method
 from fastonnx.shape_inference._engine.fresh import FreshSymbols
-from fastonnx.shape_inference._engine.operations import Method
 from fastonnx.shape_inference._engine.scope import InferredBody, Visit, visits
 from fastonnx.shape_inference._results.faults import locate
 

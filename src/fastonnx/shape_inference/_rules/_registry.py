@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable
 from functools import cache, cached_property, partial
 from importlib import import_module
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from fastonnx._proto import AttributeProto, GraphProto, NodeProto
+from fastonnx._proto import AttributeProto, GraphProto
 from fastonnx._symbolic import (
     UNTYPED,
+    Contradiction,
     Element,
     MapOf,
     OptionalOf,
@@ -76,6 +78,9 @@ def _readers(read_external: bool) -> Readers:
 
 
 class Rule:
+    registered = 0
+    """How many there are in the tables."""
+
     def __init__(self, function: Callable[..., Any], elem_from: int | tuple[int, ...] | None = None) -> None:
         self.function, self.elem_from = function, elem_from
         self.built_in = str(getattr(function, "__module__", "")).startswith(_BUILT_IN)
@@ -92,9 +97,39 @@ class Rule:
     def variadic(self) -> Parameter | None:
         return self.signature.variadic and _parameter(self.signature.variadic)
 
-    def keywords(self, node: NodeProto, opset: int, *, read_external: bool) -> dict[str, Any]:
+    @cached_property
+    def tensor_counts(self) -> tuple[int, int, int]:
+        """How many inputs it requires, names, and takes at most. The last is -1 unless each may be a dense tensor."""
+        every = (*self.inputs, self.variadic) if self.variadic else self.inputs
+        required = max([index + 1 for index, taken in enumerate(self.inputs) if not taken.optional], default=0)
+        most = sys.maxsize if self.variadic else len(self.inputs)
+        return required, len(self.inputs), most if all(issubclass(Tensor, taken.kinds) for taken in every) else -1
+
+    def arguments(self, inputs: Inputs) -> Inputs:
+        """One for each positional parameter. Raises Contradiction if the inputs do not fit them."""
+        parameters = self.inputs
+        if self.variadic is not None:
+            parameters += (self.variadic,) * (len(inputs) - len(parameters))
+        elif any(inputs[len(parameters) :]):
+            raise Contradiction("input-count", f"it has {len(inputs)} inputs, but takes at most {len(parameters)}")
+        arguments = [*inputs[: len(parameters)], *[None] * (len(parameters) - len(inputs))]
+        for index, (known, parameter) in enumerate(zip(arguments, parameters, strict=True)):
+            if isinstance(known, parameter.kinds):
+                continue
+            if known is UNTYPED:
+                arguments[index] = parameter.blank
+            elif known is not None:
+                wanted = " or ".join(kind.kind for kind in parameter.kinds)
+                raise Contradiction("type-constraint", f"input {{{index}}} has type {known}, but must be a {wanted}")
+            elif not parameter.optional:
+                raise Contradiction("input-missing", f"input number {index} is missing")
+        return tuple(arguments)
+
+    def keywords(
+        self, attributes: Iterable[AttributeProto], opset: int, output_count: int, read_external: bool
+    ) -> dict[str, Any]:
         """Raises Contradiction if an attribute that the rule needs is missing or of another type."""
-        return self.signature.bind(node.attribute, _readers(read_external), opset=opset, output_count=len(node.output))
+        return self.signature.bind(attributes, _readers(read_external), opset=opset, output_count=output_count)
 
 
 @cache
@@ -160,6 +195,7 @@ def _registrar(
 
     def register(function: Any) -> Any:
         table.add(Rule(function, elem_from), op_types, domain, since, until)
+        Rule.registered += 1
         return function
 
     return register

@@ -62,7 +62,9 @@ def _binary(elem_type: int, a: Tensor, b: Tensor, opset: int) -> Tensor:
     """At first only B was broadcast, from an axis of A."""
     if opset < _FIRST_WITH_BROADCASTING:
         return Tensor(elem_type, a.dims)
-    return Tensor(elem_type, a.dims) if a.dims is b.dims else _broadcast(elem_type, a, b)
+    if a.dims is None or b.dims is None:
+        return Tensor(elem_type)
+    return Tensor(elem_type, broadcast(a.dims, b.dims))
 
 
 @rule("Add", "Sub", "Mul", "Div", "Mod", "BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor", elem_from=0)

@@ -60,7 +60,7 @@ def concat(first: Tensor, *others: Tensor, axis: int | None = None, opset: int) 
     if len(ranked) < len(parts):
         dims[at] = UNKNOWN
     result = Tensor(elem_type, dims)
-    if not any(part.value for part in parts) or not is_followed(result):
+    if not is_followed(result) or not any(part.value for part in parts):
         return result
     return result.with_value(_joined(parts, fixed_shape(result), at))
 

@@ -1,0 +1,27 @@
+cimport cython
+
+cimport fastonnx._symbolic.types as types
+cimport fastonnx._wire.buffer as buffers
+cimport fastonnx._wire.layout as kinds
+from fastonnx._wire cimport primitives, reader
+from fastonnx._wire.buffer cimport Buffer
+from fastonnx._wire.layout cimport Layout
+from fastonnx._wire.reader cimport Cursor
+from fastonnx._wire.writer cimport WireWriter
+
+cdef Layout _NO_FIELDS
+
+@cython.locals(rows=list, position=Py_ssize_t)
+cpdef list encoded_types(body, field)
+@cython.locals(decoded=dict, found=dict)
+cpdef dict decode_types(list entries)
+@cython.locals(parts=tuple)
+cpdef decode_type(bytes encoded)
+cpdef bint is_plain(bytes encoded) except -1
+@cython.locals(cursor=Cursor, dims=list)
+cdef tuple _plain_parts(bytes encoded)
+cdef bint _enters_last(Cursor cursor, int number) except -1
+@cython.locals(cursor=Cursor)
+cdef _plain_dim(Cursor outer)
+@cython.locals(writer=WireWriter, dims=tuple, tensor_mark=Py_ssize_t, shape_mark=Py_ssize_t, dim_mark=Py_ssize_t)
+cpdef bytes encode_tensor(known, texts)
