@@ -31,6 +31,7 @@ class Extractor:
         with collector_paused():
             self._opened = Model(model).graph
             self._cutter = Cutter(self._opened)
+            self._opened.model.close_with(self._cutter)
         self._functions = FunctionTable(model.functions)
 
     @cached_property

@@ -314,3 +314,13 @@ def test_exact_types_claim_nothing_that_an_odd_run_contradicts(inputs, nodes, us
     model = parse(f"g ({inputs}) => (y) {{ {nodes} }}", zero=[0], one=[1], nine=[9], far=[2**62], rest=[-1])
     sizes = [Model(model, exact=exact).graph.value("y").shape[0] for exact in (False, True)]
     assert (str(sizes[0]), sizes[1] == sizes[0]) == (usual, is_exact)
+
+
+def test_a_model_is_closed_when_its_owner_is_freed():
+    owner, model = set(), Model(fastonnx.parser.parse_model("g (float x) => (float y) { y = Neg(x) }"))
+    model.close_with(owner)
+    gc.collect()
+    [node] = model.graph
+    assert node.inputs == tuple(model.graph.inputs)
+    del owner
+    assert node.is_erased

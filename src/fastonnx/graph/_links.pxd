@@ -1,5 +1,6 @@
 cimport cython
 
+from fastonnx._wire cimport primitives
 from fastonnx.graph._state cimport GraphLinks, NodeLinks, ValueLinks
 
 @cython.locals(cls=type, value=ValueLinks)
@@ -52,6 +53,8 @@ cpdef link(GraphLinks graph, NodeLinks node, NodeLinks follower)
 cdef _place(GraphLinks graph, NodeLinks node, NodeLinks follower)
 @cython.locals(node=NodeLinks, value=ValueLinks)
 cpdef cut(GraphLinks graph)
+@cython.locals(node=NodeLinks)
+cpdef untrack(GraphLinks graph)
 cpdef unlink(NodeLinks node)
 cpdef erase(NodeLinks node)
 @cython.locals(value=ValueLinks, node=NodeLinks)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from fastonnx._proto import GraphProto, NodeProto, Projection, ValueInfoProto, find_messages
 from fastonnx._symbolic import UNTYPED
+from fastonnx._wire import primitives
 from fastonnx.graph._text import as_stored, decoded
 
 if TYPE_CHECKING:
@@ -383,6 +384,16 @@ def cut(graph: Graph) -> None:
         value._graph = None
     graph._end._next = graph._end._previous = graph._end
     graph._values, graph._length = {}, 0
+
+
+def untrack(graph: Graph) -> None:
+    """The collector no longer walks its nodes and values, and so cannot free them either."""
+    for node in nodes_of(graph):
+        primitives.untrack(node)
+        primitives.untrack(node._inputs)
+        primitives.untrack(node._outputs)
+    for value in graph._values.values():
+        primitives.untrack(value)
 
 
 def unlink(node: Node) -> None:

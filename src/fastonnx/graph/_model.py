@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
@@ -156,6 +157,12 @@ class Model:
             graph._initializers, graph._inputs, graph._outputs, graph._other_descriptions = {}, [], [], []
             vars(graph).pop("_names", None)
         vars(self._types).clear()
+
+    def close_with(self, owner: object) -> None:
+        """Closes it when `owner` is freed, and spares the collector its passes over the nodes until then."""
+        for graph in self.graphs():
+            links.untrack(graph)
+        weakref.finalize(owner, self.close).atexit = False
 
     def to_proto(self) -> ModelProto:
         """A new message with every edit, sharing the weights. What no edit touched has the bytes that it had.
