@@ -10,7 +10,7 @@ from support.operands import numbers, window_attributes
 @pytest.fixture(autouse=True, params=["this processor", "without AVX-512"])
 def processor(request, monkeypatch):
     if request.param == "without AVX-512":
-        monkeypatch.setattr(_products, "_is_available", lambda: False)
+        monkeypatch.setattr(_products, "is_available", lambda: False)
 
 
 def stored(rng, shape):

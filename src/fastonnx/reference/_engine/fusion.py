@@ -67,7 +67,7 @@ def _with_group_steps(
     needed, steps = set(wanted), []
     for each in reversed(ordered):
         if isinstance(each, list):
-            group = _Group(each, constants, needed)
+            group = Group(each, constants, needed)
             each = Step(each[-1].node, group, group.reads, group.writes)
             each.is_kernel = False  # Its members explain their own failures.
         needed.update(each.reads)
@@ -89,7 +89,9 @@ def _casts_to_float(step: Step) -> bool:
     return step.node.operator.op_type == "Cast" and step.node.given_attributes.get("to") == FLOAT.number
 
 
-class _Group:
+class Group:
+    """Runs these steps from the values `reads`, and gives the values `writes`: those of theirs that are `needed`."""
+
     def __init__(self, steps: Sequence[Step], constants: Mapping[Any, Any], needed: set[object]) -> None:
         reads = dict.fromkeys(key for step in steps for key in step.reads)
         writes = [key for step in steps for key in step.writes if key is not None]

@@ -13,6 +13,7 @@ from fastonnx._graph import GraphError, quote
 from fastonnx._symbolic import Contradiction, Type
 from fastonnx.graph import Graph, Node, Value, is_random, sorted_nodes
 from fastonnx.reference._engine.failures import explained
+from fastonnx.reference._engine.finishing import with_finished_convs
 from fastonnx.reference._engine.fusion import with_fusion
 from fastonnx.reference._engine.nesting import Call, ControlFlow, Expansion, HeldGraph
 from fastonnx.reference._engine.operators import Method, Operators, kernel_keywords, kernel_of, kernel_step
@@ -120,6 +121,7 @@ class _Draft:
         keys = [self._streamed(value, None) for value in wanted]
         if self._planner.optimized and not self._planner.observed:
             self._steps, keys = without_repeats(self._steps, self._constants, keys)
+            self._steps = with_finished_convs(self._steps, self._constants, keys)
             self._steps = with_fusion(self._steps, self._constants, keys)
         return Plan(self._given, self._constants, self._steps, keys, keeps_inputs=self._planner.observed)
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache, lru_cache, partial
-from math import prod
+from math import inf, prod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,12 +22,23 @@ _PRODUCTS_PER_OPERATION = 3
 
 
 @cache
-def _is_available() -> bool:
+def is_available() -> bool:
     if not _loops.COMPILED:
         return False
     from fastonnx.reference._kernels._loops.products import is_supported
 
     return is_supported()
+
+
+class Finish(NamedTuple):
+    """What is done to a result while it is still in registers: a contiguous array is added, and the sum is clipped."""
+
+    addend: Array | None = None
+    low: float = -inf
+    high: float = inf
+
+
+_AS_IT_IS = Finish()
 
 
 class Product:
@@ -54,22 +66,22 @@ class Product:
         self.panels, layers = -(-self.columns // 64), -(-self.depth // (_THIN_LAYER if is_thin else _DEEPEST_LAYER))
         self.layer = -(-self.depth // (16 * layers)) * 16
 
-    def __call__(self, a: Array, b: Array, bias: Array | None, y: Array) -> None:
+    def __call__(self, a: Array, b: Array, bias: Array | None, finish: Finish, y: Array) -> None:
         from fastonnx.reference._kernels._loops.products import multiply
 
         blocks = len(self.origins) * self.panels * -(-self.rows // 6)
         work = len(self.origins) * (self.rows + 16) * self.depth * self.columns // _PRODUCTS_PER_OPERATION
-        in_parallel(partial(multiply, self, a, b, bias, y), blocks, work)
+        in_parallel(partial(multiply, self, a, b, bias, finish, y), blocks, work)
 
 
 def _suits(y: Array, rows: int, depth: int, columns: int) -> bool:
     is_large = rows >= _FEWEST_ROWS and columns >= _FEWEST_COLUMNS and y.size * depth >= _FEWEST_PRODUCTS
-    return is_large and y.dtype == np.float32 and _is_available()
+    return is_large and y.dtype == np.float32 and is_available()
 
 
 def rivals_blas(matrix: Array) -> bool:
     """Whether even its product with a vector is best kept from BLAS, whose threads would then spin against ours."""
-    return matrix.size >= _FEWEST_PRODUCTS and matrix.dtype == np.float32 and _is_available()
+    return matrix.size >= _FEWEST_PRODUCTS and matrix.dtype == np.float32 and is_available()
 
 
 def _origins(shape: Sequence[int], strides: Sequence[int]) -> Array:
@@ -91,7 +103,7 @@ def multiplied(a: Array, b: Array, y: Array) -> bool:
     if not (_suits(y, rows, depth, columns) and depth == inner and a.dtype == b.dtype == y.dtype):
         return False
     b = b if 4 in b.strides[-2:] else np.ascontiguousarray(b)
-    _stack(a.shape, a.strides, b.shape, b.strides)(a, b, None, y)
+    _stack(a.shape, a.strides, b.shape, b.strides)(a, b, None, _AS_IT_IS, y)
     return True
 
 
@@ -104,12 +116,16 @@ def _convolution(batch: int, group: int, maps: int, channels: int, columns: int,
     return Product((maps, depth, columns), (depth, 1, plane, 1), origins, image)
 
 
-def convolved(x: Array, w: Array, bias: Array | None, slides: Sequence[Slide], y: Array) -> bool:
+def convolved(
+    x: Array, w: Array, bias: Array | None, slides: Sequence[Slide], y: Array, finish: Finish = _AS_IT_IS
+) -> bool:
     """Fills the contiguous `y`. False if that is left to BLAS. The channels of `x` are a multiple of those of `w`."""
     group, columns = x.shape[1] // w.shape[1], prod(y.shape[2:])
     if not (_suits(y, len(w) // group, prod(w.shape[1:]), columns) and len(w) % group == 0 and x.dtype == w.dtype):
         return False
     if bias is not None and (bias.shape, bias.dtype) != (w.shape[:1], w.dtype):
+        return False
+    if finish.addend is not None and (finish.addend.shape, finish.addend.dtype) != (y.shape, y.dtype):
         return False
     image = None
     if not all(each.is_identity for each in slides):
@@ -118,5 +134,6 @@ def convolved(x: Array, w: Array, bias: Array | None, slides: Sequence[Slide], y
         x, unstaged = empty((*x.shape[:2], image.stage_size), x.dtype), x
         slid("stage", unstaged, slides, x)
     product = _convolution(len(x), group, len(w) // group, w.shape[1], columns, image)
-    product(np.ascontiguousarray(w), np.ascontiguousarray(x), None if bias is None else np.ascontiguousarray(bias), y)
+    bias, addend = (None if each is None else np.ascontiguousarray(each) for each in (bias, finish.addend))
+    product(np.ascontiguousarray(w), np.ascontiguousarray(x), bias, Finish(addend, *finish[1:]), y)
     return True

@@ -11,7 +11,7 @@ import numpy as np
 from fastonnx._symbolic import Contradiction, expect_choice, per_axis, windows
 from fastonnx.reference._kernels._buffers import empty
 from fastonnx.reference._kernels._planes import slid
-from fastonnx.reference._kernels._products import convolved
+from fastonnx.reference._kernels._products import Finish, convolved
 from fastonnx.reference._kernels._registry import Array, kernel
 from fastonnx.reference._kernels._sliding import Slide, each_tap, slide, sliding
 from fastonnx.reference._kernels._special import logistic
@@ -93,6 +93,26 @@ def conv(
     else:
         _multiply_unfolded(x, w, group, slides, y)
     return _add_bias(y, bias)
+
+
+def finished_conv(
+    finish: Finish,
+    x: Array,
+    w: Array,
+    bias: Array | None = None,
+    *,
+    auto_pad: str = "NOTSET",
+    dilations: tuple[int, ...] = (),
+    group: int = 1,
+    pads: tuple[int, ...] = (),
+    strides: tuple[int, ...] = (),
+) -> Array | None:
+    """Conv and what follows it in one pass, or None if they must run apart."""
+    slides = sliding(x.shape[2:], w.shape[2:], strides, dilations, pads, auto_pad)
+    if group != 1 or x.shape[1] != w.shape[1] or not x.size:
+        return None
+    y = empty((len(x), len(w), *[each.count for each in slides]), x.dtype)
+    return y if convolved(x, w, bias, slides, y, finish) else None
 
 
 @kernel("ConvTranspose", widen=True)

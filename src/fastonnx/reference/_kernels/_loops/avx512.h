@@ -12,6 +12,8 @@
 #define prefetch(address) __builtin_prefetch(address, 0, 2)
 #define spread _mm512_set1_ps
 #define multiply_add _mm512_fmadd_ps
+/* Of a NaN and a number, these instructions give their second operand. */
+#define clamped(x, low, high) _mm512_min_ps(spread(high), _mm512_max_ps(spread(low), x))
 #define load_lanes _mm512_loadu_ps
 #define store_lanes _mm512_storeu_ps
 typedef __m512 lanes;
@@ -34,6 +36,7 @@ AVX512 static inline lanes interleaved(lanes a, lanes b, int first) {
 #define prefetch(address) ((void)(address))
 #define spread(value) (value)
 #define multiply_add(a, b, c) ((a) * (b) + (c))
+#define clamped(x, low, high) (x)
 #define load_lanes(address) (*(address))
 #define store_lanes(address, value) (*(address) = (value))
 #define load_first(address, count) load_lanes(address)

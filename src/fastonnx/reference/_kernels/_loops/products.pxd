@@ -15,6 +15,7 @@ cdef extern from "avx512.h" nogil:
     void prefetch(float*)
     lanes spread(float)
     lanes multiply_add(lanes, lanes, lanes)
+    lanes clamped(lanes, float, float)
     lanes load_lanes(float*)
     lanes load_first(float*, Py_ssize_t)
     void store_lanes(float*, lanes)
@@ -27,11 +28,13 @@ cdef struct Plan:
     float* bias
     float* y
     float* panel
+    float* addend
+    float low, high
     int64_t* taps
     Py_ssize_t rows, depth, columns, layer, lookahead, a_down, a_across, b_down, b_across, run, pitch, tap_count
 
-@cython.locals(panels=Py_ssize_t, biases=cython.p_float)
-cpdef multiply(product, a, b, bias, y, Py_ssize_t first, Py_ssize_t stop)
+@cython.locals(panels=Py_ssize_t, biases=cython.p_float, addends=cython.p_float)
+cpdef multiply(product, a, b, bias, finish, y, Py_ssize_t first, Py_ssize_t stop)
 @cython.locals(step=Py_ssize_t)
 cdef avx512_function _multiply_panel(
     Plan* plan, Py_ssize_t top, Py_ssize_t bottom, Py_ssize_t near, Py_ssize_t start, Py_ssize_t width
@@ -43,7 +46,7 @@ cdef avx512_inlined _multiply_block(
 ) noexcept nogil
 @cython.locals(total=lanes)
 cdef avx512_inlined _store_row(
-    float* y, lanes* sums, int vectors, Py_ssize_t width, Py_ssize_t near, bint exists
+    Plan* plan, float* y, lanes* sums, int vectors, Py_ssize_t width, Py_ssize_t near, bint exists
 ) noexcept nogil
 @cython.locals(pieces=Py_ssize_t, column=Py_ssize_t)
 cdef avx512_function _pack_rows(

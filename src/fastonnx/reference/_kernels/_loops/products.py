@@ -21,7 +21,7 @@ def is_supported() -> bool:
     return bool(has_avx512())
 
 
-def multiply(product: Any, a: Any, b: Any, bias: Any, y: Any, first: int, stop: int) -> None:
+def multiply(product: Any, a: Any, b: Any, bias: Any, finish: Any, y: Any, first: int, stop: int) -> None:
     """These blocks, which are numbered by matrix of the stack, then by panel, then by sixes of rows."""
     plan = cython.declare(Plan)
     plan.rows, plan.depth, plan.columns = product.rows, product.depth, product.columns
@@ -30,7 +30,10 @@ def multiply(product: Any, a: Any, b: Any, bias: Any, y: Any, first: int, stop: 
     plan.taps = cython.cast(cython.pointer(int64_t), data_of(product.taps))
     origins = cython.cast(cython.pointer(int64_t), data_of(product.origins))
     left, right, result = floats_of(a), floats_of(b), floats_of(y)
-    biases = cython.NULL
+    biases = addends = cython.NULL
+    plan.low, plan.high = finish.low, finish.high
+    if finish.addend is not None:
+        addends = floats_of(finish.addend)
     if bias is not None:
         biases = floats_of(bias)
     panels, sixes, vectors = product.panels, (plan.rows + 5) // 6, (plan.columns + 15) // 16
@@ -48,6 +51,7 @@ def multiply(product: Any, a: Any, b: Any, bias: Any, y: Any, first: int, stop: 
                 plan.a, plan.b = left + origins[3 * matrix], right + origins[3 * matrix + 1]
                 plan.bias = biases + origins[3 * matrix + 2] if biases else biases
                 plan.y = result + matrix * plan.rows * plan.columns
+                plan.addend = addends + (plan.y - result) if addends else addends
                 start = 16 * (panel * vectors // panels)
                 width = min(16 * ((panel + 1) * vectors // panels), plan.columns) - start
                 _multiply_panel(cython.address(plan), 6 * six, min(6 * (six + count), plan.rows), near, start, width)
@@ -99,6 +103,7 @@ def _multiply_block(
         biases[row] = plan.bias[top + within] if plan.bias and near == 0 else 0
         for vector in range(vectors):
             prefetch(y + within * down + 16 * vector)
+            prefetch((plan.addend + (y - plan.y) if plan.addend else y) + within * down + 16 * vector)
     for row in range(6):
         for vector in range(vectors):
             sums[4 * row + vector] = spread(biases[row])
@@ -114,22 +119,26 @@ def _multiply_block(
             for vector in range(vectors):
                 sums[4 * row + vector] = multiply_add(factor, right[vector], sums[4 * row + vector])
     # A row at a time, since compilers keep `sums` in registers only if they unroll every loop over it.
-    _store_row(y, sums, vectors, width, near, rows > 0)
-    _store_row(y + down, sums + 4, vectors, width, near, rows > 1)
-    _store_row(y + 2 * down, sums + 8, vectors, width, near, rows > 2)
-    _store_row(y + 3 * down, sums + 12, vectors, width, near, rows > 3)
-    _store_row(y + 4 * down, sums + 16, vectors, width, near, rows > 4)
-    _store_row(y + 5 * down, sums + 20, vectors, width, near, rows > 5)
+    _store_row(plan, y, sums, vectors, width, near, rows > 0)
+    _store_row(plan, y + down, sums + 4, vectors, width, near, rows > 1)
+    _store_row(plan, y + 2 * down, sums + 8, vectors, width, near, rows > 2)
+    _store_row(plan, y + 3 * down, sums + 12, vectors, width, near, rows > 3)
+    _store_row(plan, y + 4 * down, sums + 16, vectors, width, near, rows > 4)
+    _store_row(plan, y + 5 * down, sums + 20, vectors, width, near, rows > 5)
 
 
-def _store_row(y: Pointer, sums: Pointer, vectors: int, width: int, near: int, exists: bool) -> None:
-    """Layers after the first are added to it."""
+def _store_row(plan: Pointer, y: Pointer, sums: Pointer, vectors: int, width: int, near: int, exists: bool) -> None:
+    """Layers after the first are added to it, and the last is finished."""
     for vector in range(vectors):
         if exists:
             target, count = y + 16 * vector, width - 16 * vector
             total = sums[vector]
             if near:
                 total = total + load_first(target, count)
+            if near + plan.layer >= plan.depth:
+                if plan.addend:
+                    total = total + load_first(plan.addend + (target - plan.y), count)
+                total = clamped(total, plan.low, plan.high)
             store_first(target, total, count)
 
 
