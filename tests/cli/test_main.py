@@ -2,9 +2,9 @@ import os
 import subprocess
 import sys
 
+import click
 import numpy as np
 import pytest
-import typer
 
 import fastonnx
 from fastonnx.cli._arguments import parse_dims, parse_size
@@ -158,7 +158,7 @@ def test_sizes_are_decimal_or_binary():
     sizes = {"4096": 4096, "2GB": 2 * 10**9, "1.5 GiB": 3 * 2**29, "500m": 5 * 10**8, "1kB": 1000, "7B": 7}
     assert {text: parse_size(text) for text in sizes} == sizes
     for text in ("", "0", "-1", "1e9", "2 gigs", "1,5GB"):
-        with pytest.raises(typer.BadParameter):
+        with pytest.raises(click.BadParameter):
             parse_size(text)
     assert [format_size(size) for size in (999, 1000, 999_950, 2**31)] == ["999 B", "1.0 kB", "1.0 MB", "2.1 GB"]
 
@@ -167,7 +167,7 @@ def test_dimensions_are_names_with_one_size_each():
     assert parse_dims(["batch=8", "a=b=1", "batch=8"]) == {"batch": 8, "a=b": 1}
     assert parse_dims(["a=1,b=2, c = 3", "d,e=4"]) == {"a": 1, "b": 2, "c": 3, "d,e": 4}
     for options in (["batch"], ["batch=-1"], ["=1"], ["n=1", "n=2"]):
-        with pytest.raises(typer.BadParameter):
+        with pytest.raises(click.BadParameter):
             parse_dims(options)
 
 

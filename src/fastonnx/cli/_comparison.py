@@ -4,10 +4,9 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from fastonnx.cli._errors import warn
 from fastonnx.cli._output import show, show_heading, show_table
+from fastonnx.cli._parameters import Option
 
 if TYPE_CHECKING:
     from fastonnx.compare import Comparison, Difference, DriftSearch
@@ -18,11 +17,10 @@ NOT_COMPARED = 2
 
 InputsOption = Annotated[
     list[Path] | None,
-    typer.Option(
+    Option(
         "--inputs",
         metavar="PATH",
         help="A .npz file of arrays by input name, or a folder of such files. Repeatable. Default: seeded.",
-        readable=False,
     ),
 ]
 

@@ -12,11 +12,11 @@ _EXPECTED = (Error, ValidationError, InferenceError, ValueError, OSError, Import
 
 def report_error(error: Exception, command: str, status: int) -> int:
     """Show `error` and return the exit status: `status`, or 2 for wrong usage."""
-    import typer
+    import click
 
     if os.environ.get("FASTONNX_TRACEBACK"):
         raise error
-    if isinstance(error, typer.TyperException):
+    if isinstance(error, click.ClickException):
         cause = error.format_message()
         _show("error", f"{cause}{'' if cause.endswith(('.', '?')) else '.'} See `{command} --help`.")
         return 2

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
-import typer
+import click
 
 from fastonnx._io import load_model
 from fastonnx._storage import Reference, check_location, external_tensors
@@ -20,11 +20,11 @@ _COMMIT = re.compile(r"[0-9a-f]{40}")
 def download_model(address: str, *, weights: bool) -> Path:
     """The model's file in huggingface_hub's cache. With `weights`, its data files are beside it.
 
-    Raises `typer.BadParameter` for a malformed address, `ImportError` without huggingface_hub, and `OSError`.
+    Raises `click.BadParameter` for a malformed address, `ImportError` without huggingface_hub, and `OSError`.
     """
     match = _ADDRESS.fullmatch(address)
     if match is None or {"", ".", ".."} & set(match["name"].split("/")):
-        raise typer.BadParameter(f"{address!r} is not hf://ORG/REPO/PATH or hf://ORG/REPO@REVISION/PATH")
+        raise click.BadParameter(f"{address!r} is not hf://ORG/REPO/PATH or hf://ORG/REPO@REVISION/PATH")
     repository, revision, name = match["repository"], match["revision"] and unquote(match["revision"]), match["name"]
     path = _download(address, match["kind"], repository, revision, name, "file")
     if weights:

@@ -47,7 +47,7 @@ def _discard_output() -> None:
 
 
 def _run(arguments: list[str]) -> int:
-    if arguments == ["--version"]:  # Answered without importing typer.
+    if arguments == ["--version"]:  # Answered without importing click.
         try:
             print(version_line(), flush=True)
         except BrokenPipeError:
@@ -56,7 +56,7 @@ def _run(arguments: list[str]) -> int:
             return report_error(error, "fastonnx", 1)
         return 0
 
-    import typer
+    import click
 
     from fastonnx.cli._application import Application
 
@@ -66,12 +66,12 @@ def _run(arguments: list[str]) -> int:
             application.run()
         finally:
             sys.stdout.flush()
-    except typer.Exit as ending:
+    except click.exceptions.Exit as ending:
         return ending.exit_code
     except BrokenPipeError:
         raise
     except Exception as error:
-        return report_error(error, application.name, application.error_status)
+        return report_error(error, application.invocation, application.error_status)
     return 0
 
 

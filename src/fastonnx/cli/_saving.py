@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from fastonnx.cli._arguments import model_path, open_model
 from fastonnx.cli._errors import warn
@@ -25,13 +25,13 @@ def open_for_rewriting(source: str) -> "tuple[ModelProto, bool]":
 
 
 def check_dims(model: "ModelProto", dims: dict[str, int]) -> None:
-    """Raises `typer.BadParameter` for a `--dim` that the model lacks."""
+    """Raises `click.BadParameter` for a `--dim` that the model lacks."""
     from fastonnx.shape_inference import fix_input_sizes
 
     try:
         fix_input_sizes(model, dims)
     except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint="--dim") from None
+        raise click.BadParameter(str(error), param_hint="--dim") from None
 
 
 def save_to(model: "ModelProto", target: Path, *, external: bool, shard_size: int | None = None) -> None:

@@ -3,12 +3,13 @@
 from collections import Counter
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+import click
 
 from fastonnx._errors import DecodeError
 from fastonnx.cli._arguments import JsonOption, model_path
 from fastonnx.cli._errors import describe_error
 from fastonnx.cli._output import show, show_json
+from fastonnx.cli._parameters import Argument, Option
 
 if TYPE_CHECKING:
     from fastonnx.checker import Problem
@@ -19,8 +20,8 @@ _UNREADABLE = "model-unreadable"
 
 
 def command(
-    models: Annotated[list[str], typer.Argument(metavar="MODEL...", help="Model files, or hf://ORG/REPO/PATH.")],
-    full: Annotated[bool, typer.Option("--full", help="Check types and shapes too.")] = False,
+    models: Annotated[list[str], Argument(metavar="MODEL...", help="Model files, or hf://ORG/REPO/PATH.")],
+    full: Annotated[bool, Option("--full", help="Check types and shapes too.")] = False,
     json: JsonOption = False,
 ) -> None:
     """List every problem of each model. The exit status is 1 if any is an error."""
@@ -34,7 +35,7 @@ def command(
     if json:
         show_json(reports)
     if not all(report["valid"] for report in reports):
-        raise typer.Exit(1)
+        raise click.exceptions.Exit(1)
 
 
 def _problems_of(model: str, full: bool) -> "list[Problem]":

@@ -3,11 +3,12 @@
 from enum import StrEnum
 from typing import Annotated
 
-import typer
+import click
 
 from fastonnx.cli._arguments import DimOption, JsonOption, model_path, parse_dims
 from fastonnx.cli._comparison import NOT_COMPARED, InputsOption, exit_status, show_comparison
 from fastonnx.cli._output import show_json
+from fastonnx.cli._parameters import Argument, Option
 from fastonnx.cli._progress import progress_bar
 
 ERROR_STATUS = NOT_COMPARED
@@ -19,30 +20,28 @@ class RuntimeName(StrEnum):
 
 
 def command(
-    first: Annotated[str, typer.Argument(metavar="A", help="The reference model.")],
+    first: Annotated[str, Argument(metavar="A", help="The reference model.")],
     second: Annotated[
-        str | None, typer.Argument(metavar="B", help="The model to judge. With two runtimes, A by default.")
+        str | None, Argument(metavar="B", help="The model to judge. With two runtimes, A by default.")
     ] = None,
     inputs: InputsOption = None,
     dim: DimOption = None,
     max_error: Annotated[
         float | None,
-        typer.Option(metavar="X", help="The relative error that a sample may have. Default: by the lowest precision."),
+        Option(metavar="X", help="The relative error that a sample may have. Default: by the lowest precision."),
     ] = None,
     min_cosine: Annotated[
-        float | None, typer.Option(metavar="X", help="The cosine that each sample must reach. Bounds the error too.")
+        float | None, Option(metavar="X", help="The cosine that each sample must reach. Bounds the error too.")
     ] = None,
-    locate: Annotated[bool, typer.Option("--locate", help="Name the first nodes at which they drift apart.")] = False,
+    locate: Annotated[bool, Option("--locate", help="Name the first nodes at which they drift apart.")] = False,
     runtime: Annotated[
         list[RuntimeName] | None,
-        typer.Option(
+        Option(
             case_sensitive=False,
             help="What runs the models: ONNX Runtime by default, where it is installed. Twice: one for A, one for B.",
         ),
     ] = None,
-    plain: Annotated[
-        bool, typer.Option("--no-runtime-optimizations", help="Run the graphs as they are written.")
-    ] = False,
+    plain: Annotated[bool, Option("--no-runtime-optimizations", help="Run the graphs as they are written.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Run two models on the same inputs, and compare their outputs.
@@ -53,9 +52,9 @@ def command(
     sizes = parse_dims(dim)
     runtimes = [each.value for each in runtime or ()]
     if len(runtimes) > 2:
-        raise typer.BadParameter("give it once, or once for each model", param_hint="--runtime")
+        raise click.BadParameter("give it once, or once for each model", param_hint="--runtime")
     if second is None and len(runtimes) < 2:
-        raise typer.BadParameter("it is needed, unless --runtime is given twice", param_hint="B")
+        raise click.BadParameter("it is needed, unless --runtime is given twice", param_hint="B")
 
     from fastonnx.compare import compare
 
@@ -79,4 +78,4 @@ def command(
     else:
         show_comparison(comparison)
     if status := exit_status(comparison):
-        raise typer.Exit(status)
+        raise click.exceptions.Exit(status)

@@ -4,12 +4,13 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+import click
 
 from fastonnx.cli._arguments import InputArgument, JsonOption, model_path
 from fastonnx.cli._comparison import NOT_COMPARED, show_comparison
 from fastonnx.cli._errors import warn
 from fastonnx.cli._output import format_size, show, show_heading, show_json, show_table
+from fastonnx.cli._parameters import Argument, Option
 from fastonnx.cli._progress import progress_bar
 
 if TYPE_CHECKING:
@@ -27,27 +28,25 @@ class Target(StrEnum):
 
 def command(
     source: InputArgument,
-    to: Annotated[Target, typer.Option(case_sensitive=False, help="fp16 converts the computation too.")],
-    target: Annotated[
-        Path | None, typer.Argument(metavar="OUT", help="The file to write. A dry run needs none.", readable=False)
-    ] = None,
+    to: Annotated[Target, Option(case_sensitive=False, help="fp16 converts the computation too.")],
+    target: Annotated[Path | None, Argument(metavar="OUT", help="The file to write. A dry run needs none.")] = None,
     max_error: Annotated[
-        float | None, typer.Option(metavar="X", min=0, help="The budget: a relative error. Default: as for compare.")
+        float | None, Option(metavar="X", min=0, help="The budget: a relative error. Default: as for compare.")
     ] = None,
     block_size: Annotated[
-        int | None, typer.Option(metavar="N", min=2, help="One scale for every N weights of a channel.")
+        int | None, Option(metavar="N", min=2, help="One scale for every N weights of a channel.")
     ] = None,
     exclude: Annotated[
-        list[str] | None, typer.Option(metavar="PATTERN", help="Keep the nodes of this name or pattern. Repeatable.")
+        list[str] | None, Option(metavar="PATTERN", help="Keep the nodes of this name or pattern. Repeatable.")
     ] = None,
-    convert_io: Annotated[bool, typer.Option("--convert-io", help="Make the inputs and outputs float16 too.")] = False,
+    convert_io: Annotated[bool, Option("--convert-io", help="Make the inputs and outputs float16 too.")] = False,
     external_data: Annotated[
-        bool | None, typer.Option("--external-data/--inline", help="Weights in OUT.data or in OUT. Default: as in IN.")
+        bool | None, Option("--external-data/--inline", help="Weights in OUT.data or in OUT. Default: as in IN.")
     ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and the size to expect.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Print the plan and the size to expect.")] = False,
     verify: Annotated[
         bool | None,
-        typer.Option("--verify/--no-verify", help="Insist on the check and show all of it, or skip it and the budget."),
+        Option("--verify/--no-verify", help="Insist on the check and show all of it, or skip it and the budget."),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -57,17 +56,17 @@ def command(
     tables. The result is run beside IN, and what does too much harm keeps a higher precision. IN is never changed.
     """
     if target is None and not dry_run:
-        raise typer.BadParameter("it is needed, unless this is a --dry-run", param_hint="OUT")
+        raise click.BadParameter("it is needed, unless this is a --dry-run", param_hint="OUT")
     if target == Path("/dev/stdout"):
-        raise typer.BadParameter("the report goes there, so it must be a file", param_hint="OUT")
+        raise click.BadParameter("the report goes there, so it must be a file", param_hint="OUT")
     if verify and dry_run:
-        raise typer.BadParameter("a --dry-run writes nothing to verify", param_hint="--verify")
+        raise click.BadParameter("a --dry-run writes nothing to verify", param_hint="--verify")
     if verify is False and max_error is not None:
-        raise typer.BadParameter("with --no-verify there is no budget", param_hint="--max-error")
+        raise click.BadParameter("with --no-verify there is no budget", param_hint="--max-error")
     if block_size and to is Target.fp16:
-        raise typer.BadParameter("fp16 has no blocks", param_hint="--block-size")
+        raise click.BadParameter("fp16 has no blocks", param_hint="--block-size")
     if convert_io and to is not Target.fp16:
-        raise typer.BadParameter("it is for fp16 only", param_hint="--convert-io")
+        raise click.BadParameter("it is for fp16 only", param_hint="--convert-io")
     from fastonnx.compress import compress
 
     path = model_path(source)
@@ -93,7 +92,7 @@ def command(
     for warning in report.warnings:
         warn(warning)
     if verify and report.comparison is None:
-        raise typer.Exit(NOT_COMPARED)
+        raise click.exceptions.Exit(NOT_COMPARED)
 
 
 def _show_verdict(report: "Report", in_full: bool) -> None:

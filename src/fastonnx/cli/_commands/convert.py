@@ -2,23 +2,24 @@
 
 from typing import Annotated
 
-import typer
+import click
 
 from fastonnx.cli._arguments import InputArgument, OutputArgument, parse_size
 from fastonnx.cli._output import format_size
+from fastonnx.cli._parameters import Option
 from fastonnx.cli._saving import open_for_rewriting, save_to
 
 
 def command(
     source: InputArgument,
     target: OutputArgument,
-    external_data: Annotated[bool, typer.Option("--external-data", help="Put the weights in OUT.data.")] = False,
-    inline: Annotated[bool, typer.Option("--inline", help="Put the weights in OUT itself.")] = False,
+    external_data: Annotated[bool, Option("--external-data", help="Put the weights in OUT.data.")] = False,
+    inline: Annotated[bool, Option("--inline", help="Put the weights in OUT itself.")] = False,
     shard_size: Annotated[
         int | None,
-        typer.Option(metavar="SIZE", parser=parse_size, help="Put them in data files of at most SIZE, such as 2GB."),
+        Option(metavar="SIZE", parser=parse_size, help="Put them in data files of at most SIZE, such as 2GB."),
     ] = None,
-    opset: Annotated[int | None, typer.Option(metavar="N", help="Convert the operators to opset N.")] = None,
+    opset: Annotated[int | None, Option(metavar="N", help="Convert the operators to opset N.")] = None,
 ) -> None:
     """Change a model's format, its opset, or where its weights are stored.
 
@@ -29,7 +30,7 @@ def command(
     from fastonnx._limits import MAX_PROTOBUF_BYTES
 
     if inline and (external_data or shard_size):
-        raise typer.BadParameter("it cannot be combined with --external-data or --shard-size", param_hint="--inline")
+        raise click.BadParameter("it cannot be combined with --external-data or --shard-size", param_hint="--inline")
     model, stored_outside = open_for_rewriting(source)
     if opset is not None:
         from fastonnx.version_converter import convert_version

@@ -2,10 +2,11 @@
 
 from typing import Annotated
 
-import typer
+import click
 
 from fastonnx.cli._arguments import JsonOption, model_path
 from fastonnx.cli._output import show, show_json
+from fastonnx.cli._parameters import Argument, Option
 
 ERROR_STATUS = 2
 
@@ -14,11 +15,11 @@ _STYLES = {"added": "green", "removed": "red", "changed": "yellow"}
 
 
 def command(
-    a: Annotated[str, typer.Argument(metavar="A", help="The old model: a file or hf://ORG/REPO/PATH.")],
-    b: Annotated[str, typer.Argument(metavar="B", help="The new model.")],
+    a: Annotated[str, Argument(metavar="A", help="The old model: a file or hf://ORG/REPO/PATH.")],
+    b: Annotated[str, Argument(metavar="B", help="The new model.")],
     fail_on: Annotated[
         list[str] | None,
-        typer.Option(
+        Option(
             "--fail-on",
             metavar="ASPECT",
             help="What gives status 1: interface, graph, weights or metadata; by default all but metadata. "
@@ -48,12 +49,12 @@ def command(
             verdict = "fails" if set(failing) & set(result.aspects) else "passes"
             show(f"They differ in: {', '.join(result.aspects)}. That {verdict} --fail-on {','.join(failing)}.")
     if set(failing) & set(result.aspects):
-        raise typer.Exit(1)
+        raise click.exceptions.Exit(1)
 
 
 def _parse_aspects(options: list[str]) -> tuple[str, ...]:
     words = tuple(dict.fromkeys(word.strip().lower() for option in options for word in option.split(",")))
     for word in words:
         if word not in _ASPECTS:
-            raise typer.BadParameter(f"{word!r} is not one of {', '.join(_ASPECTS)}", param_hint="--fail-on")
+            raise click.BadParameter(f"{word!r} is not one of {', '.join(_ASPECTS)}", param_hint="--fail-on")
     return words

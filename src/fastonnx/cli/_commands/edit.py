@@ -4,16 +4,17 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+import click
 
 from fastonnx.cli._arguments import DimOption, InputArgument, OutputArgument, parse_dims, takes_stdout
+from fastonnx.cli._parameters import Option
 from fastonnx.cli._saving import check_dims, open_for_rewriting, save_to, show_written
 
 _WORDS = {"true": True, "false": False}
 
 
 def _repeatable(name: str, metavar: str, text: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=f"{text} Repeatable.")
+    return Option(name, metavar=metavar, help=f"{text} Repeatable.")
 
 
 def command(
@@ -40,7 +41,7 @@ def command(
     from fastonnx.editing import edited
 
     if not (dim or freeze or add_output or remove_output or rename or metadata):
-        raise typer.BadParameter("give at least one edit, such as --dim batch=1")
+        raise click.BadParameter("give at least one edit, such as --dim batch=1")
     edits: dict[str, Any] = {
         "dims": parse_dims(dim),
         "freeze": {name: _data(text) for name, text in _pairs(freeze, "--freeze", "INPUT=VALUE").items()},
@@ -60,9 +61,9 @@ def _pairs(options: Iterable[str] | None, option: str, form: str) -> dict[str, s
     for text in options or ():
         name, equals, value = text.partition("=")
         if not equals or not name:
-            raise typer.BadParameter(f"{text!r} is not {form}", param_hint=option)
+            raise click.BadParameter(f"{text!r} is not {form}", param_hint=option)
         if pairs.setdefault(name, value) != value:
-            raise typer.BadParameter(f"{name!r} is given two values", param_hint=option)
+            raise click.BadParameter(f"{name!r} is given two values", param_hint=option)
     return pairs
 
 
@@ -79,4 +80,4 @@ def _data(text: str) -> Any:
             return read(text)
         except (ValueError, KeyError):
             continue
-    raise typer.BadParameter(f"{text!r} is no number, true, false or .npy file", param_hint="--freeze")
+    raise click.BadParameter(f"{text!r} is no number, true, false or .npy file", param_hint="--freeze")

@@ -5,18 +5,19 @@ import os
 import re
 from typing import Annotated, NoReturn
 
-import typer
+import click
 
 from fastonnx.cli._arguments import model_path, parse_output, takes_stdout
+from fastonnx.cli._parameters import Argument, Option
 from fastonnx.cli._saving import show_written
 
-# typer's options take one value each, so the words are left for argparse.
+# click's options take one value each, so the words are left for argparse.
 CONTEXT_SETTINGS = {"ignore_unknown_options": True}
 
 
 def command(
-    words: Annotated[list[str], typer.Argument(metavar="MODEL OUT [--inputs NAME...] [--outputs NAME...]")],
-    check: Annotated[bool, typer.Option(help="Check the model and the part.")] = True,
+    words: Annotated[list[str], Argument(metavar="MODEL OUT [--inputs NAME...] [--outputs NAME...]")],
+    check: Annotated[bool, Option(help="Check the model and the part.")] = True,
 ) -> None:
     r"""Save the part of a model that computes some values from others.
 
@@ -44,13 +45,13 @@ def command(
 def _paths(loose: list[str], lists: list[list[str]]) -> list[str]:
     """MODEL and OUT. Where they follow a list of names, they are taken off its end."""
     if len(loose) > 2:
-        raise typer.BadParameter(f"got {len(loose)} paths, but takes only MODEL and OUT: {' '.join(loose)}")
+        raise click.BadParameter(f"got {len(loose)} paths, but takes only MODEL and OUT: {' '.join(loose)}")
     if len(loose) == 2:
         return loose
     # OUT gets overwritten, so a name must never be mistaken for it.
     candidates = [words for words in lists if len(words) > 2 and _is_model(words[-2])]
     if loose or len(candidates) != 1:
-        raise typer.BadParameter(
+        raise click.BadParameter(
             "cannot tell MODEL and OUT from the names. Put both first, as in "
             "`fastonnx extract model.onnx part.onnx --outputs y`, or both last, where MODEL must be a file that exists"
         )
@@ -66,7 +67,7 @@ def _is_model(word: str) -> bool:
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise typer.BadParameter(message)
+        raise click.BadParameter(message)
 
 
 def _names(lists: list[list[str]] | None) -> list[str] | None:

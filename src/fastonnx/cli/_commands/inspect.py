@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Annotated
 
-import typer
+import click
 
 from fastonnx.cli._arguments import (
     HUB,
@@ -17,6 +17,7 @@ from fastonnx.cli._arguments import (
 )
 from fastonnx.cli._errors import warn
 from fastonnx.cli._output import show, show_json
+from fastonnx.cli._parameters import Option
 from fastonnx.cli._reporting import HtmlOption, SampleOption, refuse_model_files, with_measured, write_page
 
 
@@ -31,12 +32,12 @@ def command(
     model: ModelArgument,
     dim: DimOption = None,
     inputs: SampleOption = None,
-    by: Annotated[Grouping | None, typer.Option("--by", help="Break the cost down.")] = None,
+    by: Annotated[Grouping | None, Option("--by", help="Break the cost down.")] = None,
     depth: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="The levels of --by module. Default: what fits a screen.")
+        int | None, Option(min=0, metavar="N", help="The levels of --by module. Default: what fits a screen.")
     ] = None,
-    cuts: Annotated[bool, typer.Option("--cuts", help="List the narrow places where it can be split.")] = False,
-    weights: Annotated[bool, typer.Option("--weights", help="Read the weights and describe their values.")] = False,
+    cuts: Annotated[bool, Option("--cuts", help="List the narrow places where it can be split.")] = False,
+    weights: Annotated[bool, Option("--weights", help="Read the weights and describe their values.")] = False,
     html: HtmlOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -50,7 +51,7 @@ def command(
 
     sizes = parse_dims(dim)
     if depth is not None and (by := by or Grouping.MODULE) != Grouping.MODULE:
-        raise typer.BadParameter("it goes with --by module", param_hint="--depth")
+        raise click.BadParameter("it goes with --by module", param_hint="--depth")
     is_piped = takes_stdout(html, as_json)
     path = model_path(model, weights=weights or inputs is not None)
     if html is not None:
@@ -61,7 +62,7 @@ def command(
     try:
         costs = analysis.profile(opened, sizes)
     except analysis.UnknownDimensionError as error:
-        raise typer.BadParameter(str(error), param_hint="--dim") from None
+        raise click.BadParameter(str(error), param_hint="--dim") from None
     summary = analysis.summarize(opened)
     stats = analysis.weight_stats(opened) if weights else None
     places = analysis.cuts(opened) if cuts else None

@@ -2,12 +2,13 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+import click
 
 from fastonnx.cli._arguments import DimOption, InputArgument, JsonOption, OutputArgument, parse_dims, takes_stdout
 from fastonnx.cli._comparison import InputsOption
 from fastonnx.cli._errors import warn
 from fastonnx.cli._output import format_size, show, show_heading, show_json, show_table
+from fastonnx.cli._parameters import Option
 from fastonnx.cli._progress import progress_bar
 from fastonnx.cli._saving import check_dims, open_for_rewriting, save_to
 
@@ -15,27 +16,27 @@ if TYPE_CHECKING:
     from fastonnx.optimizer import Report
 
 
-def _list(wanted: bool) -> None:
+def _list(_context: click.Context, _option: click.Parameter, wanted: bool) -> None:
     if wanted:
         from fastonnx.optimizer import list_rules
 
         show_table([(rule.name, rule.description) for rule in list_rules()], indent=0)
-        raise typer.Exit
+        raise click.exceptions.Exit
 
 
 def command(
     source: InputArgument,
     target: OutputArgument,
     dim: DimOption = None,
-    opset: Annotated[int | None, typer.Option(metavar="N", help="Convert to opset N first, to allow more.")] = None,
-    skip: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Leave a rule out. Repeatable.")] = None,
+    opset: Annotated[int | None, Option(metavar="N", help="Convert to opset N first, to allow more.")] = None,
+    skip: Annotated[list[str] | None, Option(metavar="NAME", help="Leave a rule out. Repeatable.")] = None,
     strip_metadata: Annotated[
-        bool, typer.Option("--strip-metadata", help="Drop the exporter's notes on nodes, such as stack traces.")
+        bool, Option("--strip-metadata", help="Drop the exporter's notes on nodes, such as stack traces.")
     ] = False,
     inputs: InputsOption = None,
-    verify: Annotated[bool, typer.Option(help="Run both models, and write nothing if they differ.")] = True,
+    verify: Annotated[bool, Option(help="Run both models, and write nothing if they differ.")] = True,
     as_json: JsonOption = False,
-    _: Annotated[bool, typer.Option("--list", is_eager=True, callback=_list, help="Name the rules, and exit.")] = False,
+    _: Annotated[bool, Option("--list", is_eager=True, callback=_list, help="Name the rules, and exit.")] = False,
 ) -> None:
     """Fold constants, drop the arithmetic on sizes, remove what is dead or repeated, and fuse operators.
 
@@ -45,9 +46,9 @@ def command(
 
     names = [name.strip() for option in skip or () for name in option.split(",")]
     if unknown := sorted(set(names).difference(rule.name for rule in list_rules())):
-        raise typer.BadParameter(f"there is no rule {unknown[0]!r}; --list names them", param_hint="--skip")
+        raise click.BadParameter(f"there is no rule {unknown[0]!r}; --list names them", param_hint="--skip")
     if inputs and not verify:
-        raise typer.BadParameter("they are for the verification, which --no-verify skips", param_hint="--inputs")
+        raise click.BadParameter("they are for the verification, which --no-verify skips", param_hint="--inputs")
     is_piped, dims = takes_stdout(target, as_json), parse_dims(dim)
     model, is_external = open_for_rewriting(source)
     check_dims(model, dims)

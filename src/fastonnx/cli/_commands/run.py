@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+import click
 
 from fastonnx.cli._arguments import (
     DimOption,
@@ -19,6 +19,7 @@ from fastonnx.cli._arguments import (
 from fastonnx.cli._comparison import InputsOption, format_seconds
 from fastonnx.cli._errors import warn
 from fastonnx.cli._output import show, show_heading, show_json, show_table
+from fastonnx.cli._parameters import Option
 from fastonnx.cli._progress import progress_bar
 
 if TYPE_CHECKING:
@@ -34,17 +35,13 @@ def command(
     dim: DimOption = None,
     values: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="PATTERN", help="Also show the inner values, or nodes, of this name or pattern. Repeatable."
-        ),
+        Option(metavar="PATTERN", help="Also show the inner values, or nodes, of this name or pattern. Repeatable."),
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option(
-            "--output", "-o", metavar="FILE.npz", help="Save the outputs and those values.", parser=parse_output
-        ),
+        Option("--output", "-o", metavar="FILE.npz", help="Save the outputs and those values.", parser=parse_output),
     ] = None,
-    profile: Annotated[bool, typer.Option("--profile", help="List the time by operator and by node.")] = False,
+    profile: Annotated[bool, Option("--profile", help="List the time by operator and by node.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Run a model, and show each output's shape, range and first values.
@@ -71,7 +68,7 @@ def command(
                 progress=progress,
             )
     except ArgumentError as error:
-        raise typer.BadParameter(str(error)) from None
+        raise click.BadParameter(str(error)) from None
     for note in report.notes:
         warn(note)
     if as_json:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+import click
 
 from fastonnx.cli._arguments import (
     DimOption,
@@ -18,6 +18,7 @@ from fastonnx.cli._arguments import (
 )
 from fastonnx.cli._errors import warn
 from fastonnx.cli._output import show, show_json, show_table
+from fastonnx.cli._parameters import Option
 
 if TYPE_CHECKING:
     from fastonnx.shape_inference import Report, ValueReport
@@ -31,13 +32,13 @@ def command(
     dim: DimOption = None,
     shape: Annotated[
         list[str] | None,
-        typer.Option(metavar="INPUT=1,3,224,224", help="An input's whole shape, named or not. Repeatable."),
+        Option(metavar="INPUT=1,3,224,224", help="An input's whole shape, named or not. Repeatable."),
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="OUT", help="Save the model with its shapes.", parser=parse_output),
+        Option("--output", "-o", metavar="OUT", help="Save the model with its shapes.", parser=parse_output),
     ] = None,
-    why: Annotated[str | None, typer.Option(metavar="VALUE", help="Say where this value's shape was lost.")] = None,
+    why: Annotated[str | None, Option(metavar="VALUE", help="Say where this value's shape was lost.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Infer the type and shape of every value, with formulas for the sizes that vary.
@@ -58,11 +59,11 @@ def command(
         loaded = shape_inference.fix_input_sizes(loaded, sizes) if sizes else loaded
     except ValueError as error:
         given = " or ".join(name for name, option in (("--dim", dim), ("--shape", shape)) if option)
-        raise typer.BadParameter(str(error), param_hint=given) from None
+        raise click.BadParameter(str(error), param_hint=given) from None
     try:
         report = report_shapes(loaded, why)
     except UnknownValueError as error:
-        raise typer.BadParameter(str(error), param_hint="--why") from None
+        raise click.BadParameter(str(error), param_hint="--why") from None
     warn_of_lost_sizes(loaded)
     if output is not None and report.runs:
         _io.save(shape_inference.infer_shapes(loaded, data_prop=True), output)
@@ -77,7 +78,7 @@ def command(
         if output is not None:
             show(f"Saved {output}" if report.runs else f"Did not save {output}: the model cannot run.")
     if not report.runs:
-        raise typer.Exit(1)
+        raise click.exceptions.Exit(1)
 
 
 def _parse_shapes(options: list[str]) -> dict[str, list[int]]:
@@ -85,10 +86,10 @@ def _parse_shapes(options: list[str]) -> dict[str, list[int]]:
     for option in options:
         match = _SHAPE.fullmatch(option)
         if match is None:
-            raise typer.BadParameter(f"{option!r} is not INPUT=SIZES, such as image=1,3,224,224", param_hint="--shape")
+            raise click.BadParameter(f"{option!r} is not INPUT=SIZES, such as image=1,3,224,224", param_hint="--shape")
         sizes = [int(size) for size in re.findall(r"\d+", match[2])]
         if shapes.setdefault(match[1], sizes) != sizes:
-            raise typer.BadParameter(f"{match[1]!r} is given two shapes", param_hint="--shape")
+            raise click.BadParameter(f"{match[1]!r} is given two shapes", param_hint="--shape")
     return shapes
 
 

@@ -2,16 +2,15 @@
 
 from typing import Annotated
 
-import typer
-
 from fastonnx.cli._arguments import ModelArgument, open_model
 from fastonnx.cli._output import show
+from fastonnx.cli._parameters import Option
 
 
 def command(
     model: ModelArgument,
     max_values: Annotated[
-        int, typer.Option("--max-values", metavar="N", min=0, help="Show the tensors that have at most N elements.")
+        int, Option("--max-values", metavar="N", min=0, help="Show the tensors that have at most N elements.")
     ] = 16,
 ) -> None:
     """Print the graph as text, with large weights left out."""
