@@ -84,6 +84,9 @@ MAX_LOCATE_TRIPS = 100
 # Weights that share a scale when `compress` is given a block size. Runtimes allocate whole blocks.
 MAX_BLOCK_SIZE = 65_536
 
+# The weights and statistics of the nodes that calibration runs together. One node may need more.
+MAX_STRETCH_BYTES = 192 * 2**20
+
 # A model that `compress` runs in ONNX Runtime, which holds about twice its weights. The evaluator streams larger ones.
 MAX_VERIFIED_IN_RUNTIME_BYTES = 512 * 2**20
 

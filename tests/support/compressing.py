@@ -60,6 +60,13 @@ def assert_close(model, result, feeds, tolerance):
             assert np.linalg.norm(found - wanted) <= tolerance * np.linalg.norm(wanted)
 
 
+def error_of(model, result, feeds):
+    """The relative error of the first output, with each node run as the standard has it."""
+    plain = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    wanted, found = (run_at(plain, each, feeds)[0] for each in (model, result))
+    return np.linalg.norm(found - wanted) / np.linalg.norm(wanted)
+
+
 def operators(model):
     return [node.op_type for node in model.graph.node]
 

@@ -160,15 +160,17 @@ class QuantizationPlan:
         return chosen
 
 
-def quantization_plan(model: ModelProto | Model, *, exclude: Iterable[str] = ()) -> QuantizationPlan:
+def quantization_plan(
+    model: ModelProto | Model, *, exclude: Iterable[str] = (), depthwise: bool = False
+) -> QuantizationPlan:
     """Decide for each node whether to quantise its weights. It reads none of their data, and infers no shapes.
 
     `exclude` has names or shell patterns of initializers and of nodes to leave, with all that they hold or call; an
     unnamed node goes by its first output. A weight is quantised only if all its uses are, or the model would have to
-    keep both forms.
+    keep both forms. `depthwise` also chooses depthwise kernels, for a model whose activations will be integers too.
     """
     model = opened(model)
-    judge = _Judge(model, Exclusion(model, exclude))
+    judge = _Judge(model, Exclusion(model, exclude), depthwise)
     verdicts: dict[Node, list[tuple[str, Weight]]] = defaultdict(list)
     planned = []
     for weight in model_weights(model):
@@ -194,7 +196,8 @@ def _decide(node: Node, verdicts: list[tuple[str, Weight]]) -> Decision:
 
 
 class _Judge:
-    def __init__(self, model: Model, exclusion: Exclusion) -> None:
+    def __init__(self, model: Model, exclusion: Exclusion, depthwise: bool) -> None:
+        self._depthwise = depthwise
         self.exclusion, self._exact = exclusion, Exactness(model, Flow(model))
 
     def use(self, weight: Weight, reading: Reading) -> tuple[str, int]:
@@ -208,6 +211,7 @@ class _Judge:
             return "already-quantized", 0
         if node.op in _QUANTIZABLE and len(weight.shape) >= 2 and not _has_codes(weight):
             code, axis = _role(node, reading.input, [weight.shape[axis] for axis in reading.axes])
+            code = "convolution" if code == "depthwise" and self._depthwise and node.op == "Conv" else code
             return (self._objection(weight, node) or code if code in _CHOSEN else code), axis
         return _why_left(weight, node), 0
 

@@ -25,7 +25,7 @@ from fastonnx.compare._tallying import Tally
 from fastonnx.compare._timing import Timer
 from fastonnx.compare._tracing import Trace
 
-Progress = Callable[[int, int], None]
+Progress = Callable[[int, int], object]
 
 _RUINOUS_ERROR = 0.4  # More than any precision explains.
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Literal
 
 from fastonnx._foreign import refuse_foreign
@@ -14,15 +14,12 @@ from fastonnx._proto import ModelProto
 from fastonnx._storage import Progress
 from fastonnx.analysis import Exclusion
 from fastonnx.checker import diagnose
-from fastonnx.compare import Tolerance
-from fastonnx.compress._budget import Outcome, Verifier
-from fastonnx.compress._conversion import Converter, Original
+from fastonnx.compare import Inputs, Tolerance, read_samples
 from fastonnx.compress._files import Path, Source, Target, expected_size
-from fastonnx.compress._float16 import Float16Converter
-from fastonnx.compress._progress import Meter
 from fastonnx.compress._report import CompressError, ConvertedTensor, Report
-from fastonnx.compress._rounding import Job, skip_jobs
-from fastonnx.compress._weights import ELEMENTS, Quantizer, Request
+from fastonnx.compress._rounding import Job
+from fastonnx.compress._weights import ELEMENTS
+from fastonnx.compress._workflow import Options, Workflow
 from fastonnx.graph import Model
 
 # The checker's findings that leave a node without a meaning. A model with any other may still run.
@@ -39,6 +36,8 @@ def compress(
     target: Path | None = None,
     to: Literal["fp16", "int8", "int4", "fp8"] = "int8",
     *,
+    calibration: Inputs | None = None,
+    weights_only: bool = False,
     max_error: float | None = None,
     verify: bool = True,
     block_size: int | None = None,
@@ -57,6 +56,9 @@ def compress(
         source: The model, or its path.
         target: The file to write. A dry run needs none.
         to: `fp16` converts weights and computation; the others quantise weights.
+        calibration: Real inputs: a .npz file or a folder of them, an iterable of feeds, or a reader with `get_next`.
+            They guide the rounding, and a part is held out for the verdict. With them, int8 quantises activations too.
+        weights_only: Leave the activations in float.
         max_error: The budget, as `compare` measures it. By default, `compare`'s tolerance for the format.
         verify: If false, the result is not run, and there is no budget.
         block_size: How many weights share a scale. By default int8 and fp8 have one scale for each channel, and int4
@@ -70,6 +72,7 @@ def compress(
 
     Raises:
         BudgetError: Too little can be converted within the budget. It is a `CompressError`.
+        CompareError: A sample does not fit the model, or is not finite.
         CompressError: There is nothing to convert, a node is malformed, a weight holds NaN, or the target would
             replace a source file.
         ConvertError: The model cannot be raised to the opset that the result needs.
@@ -78,6 +81,8 @@ def compress(
     """
     refuse_foreign(source)
     _check_options(to, block_size, convert_io)
+    if weights_only and to == "fp16":
+        raise ValueError("fp16 converts the computation too, so it has no weights-only form")
     tolerance = Tolerance.asked(max_error)
     if tolerance and not verify:
         raise ValueError("a result that is not verified has no budget: give max_error or verify=False, not both")
@@ -90,36 +95,13 @@ def compress(
             raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(target))
         opened.protect_from(os.fspath(target))
     output = None if dry_run or target is None else Target(os.fspath(target))
-    verify = verify and not dry_run
-    costs = {"baseline": 2 * verify, "rounding": 2, "judging": 2 * verify, "searching": verify, "writing": 1}
-    meter = Meter(progress, opened.nbytes, costs)
-    rounded = 0
-
-    def advance(count: int) -> None:
-        nonlocal rounded
-        rounded += count
-        meter.stage("rounding")(rounded, opened.nbytes)
-
-    def run(jobs: Sequence[Job]) -> None:
-        output.run(jobs, advance) if output else skip_jobs(jobs)
-
     try:
         _check_model(opened.model)
         unmatched = Exclusion(Model(opened.model), patterns).unmatched if patterns else []
-        original = Original(opened.model)
-        converter: Converter
-        if to == "fp16":
-            converter = Float16Converter(original, patterns, convert_io, run)
-        else:
-            converter = Quantizer(original, Request(ELEMENTS[to], block_size, patterns), run)
-        if verify:
-            verifier = Verifier(opened, None, tolerance, meter.stage("baseline"))
-            outcome = verifier.within_budget(converter, meter.stage("judging"), meter.stage("searching"))
-        else:
-            converted = converter.convert({})
-            outcome = Outcome(
-                converted, converted.to_proto(), unverified="this is a dry run" if dry_run else "as asked"
-            )
+        samples = None if calibration is None else read_samples(opened.model, calibration, finite=True)
+        options = Options(to, block_size, patterns, convert_io, weights_only, tolerance, verify)
+        workflow = Workflow(opened, output, options, samples, progress)
+        outcome = workflow.run()
     except CompressError as error:
         error.args = (f"cannot compress {opened.name} to {to}: {error}",)
         raise
@@ -127,11 +109,13 @@ def compress(
         raise CompressError(f"cannot compress {opened.name} to {to}: {error}") from None
     external = opened.has_external_data if external_data is None else external_data
     result, converted = outcome.result, outcome.converted
-    bytes_after = output.write(result, external, meter.stage("writing")) if output else expected_size(result, external)
+    bytes_after = (
+        output.write(result, external, workflow.meter.stage("writing")) if output else expected_size(result, external)
+    )
     warnings = [f"no node or tensor matches the excluded pattern {quote(pattern)}" for pattern in unmatched]
     if bytes_after >= opened.nbytes:
         warnings.append("the result is no smaller, because little of this model is weights that can be converted")
-    if verify and outcome.unverified:
+    if verify and output and outcome.unverified:
         warnings.append(f"the result is unverified: {outcome.unverified}")
     return Report(
         to=to,
@@ -142,10 +126,11 @@ def compress(
         opset_after=opset_version(result),
         tensors=[_describe(job, dry_run) for job in converted.jobs],
         kept=converted.kept,
-        warnings=warnings + converted.warnings,
+        warnings=warnings + workflow.warnings + converted.warnings,
         comparison=outcome.comparison,
         unverified=outcome.unverified,
         raised=list(outcome.raised),
+        calibration_samples=len(workflow.calibrating or ()),
         integer_nodes=list(converted.integer_nodes),
     )
 

@@ -30,6 +30,13 @@ def command(
     source: InputArgument,
     to: Annotated[Target, Option(case_sensitive=False, help="fp16 converts the computation too.")],
     target: Annotated[Path | None, Argument(metavar="OUT", help="The file to write. A dry run needs none.")] = None,
+    calibration: Annotated[
+        list[Path] | None,
+        Option(metavar="DATA", help="Real inputs: a .npz file, or a folder of them. Repeatable."),
+    ] = None,
+    weights_only: Annotated[
+        bool, Option("--weights-only", help="With int8 and data: keep activations in float.")
+    ] = False,
     max_error: Annotated[
         float | None, Option(metavar="X", min=0, help="The budget: a relative error. Default: as for compare.")
     ] = None,
@@ -65,6 +72,8 @@ def command(
         raise click.BadParameter("with --no-verify there is no budget", param_hint="--max-error")
     if block_size and to is Target.fp16:
         raise click.BadParameter("fp16 has no blocks", param_hint="--block-size")
+    if weights_only and to is Target.fp16:
+        raise click.BadParameter("fp16 converts the computation too", param_hint="--weights-only")
     if convert_io and to is not Target.fp16:
         raise click.BadParameter("it is for fp16 only", param_hint="--convert-io")
     from fastonnx.compress import compress
@@ -75,6 +84,8 @@ def command(
             path,
             target,
             to.value,
+            calibration=calibration or None,
+            weights_only=weights_only,
             max_error=max_error,
             verify=verify is not False,
             block_size=block_size,
@@ -135,6 +146,9 @@ def _show_report(report: "Report") -> None:
         f"{format_size(report.bytes_before)} -> {after} ({share:.0%}), {tensors} to {report.to}",
         "bold",
     )
+    if report.calibration_samples and not report.dry_run:
+        integers = f" {counted(len(report.integer_nodes), 'node')} now multiply integers." * bool(report.integer_nodes)
+        show(f"Calibrated on {counted(report.calibration_samples, 'sample')}.{integers}")
     if report.opset_after != report.opset_before:
         show(f"The opset goes from {report.opset_before} to {report.opset_after}.")
     if report.dry_run:

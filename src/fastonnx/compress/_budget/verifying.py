@@ -61,7 +61,7 @@ class Verifier:
     @property
     def samples(self) -> Samples | None:
         """What the original was run on, if it can be run."""
-        return self._baseline and self._baseline.samples
+        return self._baseline.samples if self._baseline else None
 
     def within_budget(self, converter: Converter, judging: Progress, searching: Progress) -> Outcome:
         """The conversion as asked if that passes, and else one that keeps what does the harm.

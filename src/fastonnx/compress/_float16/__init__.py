@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from fastonnx._element_types import ELEMENT_TYPES, FLOAT
+from fastonnx._storage import Progress
 from fastonnx.analysis import Exclusion, model_weights, quantization_plan
+from fastonnx.compare import Samples
 from fastonnx.compress._conversion import (
     Converted,
     Level,
@@ -17,6 +19,7 @@ from fastonnx.compress._conversion import (
     weight_numbers,
 )
 from fastonnx.compress._float16.choosing import Choice, Limits
+from fastonnx.compress._float16.measuring import out_of_range
 from fastonnx.compress._float16.ranges import Constants
 from fastonnx.compress._float16.writing import write_float16
 from fastonnx.compress._report import QUANTIZED_ALREADY, CompressError
@@ -33,6 +36,15 @@ class Float16Converter:
         self._exclude, self._convert_io, self._run = exclude, convert_io, run
         self._jobs: dict[int, Float16Job] = {}
         self._out_of_range: set[int] = set()
+
+    def measure(self, samples: Samples, progress: Progress) -> None:
+        """Call it before `convert`. Raises `UnrunnableError`."""
+        model = self._original.model
+        choice = Choice(
+            model, Constants(model), Exclusion(model, self._exclude), self._convert_io, Limits(set(), set())
+        )
+        found = out_of_range(model, choice, samples, progress)
+        self._out_of_range = {number for number, value in enumerate(_results(model)) if value in found}
 
     def convert(self, levels: Levels) -> Converted:
         model = self._original.take()

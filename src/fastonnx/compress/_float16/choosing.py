@@ -138,7 +138,7 @@ class Choice:
             return EXCLUDED
         if not can_be_float16(node):
             return _UNLISTED
-        if self._rearranges_a_weight(node) and halves.issuperset(floats.values()):
+        if self.rearranges_a_weight(node) and halves.issuperset(floats.values()):
             return None
         sources = {slot: self._constants.source(value) for slot, value in floats.items()}
         variables = [floats[slot] for slot, source in sources.items() if source is None]
@@ -164,7 +164,7 @@ class Choice:
             return _DIGITS
         return None if has_weight or len(variables) == len(floats) else _NO_GAIN
 
-    def _rearranges_a_weight(self, node: Node) -> bool:
+    def rearranges_a_weight(self, node: Node) -> bool:
         return relays(node, 0) and self._constants.source(node.required_input(0)) in self.rounded
 
     def _drop_loose_ends(self) -> None:
@@ -172,7 +172,7 @@ class Choice:
         for node in reversed(list(self.nodes)):
             outputs = list(filter(None, node.outputs))
             leads_on = any(each in self.interface or not self.nodes.keys().isdisjoint(each.readers) for each in outputs)
-            if not (leads_on or node.op in PRODUCTS or self._rearranges_a_weight(node)):
+            if not (leads_on or node.op in PRODUCTS or self.rearranges_a_weight(node)):
                 del self.nodes[node]
                 self._reasons[node] = _NO_GAIN
 

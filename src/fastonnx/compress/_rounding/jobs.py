@@ -51,7 +51,7 @@ class Float16Job:
     def _convert(self, part: range, sink: Sink) -> Task:
         codes, loss = to_float16(self._reader.read(part.start, part.stop))
         if math.isnan(loss.peak) and self._reader.size > 1:  # One NaN by itself is there on purpose.
-            raise _not_a_number(self.weight, "NaN")
+            raise not_a_number(self.weight, "NaN")
         sink.put(self.values, 0, part.start, codes[None])
         yield len(part), loss
 
@@ -142,7 +142,7 @@ class QuantizeJob:
                 yield 0, Loss()
         peak = float(np.maximum(high.max(), -low.min()))
         if not math.isfinite(peak):
-            raise _not_a_number(self.weight, "NaN" if math.isnan(peak) else "an infinity")
+            raise not_a_number(self.weight, "NaN" if math.isnan(peak) else "an infinity")
         grid = fit_grid(low, high, self.scheme.element, self.scales.element)
         self._put_grid(grid, tiles[0], sink)
         for tile, groups in zip(tiles, kept if held else map(self._groups, tiles), strict=True):
@@ -199,7 +199,7 @@ def _split(whole: range, step: int) -> Iterator[range]:
     return (whole[start : start + step] for start in range(0, len(whole), step))
 
 
-def _not_a_number(weight: Weight, what: str) -> CompressError:
+def not_a_number(weight: Weight, what: str) -> CompressError:
     return CompressError(
         f"weight {quote(weight.name)} holds {what}. Repair it, or exclude the nodes that read it to keep it as it is."
     )

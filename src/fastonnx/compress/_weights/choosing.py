@@ -25,14 +25,17 @@ class Request(NamedTuple):
     element: ElementType
     block_size: int | None
     exclude: Sequence[str]
+    is_calibrated: bool = False
+    integers: bool = False
+    """Whether activations are quantised too, where that is faster."""
 
 
 class Choice:
     """Raises `CompressError` if no weight qualifies."""
 
     def __init__(self, model: Model, request: Request, levels: Levels) -> None:
-        self._plan = plan = quantization_plan(model, exclude=request.exclude)
-        self._request, self._numbers = request, weight_numbers(model)
+        self._plan = plan = quantization_plan(model, exclude=request.exclude, depthwise=request.integers)
+        self.request, self._numbers = request, weight_numbers(model)
         tables = (planned.weight for planned in plan.weights if _is_table(planned))
         self._spared = {table: NO_EMBEDDING for table in tables if not is_embedding(table, _INT8_RESOLUTION)}
         total = sum(planned.weight.elements for planned in plan.weights)
@@ -43,7 +46,10 @@ class Choice:
                 self._spared[planned.weight] = OVER_BUDGET
             elif planned.weight not in self._spared:
                 is_small = any(map(is_look_up, planned.uses)) and planned.weight.elements < _SMALL_TABLE_SHARE * total
-                element = INT8 if level is Level.INT8 or (is_small and request.element is INT4) else request.element
+                # Feedback would round a tied table for the product at the cost of its rows as embeddings.
+                is_tied = request.is_calibrated and any(map(is_look_up, planned.uses)) and not _is_table(planned)
+                needs_int8 = level is Level.INT8 or ((is_small or is_tied) and request.element is INT4)
+                element = INT8 if needs_int8 else request.element
                 self.layouts.append(lay_out(planned, element, request.block_size))
         self._require_some()
 

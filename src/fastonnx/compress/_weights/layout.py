@@ -28,18 +28,22 @@ class Layout(NamedTuple):
     job: QuantizeJob
     direct: bool
     """Whether each use gets a dequantisation of its own, past any Identity, Transpose and Cast."""
+    integer: bool = False
+    """Whether its products are of integers, with quantised activations."""
 
     @property
     def value(self) -> Value:
         assert self.planned.weight.value is not None
         return self.planned.weight.value
 
-    @property
-    def costs(self) -> dict[Level, float]:
+    def costs(self, work: float) -> dict[Level, float]:
+        """`work` is what multiplying integers is worth, in bytes."""
         weight = self.planned.weight
         costs = {Level.ASKED: float(sum(section.nbytes for section in self.job.sections)), Level.KEPT: weight.nbytes}
         if self.job.scheme.element is not INT8:
             costs[Level.INT8] = max(weight.elements, costs[Level.ASKED])
+        elif self.integer:
+            costs[Level.INT8], costs[Level.ASKED] = costs[Level.ASKED], costs[Level.ASKED] - work
         return costs
 
     @property
@@ -125,12 +129,14 @@ def speed_warnings(layouts: Sequence[Layout], block_size: int | None) -> list[st
 def _why_slow(layout: Layout) -> str | None:
     (weight, uses), scheme = layout.planned, layout.job.scheme
     products = [use for use in uses if not is_look_up(use)]
+    if layout.integer:
+        return None
     if not products:
         return None if layout.direct else "a table that is transposed or passed to a function is needed whole"
     if scheme.element is FLOAT8E4M3FN:
         return "it has no fast kernel for fp8 weights"
     if any(use.node.op.startswith("Conv") for use in products):
-        return "it has no fast kernel for convolutions with quantised weights"
+        return "it has no fast kernel for convolutions whose weights alone are quantised"
     block_size = scheme.block_size or _SHORTEST_FUSED_BLOCK
     if block_size < _SHORTEST_FUSED_BLOCK or block_size.bit_count() > 1:
         return f"its fast kernels need a block size that is a power of two, from {_SHORTEST_FUSED_BLOCK} up"

@@ -14,8 +14,16 @@ import numpy as np
 from fastonnx._element_types import FLOAT
 from fastonnx._graph import printable
 from fastonnx.compress._rounding import QuantizeJob, Section
+from fastonnx.compress._weights.integers import opaque
 from fastonnx.compress._weights.layout import Layout, is_look_up, types_on_the_way
 from fastonnx.graph import Graph, Model, Node, NodeWriter, Value, erase_unused, replace_node, replace_uses
+
+_MIDDLE = np.uint8(128)
+
+
+class _Rows(NamedTuple):
+    codes: Value
+    scales: Value
 
 
 class _Parts(NamedTuple):
@@ -31,6 +39,7 @@ def write_quantized(model: Model, layouts: Sequence[Layout]) -> None:
     merging = {node for node, layout in products.items() if layout.direct and _would_become_a_gemm(node)}
     model.infer_again()  # No type is asked for from here on, so none is kept up to date.
     _separate_operands(model, layouts)
+    rows: dict[tuple[Value, Graph], _Rows] = {}
     # A data file aligns large tensors, so small ones between them would cost padding.
     stored = [_store(layout, "quantized", layout.job.codes, _stored_shape(layout.job)) for layout in layouts]
     for layout, codes in zip(layouts, stored, strict=True):
@@ -39,6 +48,8 @@ def write_quantized(model: Model, layouts: Sequence[Layout]) -> None:
         scales = _store(layout, "scale", job.scales, dims)
         parts = _Parts(codes, scales, _store(layout, "zero_point", job.zero_points, dims) if job.zero_points else None)
         if not layout.direct:
+            if layout.integer:  # QLinearConv, which the runtime makes of it, requires zero points.
+                parts = parts._replace(zero_points=weight.graph.constant(np.zeros(dims, np.int8), hint="zero_points"))
             writer = _Dequantizer(job, weight.graph, weight.node or next(iter(weight.graph)), weight.elem_type)
             whole = writer.whole(parts, any(node.op == "Transpose" for use in uses for node in use.through))
             replace_uses(value, whole)
@@ -47,7 +58,12 @@ def write_quantized(model: Model, layouts: Sequence[Layout]) -> None:
         for use in uses if layout.direct else ():
             node = use.node
             writer = _Dequantizer(job, node.graph, node, types_on_the_way(weight, use)[-1])
-            result = writer.look_up(node, parts) if is_look_up(use) else writer.multiply(node, parts, node in merging)
+            if is_look_up(use):
+                result = writer.look_up(node, parts)
+            elif layout.integer:
+                result = writer.multiply_integers(node, parts, rows)
+            else:
+                result = writer.multiply(node, parts, node in merging)
             replace_node(node, result, equal=True)
 
 
@@ -57,15 +73,9 @@ def _separate_operands(model: Model, layouts: Sequence[Layout]) -> None:
     That misreads blocks, fp8 and channels on the left, and saturates on processors without VNNI.
     """
     has_integers = any(node.traits.quantizes or node.traits.dequantizes for node in model.all_nodes())
-    uses = (use for layout in layouts for use in layout.planned.uses if not is_look_up(use))
+    uses = (use for layout in layouts if not layout.integer for use in layout.planned.uses if not is_look_up(use))
     for node in dict.fromkeys(use.node for use in uses if has_integers or use.input == 0):
-        node.set_input(0, _opaque(NodeWriter(node.graph, before=node), node.required_input(0)))
-
-
-def _opaque(op: NodeWriter, value: Value) -> Value:
-    """The same value, from a node that ONNX Runtime neither removes, as it would an Identity, nor looks through."""
-    result: Value = op.Sum(value)
-    return result
+        node.set_input(0, opaque(NodeWriter(node.graph, before=node), node.required_input(0)))
 
 
 def _would_become_a_gemm(node: Node) -> bool:
@@ -111,7 +121,7 @@ class _Dequantizer(NodeWriter):
         matrix = self._dequantized(_Parts(codes, scales, zero_points), 0 if has_blocks else 1)
         left, bias = self._widened(node.required_input(0)), node.input(2)
         if node.attributes.get("transA"):
-            left = _opaque(self, self.Transpose(left, perm=[1, 0]))
+            left = opaque(self, self.Transpose(left, perm=[1, 0]))
         alpha, beta = (node.attributes.get(name, 1) for name in ("alpha", "beta"))
         # The fused kernel takes a constant bias for each column and no factors, so the rest follows it.
         stored, columns = bias.tensor if bias else None, self._scheme.shape[1 - self._scheme.axis]
@@ -125,6 +135,26 @@ class _Dequantizer(NodeWriter):
         result = self._scaled(result, alpha)
         return self._narrowed(result if inside or bias is None else self.Add(result, self._scaled(bias, beta)))
 
+    def multiply_integers(self, node: Node, parts: _Parts, known: dict[tuple[Value, Graph], _Rows]) -> Value:
+        """A product with the rows quantised in each run. Products with the same input share that work."""
+        key = node.required_input(0), node.graph
+        rows = known[key] = known.get(key) or self._quantized_rows(key[0])
+        matrix = self.Transpose(parts.codes) if self._scheme.axis == 1 else parts.codes
+        sums = self.MatMulInteger(rows.codes, matrix, _MIDDLE)
+        self.written[-1].take_description(node)
+        result = self.Mul(self.Mul(self.Cast(sums, to=FLOAT.number), parts.scales), rows.scales)
+        result = self._scaled(result, node.attributes.get("alpha", 1))
+        if (bias := node.input(2)) is not None and (beta := node.attributes["beta"]):
+            result = self.Add(result, self._scaled(self._widened(bias), beta))
+        return self._narrowed(result)
+
+    def _quantized_rows(self, value: Value) -> _Rows:
+        """Each row has its own range: one large token spoils no other, and a result does not depend on its batch."""
+        value = self._widened(value)
+        peaks = self.ReduceMax(self.Abs(value), axes=[-1], keepdims=1)
+        scales = self.Max(self.Div(peaks, np.float32(_MIDDLE - 1)), np.finfo(np.float32).tiny)
+        return _Rows(self.QuantizeLinear(self.Div(value, scales), np.float32(1), _MIDDLE), scales)
+
     def look_up(self, node: Node, parts: _Parts) -> Value:
         """Dequantises only the rows that a Gather finds."""
         indices = node.required_input(1)
@@ -133,13 +163,13 @@ class _Dequantizer(NodeWriter):
         zero_points = parts.zero_points and self.Gather(parts.zero_points, indices)
         found = _Parts(self._unpaired(codes), self.Gather(parts.scales, indices), zero_points)
         has_blocks = self._scheme.grid_shape[1] > 1
-        return self._narrowed(_opaque(self, self._dequantized(found, -1)) if has_blocks else self._scaled_by_row(found))
+        return self._narrowed(opaque(self, self._dequantized(found, -1)) if has_blocks else self._scaled_by_row(found))
 
     def whole(self, parts: _Parts, is_transposed_later: bool) -> Value:
         scheme, shape = self._scheme, _stored_shape(self._job)
         whole = self._dequantized(parts, scheme.axis if scheme.block_size else 0 if scheme.axis else len(shape) - 1)
         if is_transposed_later:  # ONNX Runtime would move the Transpose, and in 1.20 to 1.30 that fails.
-            whole = _opaque(self, whole)
+            whole = opaque(self, whole)
         if shape != self._job.weight.shape:
             whole = self.Reshape(whole, np.array(self._job.weight.shape, np.int64))
         return self._narrowed(whole)

@@ -1,0 +1,178 @@
+"""Moving scale between activations and weights, where it folds into stored tensors.
+
+SmoothQuant, AWQ and cross-layer equalisation are all this. They differ in the rounding that they prepare for, so the
+factors are chosen by a model of the noise that the rounding will add.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastonnx._element_types import FLOAT
+from fastonnx._graph import printable
+from fastonnx._proto import TensorProto
+from fastonnx._storage import Progress, Spool
+from fastonnx._values import TensorReader
+from fastonnx.analysis import Exclusion
+from fastonnx.compare import Samples
+from fastonnx.compress._calibration.channels import Channels, channels_into
+from fastonnx.compress._calibration.gauges import ChannelSizes
+from fastonnx.compress._calibration.layers import Layer
+from fastonnx.compress._calibration.sweeping import sweep
+from fastonnx.compress._rounding import BLOCK_ELEMENTS, Floats
+from fastonnx.graph import Model, Node, Use, Value
+
+_Vector = NDArray[np.float64]
+
+_MOST_SAMPLES = 32
+_SAMPLED_OUTPUTS = 128
+_STRENGTHS = (0.25, 0.5, 0.75, 1.0)
+_LEAST_SHARE = 0.25  # Of the median. A channel that is quiet on the samples may not be so on other inputs.
+_LEAST_GAIN = 0.97
+
+
+class Rounding(NamedTuple):
+    """What will be done to a layer."""
+
+    layer: Layer
+    block_size: int | None
+    weight_steps: int
+    """From zero to the largest magnitude."""
+    activation_steps: int | None
+
+
+def move_scales(
+    model: Model, roundings: Sequence[Rounding], exclusion: Exclusion, samples: Samples, progress: Progress
+) -> bool:
+    """Edits the model into one that computes the same and rounds better. Returns whether anything changed."""
+    by_node = {each.layer.nodes[0]: each for each in roundings if _is_own(each.layer)}
+    families = list(_families({node: each.layer for node, each in by_node.items()}, exclusion))
+    readers = [layer for family in families for layer in family.readers]
+    sizes = {layer.input_key: ChannelSizes(layer) for layer in reversed(readers)}
+    for _ in sweep(model, samples[:: -(-len(samples) // _MOST_SAMPLES)], list(sizes.values()), progress):
+        pass
+    changes: dict[Use, list[tuple[int, _Vector]]] = defaultdict(list)
+    for family in families:
+        noises = [_Noise(by_node[layer.nodes[0]], sizes[layer.input_key]) for layer in family.readers]
+        if (factors := _best_factors(noises)) is not None:
+            for use, axis in family.sources:
+                changes[use].append((axis, 1 / factors))
+            for layer in family.readers:
+                changes[Use(layer.nodes[0], 1)].append((0 if layer.groups > 1 else 1 - layer.output_axis, factors))
+    _apply(changes)
+    return bool(changes)
+
+
+def _is_own(layer: Layer) -> bool:
+    value, node = layer.weight.value, layer.nodes[0]
+    is_private = value is not None and value is node.input(1) and len(value.uses) == 1
+    return is_private and layer.weight.elem_type == FLOAT.number
+
+
+def _families(layers: Mapping[Node, Layer], exclusion: Exclusion) -> Iterator[Channels]:
+    seen: set[Value] = set()
+    for node, layer in layers.items():
+        if node.input(0) not in seen:
+            family, folds = channels_into(layer, layers, exclusion)
+            seen |= family.values
+            if folds:
+                yield family
+
+
+class _Noise:
+    """The squared error that rounding adds to a layer's output, as a share of that output, for any factors."""
+
+    def __init__(self, rounding: Rounding, sizes: ChannelSizes) -> None:
+        self._rounding, self.peaks, self.squares = rounding, sizes.peaks, sizes.mean_squares
+        self._magnitudes = _sampled_magnitudes(rounding.layer)
+        energies = np.square(self._magnitudes, dtype=np.float64).sum(axis=(1, 2))
+        self._energy = float(energies @ self.squares) or 1.0
+        self.gains: _Vector = energies / self._energy
+        """How much an error in each channel counts."""
+
+    def __call__(self, factors: _Vector) -> float:
+        layer, block_size, weight_steps, activation_steps = self._rounding
+        noise = 0.0
+        if layer.groups == 1:  # A depthwise kernel has a scale for each channel, which takes up the factor.
+            magnitudes = (self._magnitudes * factors.astype(np.float32)[:, None, None]).reshape(layer.depth, -1)
+            starts = np.arange(0, layer.depth, block_size or layer.depth)
+            steps = np.maximum.reduceat(magnitudes, starts).astype(np.float64) / weight_steps
+            inputs = np.add.reduceat(np.repeat(self.squares / factors**2, layer.taps), starts)
+            noise = float(inputs @ np.square(steps).sum(axis=1)) / self._energy
+        if activation_steps:
+            noise += float(((self.peaks / factors).max() / activation_steps) ** 2 * (self.gains @ factors**2))
+        return noise
+
+
+def _best_factors(noises: Sequence[_Noise]) -> _Vector | None:
+    peaks = np.max([noise.peaks for noise in noises], axis=0)
+    roots = np.sqrt(np.max([noise.squares for noise in noises], axis=0))
+    gains = np.sqrt(np.sum([noise.gains for noise in noises], axis=0))
+    if not all(np.isfinite(each).all() and each.any() for each in (peaks, roots, gains)):
+        return None
+    peaks, roots, gains = map(_relative, (peaks, roots, gains))
+    candidates = [sizes**power / gains ** (1 - power) for sizes in (peaks, roots) for power in _STRENGTHS]
+    candidates += [sizes**power for sizes in (peaks, roots) for power in _STRENGTHS[:2]]
+
+    def total(factors: _Vector) -> float:
+        return sum(noise(factors) for noise in noises)
+
+    best = min(candidates, key=total)
+    return best if total(best) < _LEAST_GAIN * total(np.ones_like(peaks)) else None
+
+
+def _relative(sizes: _Vector) -> _Vector:
+    return np.maximum(sizes / np.median(sizes[sizes > 0]), _LEAST_SHARE)
+
+
+def _sampled_magnitudes(layer: Layer) -> Floats:
+    """Of the weights of some outputs, as [input channel, tap, output]."""
+    stride = 1 if layer.groups > 1 else -(-layer.outputs // _SAMPLED_OUTPUTS)
+    reader = TensorReader(layer.weight.tensor)
+    if layer.output_axis:
+        matrix = np.concatenate([band[:, ::stride].copy() for _, band in _bands(reader)])
+    else:
+        starts = range(0, reader.size, stride * layer.depth)
+        matrix = np.array([reader.read(start, start + layer.depth) for start in starts]).T
+    magnitudes: Floats = np.abs(matrix)
+    return magnitudes.T[..., None] if layer.groups > 1 else magnitudes.reshape(-1, layer.taps, matrix.shape[1])
+
+
+def _bands(reader: TensorReader) -> Iterator[tuple[slice, Floats]]:
+    count, width = reader.shape[0], prod(reader.shape[1:])
+    height = max(BLOCK_ELEMENTS // width, 1)
+    for start in range(0, count, height):
+        stop = min(start + height, count)
+        yield slice(start, stop), reader.read(start * width, stop * width).reshape(-1, *reader.shape[1:])
+
+
+def _apply(changes: Mapping[Use, Sequence[tuple[int, _Vector]]]) -> None:
+    """The new tensors wait in the temporary folder. A constant that others read too is copied."""
+    with Spool() as spool:
+        stored = [_write(node.required_input(slot), each, spool.write) for (node, slot), each in changes.items()]
+        data, start = spool.finish(), 0
+    for (node, slot), dims in zip(changes, stored, strict=True):
+        tensor, value = TensorProto(data_type=FLOAT.number, dims=dims), node.required_input(slot)
+        stop = start + FLOAT.byte_size(prod(dims))
+        tensor.raw_data, start = data.slice(start, stop), stop  # type: ignore[assignment]
+        if len(value.uses) == 1 and not value.is_output:
+            value.graph.set_initializer(value, tensor)
+        else:
+            node.set_input(slot, node.graph.add_initializer(tensor, printable(value.name)))
+
+
+def _write(value: Value, factors: Sequence[tuple[int, _Vector]], write: Callable[[bytes], None]) -> tuple[int, ...]:
+    assert isinstance(value.stored, TensorProto)
+    reader = TensorReader(value.stored)
+    for rows, band in _bands(reader):
+        for axis, vector in factors:
+            along = (vector if axis else vector[rows]).astype(np.float32)
+            band = band * along.reshape(-1, *[1] * (band.ndim - 1 - axis))
+        write(band.astype("<f4", copy=False).tobytes())
+    return reader.shape
