@@ -73,3 +73,13 @@ def test_nodes_too_long_for_a_form_are_each_checked():
     wide[1].attribute[0].name = "axes"
     model.graph.node.extend(wide)
     assert {problem.field for problem in errors_of(model)} == {"graph.node[1]"}
+
+
+@pytest.mark.parametrize("text", [b"k9", b"b9", b"slope", b"third"])
+def test_text_that_is_not_utf8_is_found_in_a_familiar_node(text):
+    model = layers(1, 2, 9)
+    model.graph.node[-2].name = "third"
+    model.graph.node[-1].attribute[0].g.node[0].attribute[0].doc_string = "slope"
+    broken = ModelProto.FromString(model.SerializeToString().replace(text, b"\xff" + text[1:]))
+    assert first_code(broken) == "string-invalid-utf8"
+    assert len(errors_of(broken)) == model.SerializeToString().count(text)

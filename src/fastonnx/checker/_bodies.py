@@ -14,6 +14,7 @@ from fastonnx.checker._problems import MessagePath, Problem, error, repeats
 from fastonnx.checker._run import Run
 from fastonnx.checker._scan import NodeScan
 from fastonnx.checker._spelling import Speller, did_you_mean
+from fastonnx.checker._strings import check_strings
 from fastonnx.checker._tensors import check_tensor_at
 from fastonnx.checker._types import check_declarations
 
@@ -45,7 +46,7 @@ class Walk:
         """Each value in reach, and the scope that defines it. Those of the innermost scope come last."""
         self.scopes: list[BodyCheck] = []
 
-    def _sound_nodes(self) -> set[bytes]:
+    def _sound_nodes(self) -> set[object]:
         """The nodes that are sound wherever the opsets are these, and references mean the same."""
         references = "none" if self._in_default else (self.parameters, self._kinds)
         return self.run.sound_nodes.setdefault((tuple(self.opsets.items()), references), set())
@@ -164,7 +165,7 @@ class BodyCheck:
             self._define_inputs(inputs)
         if field_length(place.message, "initializer") or field_length(place.message, "sparse_initializer"):
             self._define_initializers(set(inputs))
-        self._scan_nodes()
+        self._scan_nodes(checks_text=is_main and run.whole_model)
         for position, name in enumerate(outputs):
             if name and self._walk.visible.get(name) is not self:
                 self._unproduced_output(place.child("output", position), name, "it")
@@ -174,19 +175,19 @@ class BodyCheck:
         run, place = self._run, self._place
         check_declarations(run, place, "value_info")
         self._define_inputs(list(place.message.input))
-        self._scan_nodes()
+        self._scan_nodes(checks_text=False)
         # The body of a standard operator lists its optional outputs even where it leaves them out.
         for name in place.message.output if run.whole_model else ():
             if name and name not in self._walk.visible:
                 self._unproduced_output(place, name, f"the output {quote(name)}")
         self._advise(is_main=False)
 
-    def _scan_nodes(self) -> None:
+    def _scan_nodes(self, *, checks_text: bool) -> None:
         run, walk = self._run, self._walk
         # Advice is given on sound subgraphs too, and the first IR versions ask more of their initializers.
         passes_plain = not run.collect and run.ir_version >= _IR_VERSION_WITH_CONSTANTS
         levels = _DEEPEST_SUBGRAPH + 1 - len(walk.scopes) if passes_plain else 0
-        NodeScan(run.forms, walk.sound, walk.visible).run(self._place.message, self, levels)
+        NodeScan(run.forms, walk.sound, walk.visible).run(self._place.message, self, levels, checks_text)
 
     def _advise(self, is_main: bool) -> None:
         if self._run.collect:
@@ -213,7 +214,8 @@ class BodyCheck:
     def _define_initializers(self, inputs: set[str]) -> None:
         run, place = self._run, self._place
         graph = place.message
-        names = run.forms.scan(graph, "initializer", run.forms.tensors, self._inspect_initializer) or []
+        names: list[str] = []
+        run.forms.scan(graph, "initializer", run.forms.tensors, self._inspect_initializer, names)
         dense = len(names)
         for position, sparse in enumerate(graph.sparse_initializer):
             check_sparse(run, place.child("sparse_initializer", position))
@@ -254,6 +256,9 @@ class BodyCheck:
         self._walk.check_subgraph(
             MessagePath(attribute.g, MessagePath(attribute, self._node[1], "attribute", index), "g")
         )
+
+    def invalid_text(self, position: int) -> None:
+        check_strings(self._run, self._node_at(position))
 
     def undefined_input(self, position: int, name: str) -> None:
         place = self._node_at(position)

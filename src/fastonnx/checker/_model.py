@@ -19,7 +19,8 @@ def check_model_at(run: Run, place: MessagePath) -> None:
     model: ModelProto = place.message
     run.whole_model = True
     run.report_all(place, _header_problems(model))
-    check_strings(run, place)
+    check_strings(run, place, "graph")
+    check_strings(run, place.child("graph"), "node")  # The scan of the nodes sees to theirs.
     opsets = opset_versions(model)
     run.report_all(place, import_problems(model, opsets))
     if model.ir_version > 0:

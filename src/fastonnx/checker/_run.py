@@ -52,7 +52,7 @@ class Run:
         self.digests: dict[str | Blob, str] = {}
         """The SHA-1 of each data file that a `checksum` has been held against."""
         self.forms = SoundForms()
-        self.sound_nodes: dict[Any, set[bytes]] = {}
+        self.sound_nodes: dict[Any, set[object]] = {}
         self.spellers: dict[Any, Speller] = {}
         self.unmemoisable = 0
         """Counts what makes a verdict depend on more than a form: data files, 6-bit values, default graphs."""

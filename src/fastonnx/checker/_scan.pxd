@@ -9,8 +9,12 @@ from fastonnx._wire cimport primitives, reader
 from fastonnx._wire.layout cimport Field, Layout
 from fastonnx._wire.reader cimport Cursor
 from fastonnx._wire.writer cimport WireWriter
+cimport fastonnx.checker._encoding as encoding
 
-cdef int _NOTHING, _VALUE, _AMOUNT, _FORM, _SUBGRAPH, _UNIQUE, _END
+cdef int _NOTHING, _VALUE, _AMOUNT, _FORM, _SUBGRAPH, _UNIQUE, _END, _NODE_DEPTH
+cdef Py_ssize_t _MOST_SIGNATURES
+cdef mask_t _SIGNED
+cdef object _FAULTY
 cdef dict _KEPT
 cdef Field _INPUT, _OUTPUT, _ATTRIBUTES, _HELD_GRAPH
 cdef Field _GRAPH_NAME, _GRAPH_NODES, _GRAPH_INPUTS, _GRAPH_OUTPUTS, _VALUE_INFOS, _INITIALIZERS, _SPARSE_INITIALIZERS
@@ -41,9 +45,9 @@ cdef class SoundForms:
     cdef bint _put_span(self, Cursor cursor, mask_t edited, int depth) except -1
     @cython.locals(writer=WireWriter, kept=int)
     cdef bint _put_edited(self, Record record, Field field, int depth) except -1
-    cpdef list scan(self, Record body, str field, set sound, inspect)
-    @cython.locals(messages=_Elements, name=Field, names=list, message=Record)
-    cdef list _scan(self, Record body, Field field, set sound, inspect)
+    cpdef scan(self, Record body, str field, set sound, inspect, list names)
+    @cython.locals(messages=_Elements, name=Field, position=Py_ssize_t, message=Record)
+    cdef bint _scan(self, Record body, Field field, set sound, inspect, list names) except -1
 
 @cython.final
 cdef class NodeScan:
@@ -52,20 +56,20 @@ cdef class NodeScan:
     cdef dict _visible
 
     @cython.locals(nodes=_Elements, node=Record, position=Py_ssize_t)
-    cpdef run(self, Record body, scope, int levels)
+    cpdef run(self, Record body, scope, int levels, bint checks_text)
     @cython.locals(visible=dict, inputs=tuple, outputs=tuple)
     cdef _study(self, Record node, Py_ssize_t position, scope, int levels)
-    @cython.locals(visible=dict, outputs=list, attributes=_Elements, attribute=Record)
-    cdef bint _is_plain_node(self, Record node, owner, int levels) except -1
+    @cython.locals(outputs=list, attributes=_Elements, attribute=Record)
+    cdef bint _is_plain_node(self, Record node, owner, int levels, bint checks_text) except -1
     @cython.locals(size=Py_ssize_t, is_plain=bint)
     cdef bint _holds_plain_graph(self, Record attribute, int levels) except -1
-    @cython.locals(forms=SoundForms, inputs=list, stored=list, outputs=list, nodes=_Elements, node=Record)
+    @cython.locals(forms=SoundForms, given=list, outputs=list, nodes=_Elements, node=Record)
     cdef bint _is_plain_graph(self, Record graph, int levels) except -1
 
 @cython.locals(elements=_Elements)
 cdef _Elements _elements(Record parent, Field field)
-@cython.locals(outputs=list, cursor=Cursor)
-cdef list _outputs_if_fed(Record node, dict visible)
+@cython.locals(cursor=Cursor, inputs=Py_ssize_t, start=Py_ssize_t, stop=Py_ssize_t, omits=bint)
+cdef _glance(Record node, dict visible, list outputs)
 @cython.locals(size=Py_ssize_t)
 cdef bint _define_new(list names, dict visible, owner) except -1
 cdef _shrink(dict visible, Py_ssize_t size)

@@ -18,6 +18,7 @@ from fastonnx._wire import primitives, reader
 from fastonnx._wire.layout import Field
 from fastonnx._wire.reader import Cursor
 from fastonnx._wire.writer import WireWriter
+from fastonnx.checker import _encoding as encoding
 
 DATA_FIELDS = ("raw_data", "float_data", "int32_data", "string_data", "int64_data", "double_data", "uint64_data")
 
@@ -51,6 +52,10 @@ _KEPT = {
 # In a form, twice a field's index starts the field, this ends a message, and higher numbers start an edited field.
 _END = 64
 
+_MOST_SIGNATURES = 10_000  # A model that has more repeats few of them.
+_NODE_DEPTH = 2  # Below the model and its graph.
+_FAULTY = object()
+_SIGNED = sum([NodeProto._LAYOUT.by_name[name].bit for name in _KEPT_BY_NAME[NodeProto]])
 _NODE_VALUES = Projection(NodeProto, "input", "output")
 _INPUT: Field = NodeProto._LAYOUT.by_name["input"]
 _OUTPUT: Field = NodeProto._LAYOUT.by_name["output"]
@@ -156,28 +161,31 @@ class SoundForms:
                     return False
         return kept != _UNIQUE
 
-    def scan(self, body: Record, field: str, sound: set[bytes], inspect: Any) -> list[str] | None:
-        """The names of the messages in a repeated field. Each of a new form goes to `inspect(position, message)`.
+    def scan(self, body: Record, field: str, sound: set[bytes], inspect: Any, names: list[str] | None) -> None:
+        """Each message of a new form in a repeated field goes to `inspect(position, message)`, and all to `names`.
 
-        That says whether it is sound, and so is any other of its form. If it is None, so is the result at a new form.
+        `inspect` says whether the message is sound, and so is any other of its form.
         """
-        return self._scan(body, body._layout.by_name[field], sound, inspect)
+        self._scan(body, body._layout.by_name[field], sound, inspect, names)
 
-    def _scan(self, body: Record, field: Field, sound: set[bytes], inspect: Any) -> list[str] | None:
-        names: list[str] = []
+    def _scan(self, body: Record, field: Field, sound: set[bytes], inspect: Any, names: list[str] | None) -> bool:
+        """False if it stopped at a new form, for lack of `inspect`."""
         if not records.present(body) & field.bit:
-            return names
+            return True
         messages = _elements(body, field)
         name = field.child.by_name["name"]
+        position = 0
         while (message := messages.take()) is not None:
             form = self._form(message)
             if form not in sound:
                 if inspect is None:
-                    return None
-                if inspect(len(names), message) and form is not None:
+                    return False
+                if inspect(position, message) and form is not None:
                     sound.add(form)
-            names.append(records.slot(message, name))
-        return names
+            if names is not None:
+                names.append(records.slot(message, name))
+            position += 1
+        return True
 
 
 class _Elements:
@@ -206,23 +214,26 @@ def _elements(parent: Record, field: Field) -> _Elements:
 
 
 class NodeScan:
-    """Follows the data flow. `visible` has each value in reach, and `sound` the forms of nodes that are sound here."""
+    """Follows the data flow. `visible` has each value in reach, and `sound` the forms and signatures that pass here."""
 
-    def __init__(self, forms: SoundForms, sound: set[bytes], visible: dict[str, Any]) -> None:
+    def __init__(self, forms: SoundForms, sound: set[Any], visible: dict[str, Any]) -> None:
         self._forms = forms
         self._sound = sound
         self._visible = visible
 
-    def run(self, body: Record, scope: Any, levels: int) -> None:
+    def run(self, body: Record, scope: Any, levels: int, checks_text: bool) -> None:
         """Enters each new value as the scope's, and tells that of each `undefined_input` and `redefined_output`.
 
         Its `inspect_node(position, node)` says whether the node is sound, and so is any other of its form. The
         subgraphs of those others go to `inspect_subgraph`, unless they are plainly sound and at most `levels` deep.
+        With `checks_text` it is told of each node that has `invalid_text` at any depth.
         """
         nodes = _elements(body, body._layout.by_name["node"])
         position = 0
         while (node := nodes.take()) is not None:
-            if not self._is_plain_node(node, scope, levels):
+            if not self._is_plain_node(node, scope, levels, checks_text):
+                if checks_text and encoding.in_record(node, 0, _NODE_DEPTH):
+                    scope.invalid_text(position)
                 self._study(node, position, scope, levels)
             position += 1
 
@@ -246,20 +257,25 @@ class NodeScan:
             elif name:
                 visible[name] = scope
 
-    def _is_plain_node(self, node: Record, owner: Any, levels: int) -> bool:
+    def _is_plain_node(self, node: Record, owner: Any, levels: int, checks_text: bool) -> bool:
         """Whether it has a sound form, reads what is there, and writes what is not. If so, that is now `owner`'s."""
-        visible = self._visible
-        if self._forms._form(node) not in self._sound:
+        outputs: list[str] = []
+        signature = _glance(node, self._visible, outputs)
+        if signature is _FAULTY:
             return False
-        outputs = _outputs_if_fed(node, visible)
-        if outputs is None:
-            return False
-        if self._forms._met_subgraph:
-            attributes = _elements(node, _ATTRIBUTES)
-            while (attribute := attributes.take()) is not None:
-                if not self._holds_plain_graph(attribute, levels):
-                    return False
-        return _define_new(outputs, visible, owner)
+        if signature not in self._sound:
+            if self._forms._form(node) not in self._sound:
+                return False
+            if checks_text and encoding.in_record(node, ~_SIGNED, _NODE_DEPTH):
+                return False
+            if self._forms._met_subgraph:
+                attributes = _elements(node, _ATTRIBUTES)
+                while (attribute := attributes.take()) is not None:
+                    if not self._holds_plain_graph(attribute, levels):
+                        return False
+            elif signature is not None and len(self._sound) < _MOST_SIGNATURES:
+                self._sound.add(signature)
+        return _define_new(outputs, self._visible, owner)
 
     def _holds_plain_graph(self, attribute: Record, levels: int) -> bool:
         """Whether it has no graph, or one in which nothing is new, hidden or wrong. It leaves `visible` as it was."""
@@ -274,18 +290,20 @@ class NodeScan:
         forms = self._forms
         if not records.slot(graph, _GRAPH_NAME) or records.has(graph, _SPARSE_INITIALIZERS):
             return False
-        inputs = forms._scan(graph, _GRAPH_INPUTS, forms.named_values, None)
-        stored = forms._scan(graph, _INITIALIZERS, forms.tensors, None)
-        outputs = forms._scan(graph, _GRAPH_OUTPUTS, forms.named_values, None)
-        if inputs is None or stored is None or outputs is None or "" in stored:
-            return False
-        if forms._scan(graph, _VALUE_INFOS, forms.value_infos, None) is None:
-            return False
-        if not (_define_new(inputs, self._visible, graph) and _define_new(stored, self._visible, graph)):
+        given: list[str] = []
+        outputs: list[str] = []
+        if not (
+            forms._scan(graph, _GRAPH_INPUTS, forms.named_values, None, given)
+            and forms._scan(graph, _INITIALIZERS, forms.tensors, None, given)
+            and forms._scan(graph, _GRAPH_OUTPUTS, forms.named_values, None, outputs)
+            and forms._scan(graph, _VALUE_INFOS, forms.value_infos, None, None)
+            and "" not in given
+            and _define_new(given, self._visible, graph)
+        ):
             return False
         nodes = _elements(graph, _GRAPH_NODES)
         while (node := nodes.take()) is not None:
-            if not self._is_plain_node(node, graph, levels):
+            if not self._is_plain_node(node, graph, levels, False):
                 return False
         for name in outputs:  # noqa: SIM110 - a generator would be a closure in C
             if self._visible.get(name) is not graph:
@@ -293,21 +311,42 @@ class NodeScan:
         return True
 
 
-def _outputs_if_fed(node: Record, visible: dict[str, Any]) -> list[str] | None:
-    """None if an input is not defined."""
+def _glance(node: Record, visible: dict[str, Any], outputs: list[str]) -> Any:
+    """Lists a node's outputs, and gives its signature: None if it has none, or `_FAULTY`.
+
+    A signature is how many inputs and outputs there are, none omitted, and the encoding of the operator and the
+    attributes. It settles the form, and is quicker to read. A node is faulty if it reads what is not defined, or if
+    a text outside its operator and attributes is not UTF-8.
+    """
     if node._changed:
         for name in records.slot(node, _INPUT):
             if name not in visible and name:
-                return None
-        return list(records.slot(node, _OUTPUT))
-    outputs = []
+                return _FAULTY
+        outputs.extend(records.slot(node, _OUTPUT))
+        return _FAULTY if encoding.in_record(node, _SIGNED, _NODE_DEPTH) else None
     cursor = records.open_span(node)
+    inputs = start = stop = 0
+    omits = False
     while cursor.advance():
-        if cursor.index == _OUTPUT.index:
-            outputs.append(records.scalar(cursor, _OUTPUT))
-        elif cursor.index == _INPUT.index and (name := records.scalar(cursor, _INPUT)) not in visible and name:
-            return None
-    return outputs
+        if _SIGNED >> cursor.index & 1:
+            start = start if stop else cursor.entry
+            stop = cursor.position
+        elif cursor.index == _OUTPUT.index:
+            omits = omits or cursor.start == cursor.position
+            outputs.append(name := records.scalar(cursor, _OUTPUT))
+            if type(name) is not str:
+                return _FAULTY
+        elif cursor.index == _INPUT.index:
+            inputs += 1
+            if cursor.start == cursor.position:
+                omits = True
+            elif (name := records.scalar(cursor, _INPUT)) not in visible or type(name) is not str:
+                return _FAULTY
+        elif encoding.in_field(cursor, _NODE_DEPTH):
+            return _FAULTY
+    if omits or stop - start >= buffers.LARGE:
+        return None
+    return inputs, len(outputs), primitives.bytes_at(cursor.data, start, stop)
 
 
 def _define_new(names: list[str], visible: dict[str, Any], owner: Any) -> bool:

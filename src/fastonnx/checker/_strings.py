@@ -10,14 +10,18 @@ from fastonnx.checker._run import Run
 _MOST_SHOWN = 60
 
 
-def check_strings(run: Run, root: MessagePath) -> None:
+def check_strings(run: Run, root: MessagePath, leaving_out: str = "") -> None:
+    """One field of the root may be left out, for a later call."""
     pending = [root]
     while pending:
         place = pending.pop()
-        if not has_invalid_text(place.message):
+        skipped = leaving_out if place is root else ""
+        if not has_invalid_text(place.message, skipped):
             continue
         children = []
         for field, value in place.message.ListFields():
+            if field.name == skipped:
+                continue
             items = enumerate(value) if field.is_repeated else [(None, value)]
             if field.message_type:
                 children += [MessagePath(item, place, field.name, index) for index, item in items]

@@ -22,7 +22,10 @@ _UNKNOWN_SIZES = "Give its rank at least: a dimension may be a name, or None for
 
 
 def check_declarations(run: Run, body: MessagePath, field: str, *, complete: bool = False) -> list[str]:
-    """Check a body's `input`, `output` or `value_info`, and return the names. `complete` requires whole types."""
+    """Check a body's `input`, `output` or `value_info`, and return the names of the first two.
+
+    `complete` requires whole types.
+    """
     forms, named = run.forms, field != "value_info"
 
     def inspect(position: int, value: ValueInfoProto) -> bool:
@@ -32,7 +35,9 @@ def check_declarations(run: Run, body: MessagePath, field: str, *, complete: boo
         return run.mark() == mark
 
     sound = forms.complete_values if complete else forms.named_values if named else forms.value_infos
-    return forms.scan(body.message, field, sound, inspect) or []
+    names: list[str] = []
+    forms.scan(body.message, field, sound, inspect, names if named else None)
+    return names
 
 
 def declaration_problems(run: Run, value: ValueInfoProto, *, named: bool, complete: bool) -> Iterator[Problem]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from types import CodeType, NoneType, UnionType
@@ -51,8 +52,6 @@ class Signature:
     def __init__(
         self, function: Callable[..., Any], message_classes: Mapping[type, int], vocabulary: Mapping[str, Any] = {}
     ) -> None:
-        import inspect
-
         self.inputs: tuple[InputParameter, ...] = ()
         self.variadic: InputParameter | None = None
         self.keywords: dict[str, frozenset[int]] = {}  # With the types of attribute that each allows.

@@ -1,6 +1,9 @@
 """Infers the type and shape of every value, with formulas for sizes that vary."""
 
+from typing import TYPE_CHECKING
+
 from fastonnx._errors import InferenceError
+from fastonnx._lazy import lazy_exports
 from fastonnx._symbolic import (
     UNKNOWN,
     UNTYPED,
@@ -56,12 +59,16 @@ from fastonnx.shape_inference._engine.declared import declared_in as declared_in
 from fastonnx.shape_inference._engine.scope import InferredBody as InferredBody
 from fastonnx.shape_inference._engine.state import with_input_names as with_input_names
 from fastonnx.shape_inference._nodes import NodeInferencer as NodeInferencer
-from fastonnx.shape_inference._report import Report as Report
-from fastonnx.shape_inference._report import UnknownValueError as UnknownValueError
-from fastonnx.shape_inference._report import ValueReport as ValueReport
-from fastonnx.shape_inference._report import report_shapes as report_shapes
 from fastonnx.shape_inference._results.faults import DECLARED_CODES as DECLARED_CODES
 from fastonnx.shape_inference._sizes import input_symbols as input_symbols
+
+if TYPE_CHECKING:
+    from fastonnx.shape_inference._report import Report as Report
+    from fastonnx.shape_inference._report import UnknownValueError as UnknownValueError
+    from fastonnx.shape_inference._report import ValueReport as ValueReport
+    from fastonnx.shape_inference._report import report_shapes as report_shapes
+else:
+    __getattr__ = lazy_exports(__name__, _report="Report UnknownValueError ValueReport report_shapes")
 
 __all__ = [
     "UNKNOWN",
