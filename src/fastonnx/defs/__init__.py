@@ -33,10 +33,10 @@ from fastonnx.defs._registry import operator_versions as operator_versions
 from fastonnx.defs._registry import schema_version_map as schema_version_map
 
 if TYPE_CHECKING:
+    from fastonnx.defs._arguments import Readers as Readers
+    from fastonnx.defs._arguments import attribute_argument as attribute_argument
     from fastonnx.defs._binding import InputParameter as InputParameter
-    from fastonnx.defs._binding import Readers as Readers
     from fastonnx.defs._binding import Signature as Signature
-    from fastonnx.defs._binding import attribute_argument as attribute_argument
     from fastonnx.defs._by_version import ByVersion as ByVersion
     from fastonnx.defs._choices import choices_of as choices_of
     from fastonnx.defs._choices import unknown_word as unknown_word
@@ -50,7 +50,8 @@ if TYPE_CHECKING:
 else:
     __getattr__ = lazy_exports(
         __name__,
-        _binding="InputParameter Readers Signature attribute_argument",
+        _arguments="Readers attribute_argument",
+        _binding="InputParameter Signature",
         _by_version="ByVersion",
         _choices="choices_of unknown_word",
         _expanding="bound_body with_defaults",

@@ -11,28 +11,14 @@ from typing import Any, NamedTuple, Union, get_args, get_origin
 from fastonnx._errors import Contradiction
 from fastonnx._graph import quote
 from fastonnx._proto import AttributeProto
+from fastonnx.defs._arguments import FIELDS, STORAGE, Readers, argument_of_type, unstated_type
 
-# For each type of single value: its field, and the type and field of a list of them.
-_FIELDS = {
-    AttributeProto.INT: ("i", AttributeProto.INTS, "ints"),
-    AttributeProto.FLOAT: ("f", AttributeProto.FLOATS, "floats"),
-    AttributeProto.STRING: ("s", AttributeProto.STRINGS, "strings"),
-    AttributeProto.TENSOR: ("t", AttributeProto.TENSORS, "tensors"),
-    AttributeProto.SPARSE_TENSOR: ("sparse_tensor", AttributeProto.SPARSE_TENSORS, "sparse_tensors"),
-    AttributeProto.TYPE_PROTO: ("tp", AttributeProto.TYPE_PROTOS, "type_protos"),
-    AttributeProto.GRAPH: ("g", AttributeProto.GRAPHS, "graphs"),
-}
-_STORAGE = {one: (field, one) for one, (field, _, _) in _FIELDS.items()}
-_STORAGE |= {many: (field, one) for one, (_, many, field) in _FIELDS.items()}
 _PLAIN_CLASSES: dict[type, int] = {
     int: AttributeProto.INT,
     bool: AttributeProto.INT,
     float: AttributeProto.FLOAT,
     str: AttributeProto.STRING,
 }
-
-Readers = Mapping[int, Callable[[Any], Any]]
-"""By the type of a single attribute: what turns one stored message into an argument."""
 
 
 class InputParameter(NamedTuple):
@@ -83,12 +69,12 @@ class Signature:
         for attribute in attributes:
             name = attribute.name
             if name in keywords:
-                kind = attribute.type or _unstated_type(attribute)
+                kind = attribute.type or unstated_type(attribute)
                 if kind not in keywords[name]:
                     found, *expected = map(AttributeProto.AttributeType.Name, (kind, *sorted(keywords[name])))
                     cause = f"attribute {quote(name)} is of type {found}, but must be {' or '.join(expected)}"
                     raise Contradiction("attribute-type", cause)
-                arguments[name] = _argument(attribute, kind, readers)
+                arguments[name] = argument_of_type(attribute, kind, readers)
         for name in facts:
             if name in keywords:
                 arguments[name] = facts[name]
@@ -96,32 +82,6 @@ class Signature:
             if name not in arguments:
                 raise Contradiction("attribute-missing", f"the attribute {quote(name)} is missing")
         return arguments
-
-
-def attribute_argument(attribute: AttributeProto, readers: Readers) -> Any:
-    """A number, a `str` or what a reader makes of a message; or a tuple of them."""
-    return _argument(attribute, attribute.type or _unstated_type(attribute), readers)
-
-
-def _argument(attribute: AttributeProto, kind: int, readers: Readers) -> Any:
-    field, single = _STORAGE[kind]
-    value = getattr(attribute, field)
-    read = _text if single == AttributeProto.STRING else readers.get(single)
-    if kind == single:
-        return value if read is None else read(value)
-    return tuple(value if read is None else map(read, value))
-
-
-def _text(data: bytes) -> str:
-    return data.decode(errors="surrogateescape")
-
-
-def _unstated_type(attribute: AttributeProto) -> int:
-    """The first IR versions had no `type`."""
-    for kind, (field, single) in _STORAGE.items():
-        if attribute.HasField(field) if kind == single else len(getattr(attribute, field)):
-            return kind
-    return AttributeProto.INTS
 
 
 def _choices(annotation: Any, names: dict[str, Any]) -> tuple[Any, ...]:
@@ -148,5 +108,5 @@ def _attribute_types(choices: Iterable[Any], classes: Mapping[type, int]) -> fro
             allowed.add(single)
         elif members := get_args(choice):
             singles = [classes.get(get_origin(member) or member) for member in _choices(members[0], {})]
-            allowed.update(_FIELDS[single][1] for single in singles if single)
-    return frozenset(allowed or _STORAGE)
+            allowed.update(FIELDS[single][1] for single in singles if single)
+    return frozenset(allowed or STORAGE)
