@@ -178,10 +178,10 @@ class _Draft:
         if matrix is None or matrix in self._variables or matrix in self._constants:
             return None
         reader = self._planner.weights.reader(matrix)
-        return reader and banded_step(node, matrix, reader)
+        return None if reader is None else banded_step(node, matrix, reader)
 
     def _kernel(self, node: Node, kernel: Kernel, specialize: bool) -> Step:
-        operands = [value and _Operand(self, value, bool(kernel.widen)) for value in node.inputs]
+        operands = [None if value is None else _Operand(self, value, bool(kernel.widen)) for value in node.inputs]
         step = kernel_step(node, kernel, (lambda: operands) if specialize else None)
         if specialize and kernel.widen:
             wide = {position: operand.constant for position, operand in enumerate(operands) if operand}

@@ -20,7 +20,7 @@ def along(axis: int, index: Any) -> tuple[Any, ...]:
 def indexed(x: Array, *index: Any) -> Array:
     """`x[index]`, but always an array."""
     full: Any = (*index, ...)
-    return x[full]  # type: ignore[no-any-return]
+    return x[full]
 
 
 def zero_of(dtype: np.dtype[Any]) -> Array:

@@ -69,4 +69,4 @@ def multinomial(logits: Array, *, dtype: int = INT32.number, sample_size: int = 
     totals = np.exp(wide - wide.max(1, keepdims=True)).cumsum(1)
     draws = _generator(seed).random((batch, sample_size)) * totals[:, -1:]
     classes = [row.searchsorted(drawn, "right") for row, drawn in zip(totals, draws, strict=True)]
-    return np.array(classes, _dtype(dtype)).reshape(batch, sample_size).clip(max=logits.shape[1] - 1)  # type: ignore[no-any-return]
+    return np.array(classes, _dtype(dtype)).reshape(batch, sample_size).clip(max=logits.shape[1] - 1)

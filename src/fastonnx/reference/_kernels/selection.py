@@ -84,7 +84,7 @@ def _scatter(result: Array, index: tuple[Array, ...], updates: Array, shape: tup
     totals, counts = result.astype(exact), np.ones(result.shape, exact)
     np.add.at(totals, index, updates.astype(exact))
     np.add.at(counts, index, 1)
-    return (totals // counts if is_integer else totals / counts).astype(result.dtype)  # type: ignore[no-any-return]
+    return (totals // counts if is_integer else totals / counts).astype(result.dtype)
 
 
 @kernel("TensorScatter")
