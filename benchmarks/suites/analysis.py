@@ -54,7 +54,7 @@ def analyse(function: str, nodes: int, name: str) -> Callable[[], Any]:
     return partial(getattr(onnx.analysis, function), onnx.load(models.graph_file(nodes)))
 
 
-for function in ("profile", "fusion_regions", "quantization_plan", "html_report"):
+for function in ("profile", "fusion_regions", "quantization_plan"):
     for size in (10_000, 100_000):
         needs = (partial(models.graph_file, size),)
         job(f"{function}: {size:,} nodes", peers=(), needs=needs)(partial(analyse, function, size))

@@ -52,6 +52,7 @@ _OTHER_MODULES = (
     "running",
     "serialization",
     "tools",
+    "viewer",
 )
 _ONNX_FUNCTIONS = {
     "convert_model_to_external_data": "external_data_helper",

@@ -31,6 +31,7 @@ from fastonnx import shape_inference as shape_inference
 from fastonnx import tools as tools
 from fastonnx import utils as utils
 from fastonnx import version_converter as version_converter
+from fastonnx import viewer as viewer
 from fastonnx._crossing import from_onnx as from_onnx
 from fastonnx._crossing import to_onnx as to_onnx
 from fastonnx._errors import DecodeError as DecodeError

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import fastonnx
+from support.browser import page_data
 from support.cli import run_command
 from support.modeling import floats, model_of
 
@@ -76,7 +77,7 @@ def test_a_missing_data_file_costs_only_the_weights_values(path, tmp_path):
     assert err.startswith('fastonnx: warning: 2 of 3 weights cannot be read: tensor "w": the data file "m.onnx.data"')
     assert result["macs"] == "8192*b"
     assert "is missing" in result["weight_stats"]["tensors"][0]["error"]
-    assert "is missing" in (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "is missing" in page_data(tmp_path / "r.html")["problems"][0][1]
 
 
 def test_the_report_never_replaces_a_file_of_the_model(path):

@@ -3,9 +3,11 @@
 import base64
 import json
 import os
+import re
 import select
 import shutil
 import subprocess
+import zlib
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 
@@ -14,6 +16,18 @@ _FLAGS = [
     *("--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"),
 ]
 _PATIENCE = 120  # seconds
+_KEY_CODES = {"Backspace": 8, "Tab": 9, "Enter": 13, "Escape": 27}
+_POINT_ON = """(target) => {
+    target.scrollIntoView({ block: "center", inline: "center" });
+    const [{ x, y, width, height }] = target.getClientRects();
+    return { x: x + Math.min(12, width / 2), y: y + Math.min(10, height / 2) };
+}"""
+
+
+def page_data(path):
+    """What a page's scripts are given."""
+    packed = re.search(r'<script id="data"[^>]*>([^<]*)', path.read_text(encoding="utf-8"))[1]
+    return json.loads(zlib.decompress(base64.b64decode(packed)))
 
 
 class Browser:
@@ -56,13 +70,29 @@ class Browser:
             self.events.append(message)
         return message
 
-    def open(self, path, *, width=1280, height=900, scheme="light"):
-        self.send("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
+    def open(self, path, *, width=1280, height=900, scheme="light", fragment="", scale=1):
+        self.send(
+            "Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=scale, mobile=False
+        )
         self.send("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
+        self._load("Page.navigate", url="about:blank")
+        self._load("Page.navigate", url=path.as_uri() + fragment)
+        self._await_start()
+
+    def reload(self):
+        self._load("Page.reload")
+        self._await_start()
+
+    def _load(self, method, **params):
         self.events.clear()
-        self.send("Page.navigate", url=path.as_uri())
+        self.send(method, **params)
         while not self.heard("Page.loadEventFired"):
             self._receive()
+
+    def _await_start(self):
+        while self.evaluate("document.querySelector('[aria-busy=true]') !== null"):
+            assert self.heard("Runtime.exceptionThrown", "Log.entryAdded") == []
+            self.settle()
         self.settle()
 
     def heard(self, *methods):
@@ -80,15 +110,35 @@ class Browser:
         return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map((e) => e.textContent)")
 
     def click(self, selector, text=""):
-        """Clicks the first match whose text starts with `text`."""
+        """Clicks, with the mouse, near the top left of the first match whose text starts with `text`."""
         matches = f"[...document.querySelectorAll({json.dumps(selector)})]"
-        self.evaluate(f"{matches}.find((e) => e.textContent.startsWith({json.dumps(text)})).click()")
+        found = f"{matches}.find((e) => e.textContent.startsWith({json.dumps(text)}))"
+        place = self.evaluate(f"({_POINT_ON})({found})")
+        for kind in ("mousePressed", "mouseReleased"):
+            self.send("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **place)
+        self.settle()
+
+    def press(self, *keys):
+        """Each key is as in `KeyboardEvent.key`, perhaps after `Shift+`."""
+        for combination in keys:
+            key = combination.removeprefix("Shift+")
+            event = {"key": key, "windowsVirtualKeyCode": _KEY_CODES.get(key, 0), "modifiers": 8 * (key != combination)}
+            self.send("Input.dispatchKeyEvent", type="keyDown", text="\r" * (key == "Enter"), **event)
+            self.send("Input.dispatchKeyEvent", type="keyUp", **event)
 
     def type(self, selector, text, index=0):
         """Replaces what an input holds, as typing does."""
         field = f"document.querySelectorAll({json.dumps(selector)})[{index}]"
         self.evaluate(f"{field}.focus(); {field}.select()")
         self.send("Input.insertText", text=text)
+
+    def focused(self):
+        """The label or the text of what has the focus."""
+        return self.evaluate("document.activeElement.ariaLabel ?? document.activeElement.textContent")
+
+    def back(self):
+        self.evaluate("new Promise((done) => { addEventListener('popstate', () => done()); history.back(); })")
+        self.settle()
 
     def screenshot(self):
         return base64.b64decode(self.send("Page.captureScreenshot")["data"])

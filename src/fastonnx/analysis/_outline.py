@@ -86,7 +86,7 @@ class _Outliner:
         own = set(rows)
         if module.kind != "module" or not all(own.isdisjoint(self._wiring.sources[row]) for row in rows):
             return [module]
-        return [self._fill(module, rows[:1]), *(self._fill(Block(module.name, "module"), [row]) for row in rows[1:])]
+        return [self._fill(module, [rows[0]]), *(self._fill(Block(module.name, "module"), [row]) for row in rows[1:])]
 
     def _fill(self, block: Block, parts: list[Part], *, fold: bool = True) -> Block:
         self._sizes[block] = size = sum(map(self._size, parts))

@@ -177,6 +177,15 @@ def traced(model: ModelProto | Model, dims: Mapping[str, int] | None) -> tuple[T
     return trace, faults
 
 
+def faults_at(message: ModelProto, sizes: Mapping[str, int]) -> list[str]:
+    """Why the model cannot run with those of the sizes that its inputs have."""
+    given = {name: sizes[name] for name in input_symbols(message) if name in sizes}
+    try:
+        return _reasons_not_to_run(infer(message, given, constant_defaults=True))
+    except ValueError as error:
+        return [str(error)]
+
+
 def _reasons_not_to_run(shapes: Shapes) -> list[str]:
     faults = (fault for fault in shapes.faults if fault.code not in DECLARED_CODES)
     return [f"{fault.where}: {fault.cause}" if fault.where else fault.cause for fault in faults]

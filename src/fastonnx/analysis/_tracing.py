@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from fastonnx._graph import FunctionKey, FunctionTable, GraphError, function_key, quote, walk_bodies
 from fastonnx._limits import MAX_MODULE_DEPTH, MAX_NESTING, MAX_PROFILED_CALL_NODES
 from fastonnx._proto import ModelProto
-from fastonnx._symbolic import UNTYPED, Type
+from fastonnx._symbolic import UNTYPED, Type, symbol_name
 from fastonnx.analysis._costs import Cost
 from fastonnx.analysis._executions import Buffer, Execution, NodeCost
 from fastonnx.analysis._figures import Amount, count_of, largest, total
@@ -86,6 +86,19 @@ class Trace:
         for cost in self.uncosted:
             if cost.path in causes:
                 cost.problem = f"it cannot run: {causes[cost.path]}"
+
+    def sizes_of(self, feeds: Mapping[str, object]) -> dict[str, int]:
+        """The dimensions that these inputs settle by their shapes."""
+        axes = [
+            axis
+            for buffer in self.inputs
+            for axis in zip(
+                getattr(buffer.type, "dims", None) or (),
+                getattr(feeds.get(buffer.value.name), "shape", ()),
+                strict=False,
+            )
+        ]
+        return {name: size for dim, size in axes if (name := symbol_name(dim))}
 
     def _origins(self) -> dict[str, str]:
         origins = {

@@ -12,7 +12,9 @@ class Wiring:
     """An execution is named by its row: its position in the trace."""
 
     is_auxiliary: list[bool]
-    """Whether it only makes a constant, converts a weight or computes with shapes."""
+    """Whether it only makes a constant, converts a weight, computes with shapes or changes nothing."""
+    copies: list[int]
+    """The auxiliary rows that give their input as it is."""
     sources: list[list[int]]
     """The rows that it reads from, without the auxiliary ones."""
     served: dict[int, int]
@@ -22,11 +24,13 @@ class Wiring:
 
     def __init__(self, trace: Trace) -> None:
         self.is_auxiliary, self.sources, self.served, self.labels = [], [], {}, []
+        self.copies = []
         makers: dict[Buffer, int] = {}
         kinds: dict[object, int] = {}
         outputs = set(trace.outputs)
         for row, execution in enumerate(trace.executions):
-            is_auxiliary = _is_auxiliary(execution) and outputs.isdisjoint(execution.writes)
+            is_copy = _is_copy(execution)
+            is_auxiliary = (is_copy or _is_auxiliary(execution)) and outputs.isdisjoint(execution.writes)
             sources = []
             for buffer in (*execution.reads, *execution.results):
                 while buffer.fed_by is not None:
@@ -42,6 +46,9 @@ class Wiring:
             if not is_auxiliary:
                 for buffer in execution.writes:
                     makers[buffer] = row
+            elif is_copy:
+                self.copies.append(row)
+                makers.update(dict.fromkeys(execution.writes, sources[0]) if sources else {})
         for row in reversed(range(len(trace.executions))):
             if self.is_auxiliary[row]:
                 readers = [reader for buffer in trace.executions[row].writes for reader in buffer.readers[:1]]
@@ -61,6 +68,14 @@ class Wiring:
             else:
                 nearest[row] = feeders
         return pattern
+
+
+def _is_copy(execution: Execution) -> bool:
+    """An Identity, or a Cast to the type that its input has."""
+    if execution.node.op not in ("Identity", "Cast") or not len(execution.reads) == len(execution.writes) == 1:
+        return False
+    before, after = (getattr(each[0].type, "elem_type", 0) for each in (execution.reads, execution.writes))
+    return execution.node.op == "Identity" or 0 != before == after
 
 
 def _is_auxiliary(execution: Execution) -> bool:

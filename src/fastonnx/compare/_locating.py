@@ -27,7 +27,7 @@ def locate_drift(first: Trace, second: Trace, outputs: Mapping[str, str], differ
     pairs = {ours.graph.value(name): theirs.graph.value(other) for name, other in outputs.items()}
     search = _Search(first, second, ours, theirs, pairs, noise)
     drifts = search.drifts([ours.graph.value(name) for name in differing], 0.0)
-    return DriftSearch(tuple(drifts), len(search.matches), len(ours.computed))
+    return DriftSearch(tuple(drifts), len(search.matches), len(ours.computed), tuple(search.differences.values()))
 
 
 class _Search:
@@ -38,7 +38,7 @@ class _Search:
     ) -> None:
         self._first, self._second, self._ours, self._theirs = first, second, ours, theirs
         self._outputs, self._noise = outputs, noise
-        self._differences: dict[Value, Difference] = {}
+        self.differences: dict[Value, Difference] = {}
         self._labels: set[Value] = set()
         by_name = {value.name: value for value in theirs.computed}
         by_node = {key: value for value in theirs.computed if (key := _node_key(value))[0]}
@@ -69,7 +69,7 @@ class _Search:
             if a.shape != b.shape and value not in self._outputs and _maker(value, ()).op != _maker(other, ()).op:
                 return
             self._labels.update([value] * holds_labels(a))
-        self._differences[value] = measure(value.name, a, b, forgive_masks=True)
+        self.differences[value] = measure(value.name, a, b, forgive_masks=True)
 
     def _jumps(self, given: float) -> Iterator[tuple[Value, Drift]]:
         worst: dict[Value, float] = {}  # The largest error of each value and all that it is computed from.
@@ -79,13 +79,13 @@ class _Search:
             incoming = worst[value] = max((worst.get(read, given) for read in reads), default=given)
             if not broken.isdisjoint(reads):
                 broken.add(value)
-            elif (difference := self._differences.get(value)) is not None:
+            elif (difference := self.differences.get(value)) is not None:
                 error, noise = _error(difference), self._noise
                 worst[value] = max(incoming, error)
                 if difference.problem:
                     broken.add(value)
                 if difference.problem or (error > noise and (incoming <= noise or error > _JUMP * incoming)):
-                    node = _maker(value, self._differences)
+                    node = _maker(value, self.differences)
                     yield value, Drift(node.name, node.op_type, difference, incoming)
 
     def _inserted(self, value: Value, drift: Drift) -> list[Drift]:

@@ -137,6 +137,11 @@ class DriftSearch:
     """The values that both models compute. Only these were compared. Both counts are 0 if no output differs."""
     total: int
     """The values that the first model computes from its inputs."""
+    differences: tuple[Difference, ...] = field(default=(), repr=False, compare=False)
+    """Of each matched value of the main graph that leads to an output that differs. JSON leaves them out."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"drifts": tuple(map(asdict, self.drifts)), "matched": self.matched, "total": self.total}
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,5 +200,5 @@ class Comparison:
             "runtimes": list(self.runtimes),
             "latencies": list(self.latencies),
             "notes": list(self.notes),
-            "located": self.located and asdict(self.located),
+            "located": self.located and self.located.to_dict(),
         }

@@ -1,12 +1,11 @@
 """Measuring in a run the sizes that a model's costs depend on."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from fastonnx._symbolic import Formula, Tensor, Type, substitute
+from fastonnx._symbolic import Formula, Tensor, Type, symbol_name
 from fastonnx.analysis import Trace, profile
 from fastonnx.compare import CompareError, Inputs, ModelSource, Subject, open_runner, read_samples
 from fastonnx.graph import Value
@@ -28,9 +27,7 @@ def measure_sizes(model: ModelSource, inputs: Inputs) -> dict[str, int]:
     if len(samples) != 1:
         raise CompareError(f"sizes are measured on one sample, and there are {len(samples):,}")
     feeds, trace = samples[0].feeds, profile(subject.model).trace
-    sizes: dict[str, int] = {}
-    for buffer in trace.inputs:
-        _read(buffer.type, feeds.get(buffer.value.name), sizes)
+    sizes = trace.sizes_of(feeds)
     origins = _origins(trace, sizes)
     if trace.trips.loops or any(value.graph is not subject.graph for value in origins):
         _watch_inside(subject, feeds, trace, origins, sizes)
@@ -48,28 +45,19 @@ def _origins(trace: Trace, known: Iterable[str]) -> dict[Value, Type]:
     for execution in trace.executions:
         for buffer in execution.writes:
             if isinstance(kind := buffer.type, Tensor):
-                names = {name for dim in (*(kind.dims or ()), *(kind.value or ())) if (name := _lone_symbol(dim))}
+                dims = [dim for dim in (*(kind.dims or ()), *(kind.value or ())) if isinstance(dim, Formula)]
+                names = set(filter(None, map(symbol_name, dims)))
                 if names - seen:
                     origins[buffer.value] = kind
                     seen |= names
     return origins
 
 
-def _lone_symbol(dim: object) -> str | None:
-    """The symbol, if the size is just that."""
-    if isinstance(dim, Formula) and len(dim.symbols) == 1:
-        (name,) = dim.symbols
-        with suppress(ZeroDivisionError):
-            if all(substitute(dim, {name: size}) == size for size in (1, 7, 2**31 - 1)):
-                return name
-    return None
-
-
 def _read(known: Type, array: object, sizes: dict[str, int]) -> None:
     if isinstance(known, Tensor) and isinstance(array, np.ndarray | np.generic):
         pairs = [*zip(known.dims or (), array.shape, strict=False), *zip(known.value or (), array.flat, strict=False)]
         for dim, size in pairs:
-            if (name := _lone_symbol(dim)) and int(size) >= 0:
+            if isinstance(dim, Formula) and (name := symbol_name(dim)) and int(size) >= 0:
                 sizes[name] = max(int(size), sizes.get(name, 0))
 
 

@@ -4,9 +4,10 @@ from typing import Annotated
 
 import click
 
-from fastonnx.cli._arguments import JsonOption, model_path
+from fastonnx.cli._arguments import JsonOption, model_path, open_model, takes_stdout
 from fastonnx.cli._output import show, show_json
 from fastonnx.cli._parameters import Argument, Option
+from fastonnx.cli._reporting import HtmlOption, prepare_for_two, write_page
 
 ERROR_STATUS = 2
 
@@ -26,6 +27,7 @@ def command(
             "Repeat it, or use commas.",
         ),
     ] = None,
+    html: HtmlOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """List what changed: the interface, opsets, nodes, attributes and weights.
@@ -36,10 +38,18 @@ def command(
     from fastonnx.diff import diff
 
     failing = _parse_aspects(fail_on) if fail_on else _ASPECTS[:-1]
-    result = diff(model_path(a), model_path(b))
+    is_piped = takes_stdout(html, as_json)
+    old, new = model_path(a), model_path(b)
+    prepare_for_two(html, old, new)
+    result = diff(old, new)
+    if html is not None:
+        from fastonnx.viewer import diff_report
+
+        models = open_model(old, weights=False), open_model(new, weights=False)
+        write_page(html, diff_report(*models, result, title=f"{old.name} \N{RIGHTWARDS ARROW} {new.name}"))
     if as_json:
         show_json(result.to_dict())
-    else:
+    elif not is_piped:
         for change in result:
             show(change, _STYLES[change.action])
         for note in result.notes:
@@ -48,6 +58,8 @@ def command(
         if fail_on and result.aspects:
             verdict = "fails" if set(failing) & set(result.aspects) else "passes"
             show(f"They differ in: {', '.join(result.aspects)}. That {verdict} --fail-on {','.join(failing)}.")
+        if html is not None:
+            show(f"Wrote {html}")
     if set(failing) & set(result.aspects):
         raise click.exceptions.Exit(1)
 

@@ -67,8 +67,10 @@ def command(
     stats = analysis.weight_stats(opened) if weights else None
     places = analysis.cuts(opened) if cuts else None
     if html is not None:
+        from fastonnx.viewer import html_report
+
         has_data = weights or not model.startswith(HUB)  # Files that were not fetched are not missing.
-        page = analysis.html_report(loaded, sizes, title=path.name, weights=stats, check_external_data_files=has_data)
+        page = html_report(loaded, sizes, title=path.name, weights=stats, check_external_data_files=has_data)
         write_page(html, page)
     warn_of_lost_sizes(loaded)
     if stats is not None and (errors := [tensor.error for tensor in stats.tensors if tensor.error]):

@@ -1,0 +1,29 @@
+// A repeat that is drawn once: which node of its first member stands for a node of another.
+
+import { entry } from "./collections.js";
+
+const computes = (node) => node.kind.work !== "move";
+const places = new WeakMap();
+
+// Members have the same computing nodes, but may differ in the moves between them. Those count from the next one.
+function placesIn(member) {
+  return entry(places, member, () => {
+    const nodes = member.nodes.filter((node) => !node.isAuxiliary).sort((a, b) => b.row - a.row);
+    const [placeOf, nodeAt, counts] = [new Map(), new Map(), new Map()];
+    let passed = 0;
+    for (const node of nodes) {
+      passed += computes(node);
+      const kind = `${passed} ${node.kind.operator}`;
+      counts.set(kind, (counts.get(kind) ?? 0) + 1);
+      placeOf.set(node, `${kind} ${counts.get(kind)}`);
+      nodeAt.set(placeOf.get(node), node);
+    }
+    return { placeOf, nodeAt };
+  });
+}
+
+// Undefined if the first member has no such node.
+export function counterpart(node, repeat) {
+  const member = node.block.lineage.find((block) => block.parent === repeat);
+  return placesIn(repeat.blocks[0]).nodeAt.get(placesIn(member).placeOf.get(node));
+}
