@@ -5,11 +5,12 @@ from typing import Annotated
 
 import click
 
-from fastonnx.cli._arguments import DimOption, JsonOption, model_path, parse_dims
+from fastonnx.cli._arguments import DimOption, JsonOption, model_path, open_model, parse_dims, takes_stdout
 from fastonnx.cli._comparison import NOT_COMPARED, InputsOption, exit_status, show_comparison
-from fastonnx.cli._output import show_json
+from fastonnx.cli._output import show, show_json
 from fastonnx.cli._parameters import Argument, Option
 from fastonnx.cli._progress import progress_bar
+from fastonnx.cli._reporting import HtmlOption, prepare_for_two, write_page
 
 ERROR_STATUS = NOT_COMPARED
 
@@ -42,6 +43,7 @@ def command(
         ),
     ] = None,
     plain: Annotated[bool, Option("--no-runtime-optimizations", help="Run the graphs as they are written.")] = False,
+    html: HtmlOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Run two models on the same inputs, and compare their outputs.
@@ -60,6 +62,8 @@ def command(
 
     path = model_path(first)
     other = path if second is None else model_path(second)
+    is_piped = takes_stdout(html, as_json)
+    prepare_for_two(html, path, other)
     with progress_bar("Running", in_bytes=False) as progress:
         comparison = compare(
             path,
@@ -68,14 +72,21 @@ def command(
             sizes=sizes,
             max_error=max_error,
             min_cosine=min_cosine,
-            locate=locate,
+            locate=locate or html is not None,
             runtime=(runtimes[0], runtimes[-1]) if runtimes else None,
             runtime_optimizations=not plain,
             progress=progress,
         )
+    if html is not None:
+        from fastonnx.viewer import comparison_report
+
+        title = f"{path.name} against {other.name}"
+        write_page(html, comparison_report(open_model(path, weights=False), comparison, title=title))
     if as_json:
         show_json(comparison.to_dict())
-    else:
+    elif not is_piped:
         show_comparison(comparison)
+        if html is not None:
+            show(f"Wrote {html}")
     if status := exit_status(comparison):
         raise click.exceptions.Exit(status)
