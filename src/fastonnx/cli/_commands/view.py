@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
+import click
 
 from fastonnx.cli._arguments import (
     HUB,
@@ -18,6 +18,7 @@ from fastonnx.cli._arguments import (
     takes_stdout,
 )
 from fastonnx.cli._output import show
+from fastonnx.cli._parameters import Option
 from fastonnx.cli._reporting import SampleOption, refuse_model_files, with_measured, write_page
 
 _QUICK_TO_READ = 10**9  # Bytes of weights.
@@ -29,12 +30,12 @@ def command(
     inputs: SampleOption = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Default: a temporary file.", parser=parse_output),
+        Option("--output", "-o", metavar="FILE", help="Default: a temporary file.", parser=parse_output),
     ] = None,
     weights: Annotated[
-        bool | None, typer.Option(help="Describe the weights' values. Default: if they are local and under 1 GB.")
+        bool | None, Option(help="Describe the weights' values. Default: if they are local and under 1 GB.")
     ] = None,
-    browser: Annotated[bool, typer.Option("--open/--no-open", help="Open the page, if there is a display.")] = True,
+    browser: Annotated[bool, Option("--open/--no-open", help="Open the page, if there is a display.")] = True,
 ) -> None:
     """Show a model's graph and costs in the browser. The page is one file that works offline; its path is printed."""
     import tempfile
@@ -58,7 +59,7 @@ def command(
     try:
         page = viewer.html_report(loaded, sizes, title=path.name, weights=stats, check_external_data_files=has_data)
     except analysis.UnknownDimensionError as error:
-        raise typer.BadParameter(str(error), param_hint="--dim") from None
+        raise click.BadParameter(str(error), param_hint="--dim") from None
     target = output or Path(tempfile.mkdtemp(prefix="fastonnx-"), f"{path.stem}.html")
     write_page(target, page)
     warn_of_lost_sizes(loaded)
