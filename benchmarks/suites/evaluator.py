@@ -58,13 +58,13 @@ def forest_file() -> Path:
 
 
 def loop_file() -> Path:
-    text = """<ir_version: 10, opset_import: ["": 21]> g (int64 trips, float[64] x) => (float[64] y) {
-        y = Loop(trips, "", x) <body = b (int64 i, bool c, float[64] s) => (bool d, float[64] t) {
+    text = """<ir_version: 10, opset_import: ["": 21]> g (int64 trips, float[64] x) => (float[64] y) <bool go = {1}> {
+        y = Loop(trips, go, x) <body = b (int64 i, bool c, float[64] s) => (bool d, float[64] t) {
             d = Identity(c)  u = Add(s, x)  t = Tanh(u)
         }>
     }"""
     onnx = library("fastonnx")
-    return models.cached("loop.onnx", lambda path: onnx.save(onnx.parser.parse_model(text), path))
+    return models.cached("counted-loop.onnx", lambda path: onnx.save(onnx.parser.parse_model(text), path))
 
 
 def maker(name: str) -> Callable[[str], Any]:
