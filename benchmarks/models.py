@@ -83,6 +83,20 @@ def graph_file(nodes: int = 100_000) -> Path:
     return cached(f"graph-{nodes}.onnx", lambda path: onnx.save(build_graph(onnx, nodes), path))
 
 
+def constants_file() -> Path:
+    """100,000 nodes of which no two have the same attributes, so that no result can be reused."""
+
+    def write(path: Path) -> None:
+        onnx = library("fastonnx")
+        model = build_graph(onnx, 10)
+        for number in range(100_000):
+            value = onnx.helper.make_tensor("", onnx.TensorProto.INT64, [1], [number])
+            model.graph.node.append(onnx.helper.make_node("Constant", [], [f"constant_{number}"], value=value))
+        onnx.save(model, path)
+
+    return cached("constants-100000.onnx", write)
+
+
 def weights_file(mebibytes: int = 1024, external: bool = False) -> Path:
     onnx = library("fastonnx")
     name = f"weights-{mebibytes}{'-external' if external else ''}.onnx"

@@ -25,20 +25,6 @@ def on_path(make: Callable[[], Path], name: str, imported: tuple[str, ...] = ("c
     return lambda: onnx.checker.check_model(path)
 
 
-def constants_file() -> Path:
-    """100,000 nodes of which no two have the same attributes, so that no verdict can be reused."""
-
-    def write(path: Path) -> None:
-        onnx = library("fastonnx")
-        model = models.build_graph(onnx, 10)
-        for number in range(100_000):
-            value = onnx.helper.make_tensor("", onnx.TensorProto.INT64, [1], [number])
-            model.graph.node.append(onnx.helper.make_node("Constant", [], [f"constant_{number}"], value=value))
-        onnx.save(model, path)
-
-    return models.cached("constants-100000.onnx", write)
-
-
 def branches_file() -> Path:
     def write(path: Path) -> None:
         onnx = library("fastonnx")
@@ -67,7 +53,7 @@ external_file = partial(models.weights_file, external=True)
 for title, prepare, make in [
     ("check_model: 100,000 nodes", on_message, models.graph_file),
     ("check_model: 1,000,000 nodes", on_message, partial(models.graph_file, 1_000_000)),
-    ("check_model: 100,000 different constants", on_message, constants_file),
+    ("check_model: 100,000 different constants", on_message, models.constants_file),
     ("check_model: 10,000 subgraphs of one node", on_message, branches_file),
     ("check_model, full: 100,000 nodes", partial(on_message, full_check=True), models.graph_file),
     ("check_model: 1 GiB", on_message, models.weights_file),

@@ -79,6 +79,30 @@ def irregular_file(nodes: int = 100_000) -> Path:
     return models.cached(f"irregular-{nodes}.onnx", write)
 
 
+def convolutions_file(nodes: int = 20_000) -> Path:
+    """An image that grows in each layer, so that the costliest rules run for every node."""
+    onnx = library("fastonnx")
+    helper, real = onnx.helper, onnx.TensorProto.FLOAT
+
+    def write(path: Path) -> None:
+        made, x = [], "image"
+        for layer in range(nodes // 4):
+            a, b, c, y = (f"/layers.{layer}/{part}_output_0" for part in ("Conv", "Relu", "Transpose", "MaxPool"))
+            made += [
+                helper.make_node("Conv", [x, "weight"], [a], kernel_shape=[3, 3], pads=[2, 2, 2, 2]),
+                helper.make_node("Relu", [a], [b]),
+                helper.make_node("Transpose", [b], [c], perm=[0, 1, 3, 2]),
+                helper.make_node("MaxPool", [c], [y], kernel_shape=[2, 2]),
+            ]
+            x = y
+        shapes = {"image": ["batch", 4, 8, 9], "weight": [4, 4, 3, 3]}
+        inputs = [helper.make_tensor_value_info(name, real, shape) for name, shape in shapes.items()]
+        graph = helper.make_graph(made, "main_graph", inputs, [helper.make_tensor_value_info(x, real, None)])
+        onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10), path)
+
+    return models.cached(f"convolutions-{nodes}.onnx", write)
+
+
 def add(title: str, file: Callable[[], Path], **options: bool) -> None:
     job(title, needs=(file,))(partial(infer, file, **options))
 
@@ -87,6 +111,8 @@ add("infer 100,000 nodes", models.graph_file)
 add("infer 100,000 nodes, strict, with types checked", models.graph_file, check_type=True, strict_mode=True)
 job("infer 100,000 nodes that have their shapes already", needs=(models.graph_file,))(infer_again)
 add("infer 100,000 nodes with no repeated layers", irregular_file)
+add("infer 20,000 nodes of convolutions, no size repeated", convolutions_file)
+add("infer 100,000 different constants", models.constants_file)
 job("infer 10,000 different models of one node")(infer_tiny_models)
 add("infer 1 GiB of weights", models.weights_file)
 
