@@ -12,6 +12,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ class Job:
     prepare: Prepare
     peers: tuple[str, ...]
     needs: tuple[Callable[[], Any], ...]
+    once: bool
 
 
 @dataclass
@@ -40,13 +42,17 @@ class Measurement:
 JOBS: dict[str, Job] = {}
 
 
+class Later(partial[Any]):
+    """What a timed function returns for notes that take time and memory of their own, such as a result's quality."""
+
+
 def job(
-    title: str, *, peers: tuple[str, ...] = ("onnx",), needs: tuple[Callable[[], Any], ...] = ()
+    title: str, *, peers: tuple[str, ...] = ("onnx",), needs: tuple[Callable[[], Any], ...] = (), once: bool = False
 ) -> Callable[[Prepare], Prepare]:
-    """Register a job. `needs` make its input files, beforehand and in another process."""
+    """Register a job. `needs` make its input files, beforehand and in another process. `once` is for long ones."""
 
     def register(prepare: Prepare) -> Prepare:
-        JOBS[title] = Job(title, prepare, peers, needs)
+        JOBS[title] = Job(title, prepare, peers, needs, once)
         return prepare
 
     return register
@@ -77,7 +83,9 @@ def measure_here(title: str, name: str) -> Measurement:
     start, cpu_start = time.perf_counter(), _cpu_seconds()
     result = timed()
     seconds, cpu_seconds = time.perf_counter() - start, _cpu_seconds() - cpu_start
-    return Measurement(seconds, cpu_seconds, _status_mib("VmHWM") - before, result if isinstance(result, dict) else {})
+    extra_mib = _status_mib("VmHWM") - before
+    notes = result() if isinstance(result, Later) else result
+    return Measurement(seconds, cpu_seconds, extra_mib, notes if isinstance(notes, dict) else {})
 
 
 def _measure_apart(suite: str, title: str, name: str) -> Measurement | None:
@@ -109,7 +117,7 @@ def report_row(suite: str, job: Job, repeats: int, cpu: bool) -> str:
     for make in job.needs:
         make()
     runs: dict[str, list[Measurement]] = {name: [] for name in ("fastonnx", *job.peers)}
-    for repeat in range(repeats):
+    for repeat in range(1 if job.once else repeats):
         for name, results in runs.items():
             if len(results) == repeat and (result := _measure_apart(suite, job.title, name)):
                 results.append(result)

@@ -20,7 +20,7 @@ def _download(repository: str, file: str) -> Any:
     return library("fastonnx").load(hf_hub_download(repository, file))
 
 
-def _export(network: Any, run: Callable[..., Any], inputs: dict[str, tuple[Any, dict[int, str]]], dynamo: bool) -> Any:
+def export(network: Any, run: Callable[..., Any], inputs: dict[str, tuple[Any, dict[int, str]]], dynamo: bool) -> Any:
     """`run(network, *tensors)` as a model. `inputs` has an example and the names of the dynamic axes for each."""
     import io
 
@@ -36,24 +36,32 @@ def _export(network: Any, run: Callable[..., Any], inputs: dict[str, tuple[Any, 
 
     examples = tuple(example for example, _ in inputs.values())
     axes = {name: named for name, (_, named) in inputs.items()}
-    export = partial(torch.onnx.export, Wrapper().eval(), examples, input_names=list(inputs), opset_version=18)
+    write = partial(torch.onnx.export, Wrapper().eval(), examples, input_names=list(inputs), opset_version=18)
     if dynamo:
-        data = export(dynamic_shapes=(tuple(axes.values()),), verbose=False).model_proto.SerializeToString()
+        data = write(dynamic_shapes=(tuple(axes.values()),), verbose=False).model_proto.SerializeToString()
     else:
         file = io.BytesIO()
-        export(file, dynamic_axes=axes, dynamo=False)
+        write(file, dynamic_axes=axes, dynamo=False)
         data = file.getvalue()
     return library("fastonnx").load_from_string(data)
 
 
 def _language_model(family: str, dynamo: bool) -> Any:
-    """Two layers, with a key-value cache going in and out."""
+    import transformers
+
+    sizes = {"num_hidden_layers": 2, "num_attention_heads": 4, "hidden_size": 32, "vocab_size": 128}
+    config = transformers.AutoConfig.for_model(family, **sizes, intermediate_size=64, bos_token_id=0, eos_token_id=0)
+    return export_with_cache(transformers.AutoModelForCausalLM.from_config(config), dynamo)
+
+
+def export_with_cache(language_model: Any, dynamo: bool) -> Any:
+    """With a key-value cache going in and out."""
     import torch
     import transformers
 
-    layers, heads, width, batch, new, past = 2, 4, 32, 3, 5, 9
-    sizes = {"num_hidden_layers": layers, "num_attention_heads": heads, "hidden_size": width, "vocab_size": 128}
-    config = transformers.AutoConfig.for_model(family, **sizes, intermediate_size=64, bos_token_id=0, eos_token_id=0)
+    config, batch, new, past = language_model.config, 3, 5, 9
+    heads = getattr(config, "num_key_value_heads", config.num_attention_heads)
+    width = config.hidden_size // config.num_attention_heads
 
     def run(network: Any, tokens: Any, mask: Any, positions: Any, *held: Any) -> Any:
         cache = transformers.DynamicCache()
@@ -67,9 +75,9 @@ def _language_model(family: str, dynamo: bool) -> Any:
         "attention_mask": (torch.ones(batch, past + new).long(), {0: "batch", 1: "total"}),
         "position_ids": (torch.arange(past, past + new).repeat(batch, 1), {0: "batch", 1: "sequence"}),
     }
-    for index in range(2 * layers):
-        inputs[f"cache_{index}"] = (torch.zeros(batch, heads, past, width // heads), {0: "batch", 2: "past"})
-    return _export(transformers.AutoModelForCausalLM.from_config(config), run, inputs, dynamo)
+    for index in range(2 * config.num_hidden_layers):
+        inputs[f"cache_{index}"] = (torch.zeros(batch, heads, past, width), {0: "batch", 2: "past"})
+    return export(language_model, run, inputs, dynamo)
 
 
 def _resnet() -> Any:
@@ -78,7 +86,7 @@ def _resnet() -> Any:
 
     config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[16, 32, 48, 64], depths=[2] * 4)
     inputs = {"pixels": (torch.zeros(2, 3, 96, 128), {0: "batch", 2: "height", 3: "width"})}
-    return _export(transformers.ResNetForImageClassification(config), lambda net, x: net(x).logits, inputs, dynamo=True)
+    return export(transformers.ResNetForImageClassification(config), lambda net, x: net(x).logits, inputs, dynamo=True)
 
 
 MAKERS: dict[str, Callable[[], Any]] = {

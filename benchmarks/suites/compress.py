@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import atexit
 import json
 import re
-import shutil
 import statistics
-import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -16,8 +13,8 @@ from typing import Any
 
 import models
 from harness import job, library
+from quantizers import PEER, output, peer_converter, size_of
 
-PEER = "onnxruntime"
 MINILM = "Xenova/all-MiniLM-L6-v2"
 SENTENCES = Path(__file__).parents[1].joinpath("sentences.txt").read_text().splitlines()
 
@@ -66,40 +63,9 @@ def one_tensor_file() -> Path:
 
 def converter(name: str, to: str) -> Callable[[Path, Path], object]:
     """From file to file, with the imports done."""
-    if name == "fastonnx":
-        return partial(library(name, "compress").compress, to=to, verify=False)
-    onnx = library("onnx")
-    if to == "fp16":
-        from onnxruntime.transformers.float16 import convert_float_to_float16
-
-        return lambda source, target: onnx.save(convert_float_to_float16(onnx.load(source), keep_io_types=True), target)
-    if name != PEER:
-        from onnxruntime.quantization import quantize_dynamic
-
-        return partial(quantize_dynamic, per_channel=True)
-    from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
-
-    def quantize(source: Path, target: Path) -> None:
-        operators = ("MatMul", "Gather") if to == "int4" else ("MatMul",)  # Its Gather has four bits only.
-        model = onnx.load(source)
-        if to == "int4" and model.opset_import[0].version < 21:  # It would change the number and not the nodes.
-            model = library("onnx", "version_converter").version_converter.convert_version(model, 21)
-        quantizer = MatMulNBitsQuantizer(model, int(to[-1]), 32, op_types_to_quantize=operators)
-        quantizer.process()
-        onnx.save(quantizer.model.model, target)
-
-    return quantize
-
-
-def output() -> Path:
-    models.FOLDER.mkdir(parents=True, exist_ok=True)
-    folder = tempfile.mkdtemp(dir=models.FOLDER)
-    atexit.register(shutil.rmtree, folder)
-    return Path(folder, "out.onnx")
-
-
-def size_of(model: Path) -> str:
-    return f"{sum(file.stat().st_size for file in model.parent.iterdir()) / 1e6:,.1f} MB"
+    if name == "fastonnx":  # No peer checks its result, so we do only in the rows that say so.
+        return partial(library(name, "compress").compress, to=to.split()[0], verify=to.endswith("verified"))
+    return peer_converter(name, to)
 
 
 def convert(source: Callable[[], Path], to: str, name: str) -> Callable[[], Any]:
@@ -176,3 +142,6 @@ for title, source, has_peer in [
     for to in ("fp16", "int8", "int4", "fp8"):
         peers = (PEER,) if has_peer and to != "fp8" else ()
         job(f"{title} to {to}", peers=peers, needs=(source,))(partial(convert, source, to))
+
+for to in ("fp16 verified", "int8 verified"):
+    job(f"1 GiB to {to}", peers=(), needs=(models.weights_file,))(partial(convert, models.weights_file, to))
