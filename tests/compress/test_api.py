@@ -195,7 +195,7 @@ PEAK = """
 import re, sys, fastonnx
 for to in "fp16", "int8", "int4", "fp8":
     fastonnx.compress(sys.argv[1], to=to, dry_run=True)
-    fastonnx.compress(sys.argv[1], f"{sys.argv[1]}.{to}", to, verify=False)
+    fastonnx.compress(sys.argv[1], f"{sys.argv[1]}.{to}", to)
 print(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1])
 """
 

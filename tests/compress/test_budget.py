@@ -3,10 +3,11 @@ import pytest
 
 import fastonnx
 from fastonnx.compress import BudgetError, compress
-from fastonnx.compress._budget import verifying
+from fastonnx.compress._budget import banding, verifying
 from fastonnx.compress._budget.searching import MOST_TRIALS, search
 from fastonnx.compress._conversion import Level, Unit
-from support.compressing import assert_close, compressed, model_of, normal
+from fastonnx.reference import ReferenceEvaluator
+from support.compressing import assert_close, compressed, model_of, normal, operators
 
 X = {"x": normal(3, 64)}
 
@@ -85,3 +86,29 @@ def test_a_few_culprits_among_hundreds_are_found_in_few_trials(culprits):
     assert culprits <= kept
     assert len(kept) <= (1 if len(culprits) == 1 else 10)
     assert len(trials) <= MOST_TRIALS
+
+
+@pytest.mark.parametrize(
+    ("to", "options"),
+    [
+        ("fp16", {}),
+        ("int8", {}),
+        ("int4", {}),
+        ("int4", {"block_size": 6}),
+        ("fp8", {}),
+        ("int8", {"calibration": True}),
+    ],
+)
+def test_products_that_are_cut_into_bands_compute_the_same(tmp_path, monkeypatch, to, options):
+    text = """g (int64[n] ids) => (float[n, 70] y) { e = Gather(table, ids) h = MatMul(e, square)
+        k = Gemm<transB = 1, alpha = 0.5, beta = 2.0>(h, w, bias) m = MatMul(k, v)
+        t = Transpose(table) y = MatMul(m, t) }"""
+    shapes = {"table": (70, 70), "square": (70, 70), "w": (75, 70), "bias": (75,), "v": (75, 70)}
+    model = model_of(text, **{name: normal(*shape, seed=len(name)) / 8 for name, shape in shapes.items()})
+    feeds = {"ids": np.arange(70)}
+    result, _ = compressed(model, tmp_path, to, **({"calibration": feeds} if "calibration" in options else options))
+    monkeypatch.setattr(banding, "_BAND_ELEMENTS", 1000)
+    cut = banding.in_bands(result)
+    assert sum(each.startswith("MatMul") for each in operators(cut)) > (4 if to == "fp16" else 11)
+    before, after = (ReferenceEvaluator(each).run(None, feeds)[0] for each in (result, cut))
+    assert np.linalg.norm(after - before) < (2e-3 if to == "fp16" else 1e-5) * np.linalg.norm(before)

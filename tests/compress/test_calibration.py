@@ -177,3 +177,13 @@ def test_a_node_whose_values_leave_the_range_of_float16_stays_float32(tmp_path, 
     assert "Cast" in operators(result)
     before, after = (ReferenceEvaluator(each).run(None, feeds)[0] for each in (model, result))  # True float16.
     assert np.linalg.norm(after - before) < 0.002 * np.linalg.norm(before)
+
+
+def test_scale_moves_into_a_tied_table_and_its_rows_are_looked_up_as_before(tmp_path):
+    text = """g (int64[n] ids, float[n, 64] x) => (float[n, 200] y, float[n, 64] e) {
+        e = Gather(table, ids) h = Mul(x, gain) t = Transpose(table) y = MatMul(h, t) }"""
+    gain, table = np.float32([30, 30] + [1] * 62), normal(200, 64) / np.float32([30, 30] + [1] * 62)
+    model, feeds = model_of(text, table=table, gain=gain), {"ids": np.arange(200), "x": normal(200, 64, seed=1)}
+    result, _ = compressed(model, tmp_path, "int8", calibration=feeds)
+    assert stored(result)["gain"].max() < 10 * np.median(stored(result)["gain"])
+    assert_close(model, result, feeds, 0.02)

@@ -99,3 +99,13 @@ def test_the_budget_leaves_in_float_the_activations_that_a_range_cannot_hold(tmp
     _, report = compressed(model, tmp_path, "int8", verify=True, calibration=samples)
     assert report.integer_nodes == ["plain"]
     assert [(each.name, each.kept_as) for each in report.raised] == [("w", "int8, with float activations")]
+
+
+def test_weights_that_are_listed_as_inputs_are_calibrated_like_any_others(tmp_path):
+    model = network()
+    for tensor in model.graph.initializer:
+        if tensor.dims:
+            model.graph.input.append(fastonnx.helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims))
+    result, report = compressed(model, tmp_path, "int8", verify=True, calibration=IMAGES)
+    assert (len(report.integer_nodes), [each.name for each in result.graph.input]) == (5, ["x"])
+    assert "can no longer be overridden" in report.warnings[0]

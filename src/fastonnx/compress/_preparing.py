@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from fastonnx.analysis import Exclusion, label, model_weights
-from fastonnx.compress._conversion import Original
+from fastonnx.compress._conversion import Original, freeze
 from fastonnx.graph import Model, Value
 
 _TYING = frozenset(("equal_weights", "transposed_weights"))
@@ -24,6 +24,17 @@ def prepared(original: Original, exclude: Sequence[str], is_calibrated: bool) ->
     skipped = [rule.name for rule in list_rules() if rule.name not in rules]
     result = Original(optimize(original.model.to_proto(), skip=skipped))
     return result if _excluded(result.model, exclude) == _excluded(original.model, exclude) else original
+
+
+def with_constant_layers(original: Original, exclude: Sequence[str], fed: Container[str]) -> tuple[Original, list[str]]:
+    """Some exporters list every weight as an input too. Calibration changes biases and gains, so they must be fixed."""
+    model = original.model
+    exclusion = Exclusion(model, exclude)
+    defaults = [value for value in model.graph.inputs if value.is_initializer and value.name not in fed]
+    layers = {node for value in defaults for node in value.readers if node.traits.multiplies or node.traits.normalizes}
+    read = {value for node in layers - exclusion.nodes for value in node.inputs[1:]} - exclusion.tensors
+    warnings = freeze(value for value in defaults if value in read)
+    return Original(model.to_proto()) if warnings else original, warnings
 
 
 def _may_repeat_a_table(model: Model) -> bool:

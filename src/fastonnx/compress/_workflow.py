@@ -12,7 +12,7 @@ from fastonnx.compress._calibration import UnrunnableError
 from fastonnx.compress._conversion import Original
 from fastonnx.compress._files import Source, Target
 from fastonnx.compress._float16 import Float16Converter
-from fastonnx.compress._preparing import prepared
+from fastonnx.compress._preparing import prepared, with_constant_layers
 from fastonnx.compress._progress import Meter
 from fastonnx.compress._rounding import Job, skip_jobs
 from fastonnx.compress._weights import ELEMENTS, Calibration, Quantizer, Request
@@ -68,7 +68,11 @@ class Workflow:
 
     def run(self) -> Outcome:
         options, is_calibrated = self._options, self._samples is not None
-        original = prepared(Original(self._source.model), options.exclude, is_calibrated and options.to != "fp16")
+        original, fits = Original(self._source.model), is_calibrated and options.to != "fp16"
+        if fits and self._samples:
+            original, warnings = with_constant_layers(original, options.exclude, self._samples[0].feeds)
+            self.warnings += warnings
+        original = prepared(original, options.exclude, fits)
         converter: Float16Converter | Quantizer
         if options.to == "fp16":
             converter = Float16Converter(original, options.exclude, options.convert_io, self._round)

@@ -12,6 +12,7 @@ from fastonnx._limits import MAX_KEPT_WEIGHT_BYTES, MAX_VERIFIED_IN_RUNTIME_BYTE
 from fastonnx._proto import ModelProto
 from fastonnx._storage import Progress
 from fastonnx.compare import Baseline, CompareError, Comparison, Samples, Tolerance
+from fastonnx.compress._budget.banding import in_bands
 from fastonnx.compress._budget.searching import MOST_TRIALS, search
 from fastonnx.compress._conversion import Converted, Converter, Level, Levels, some
 from fastonnx.compress._files import Source
@@ -95,6 +96,7 @@ class Verifier:
     def _judge(self, result: ModelProto, tolerance: Tolerance | None, progress: Progress | None = None) -> Comparison:
         assert self._baseline is not None
         runtime = self._runtime_for(result.ByteSize())
+        result = in_bands(result) if runtime == "fastonnx" else result
         return self._baseline.judge(result, tolerance, runtime=runtime, explain=False, progress=progress)
 
     def _runtime_for(self, nbytes: int) -> str:

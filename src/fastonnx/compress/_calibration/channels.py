@@ -27,8 +27,10 @@ class Channels(NamedTuple):
     """Values that can be divided by a number for each channel, all together."""
 
     values: set[Value]
-    sources: list[tuple[Use, int]]
-    """The constants to divide, each with its axis of channels."""
+    constants: list[tuple[Use, int]]
+    """Those to divide, each with its axis of channels."""
+    makers: list[Layer]
+    """The layers whose weights are to be divided."""
     readers: list[Layer]
     """The layers whose weights are to be multiplied."""
 
@@ -39,7 +41,7 @@ class _UnfoldableError(Exception):
 
 def channels_into(layer: Layer, layers: Mapping[Node, Layer], exclusion: Exclusion) -> tuple[Channels, bool]:
     """What scales with the input of a layer, and whether all of it can. `layers` have weights that may be changed."""
-    walk = _Walk(layer.depth // layer.taps * layer.groups, layers, exclusion)
+    walk = _Walk(layer.channels, layers, exclusion)
     try:
         walk.start(layer.nodes[0].required_input(0), 1 if layer.is_convolution else -1)
     except _UnfoldableError:
@@ -50,7 +52,7 @@ def channels_into(layer: Layer, layers: Mapping[Node, Layer], exclusion: Exclusi
 class _Walk:
     def __init__(self, count: int, layers: Mapping[Node, Layer], exclusion: Exclusion) -> None:
         self._count, self._layers, self._exclusion = count, layers, exclusion
-        self.found = Channels(set(), [], [])
+        self.found = Channels(set(), [], [], [])
         self._pending: list[tuple[Value, int]] = []
         self._carried: set[Use] = set()
 
@@ -73,8 +75,8 @@ class _Walk:
         if node is None or node in self._exclusion.nodes or any(node.outputs[1:]):
             raise _UnfoldableError
         if (layer := self._layers.get(node)) is not None:
-            _require(layer.is_convolution == (axis == 1))
-            self.found.sources.append((Use(node, 1), layer.output_axis))
+            _require(layer.is_convolution == (axis == 1) and not layer.look_ups)
+            self.found.makers.append(layer)
             self._divide_vectors(node, [2])
         elif node.op in _NORMALIZATION_AXES:
             _require(_NORMALIZATION_AXES[node.op] == axis)
@@ -116,13 +118,13 @@ class _Walk:
         for slot in slots:
             if (value := node.input(slot)) is not None:
                 _require(self._dims(value) == [self._count])
-                self.found.sources.append((Use(node, slot), 0))
+                self.found.constants.append((Use(node, slot), 0))
 
     def _divides_constant(self, use: Use, axis: int) -> bool:
         dims, rank = self._dims(use.node.required_input(use.slot)), use.node.output.rank
         place = len(dims) - 1 if axis == -1 else len(dims) - rank + 1 if rank else -1
         if fits := 0 <= place < len(dims) and dims[place] == self._count:
-            self.found.sources.append((use, place))
+            self.found.constants.append((use, place))
         return fits
 
     def _dims(self, value: Value) -> list[int]:

@@ -16,6 +16,7 @@ from fastonnx.reference import NodeRun
 _FEWEST_ROWS, _ROWS_FOR_EACH_COLUMN = 16384, 8  # More rows add time and little else.
 _FEWEST_ROWS_OF_A_RUN = 64
 _ROWS_OF_A_PRODUCT = 512  # Fewer would spend their time reading and writing the sums.
+_KEPT_ROWS = 256
 _DROPPED_BITS = 18  # Of a float32. That leaves 32 bins for each power of two.
 _MOST_COUNTED = 1 << 17
 _CODES = 255
@@ -70,25 +71,42 @@ class Moments:
 
 
 class ChannelSizes:
-    """The peak and the mean square of each channel that a layer reads."""
+    """The peak and the mean square of each channel that a layer reads.
 
-    nbytes = 0
+    A matrix's rows are quantised each by its own range, so they count alike, whatever their sizes. Some are kept.
+    """
 
-    def __init__(self, layer: Layer) -> None:
-        self.nodes, self._axis = layer.nodes, 1 if layer.is_convolution else -1
-        channels = layer.depth // layer.taps * layer.groups
-        self.peaks, self._squares, self._count = np.zeros(channels), np.zeros(channels), 0
+    def __init__(self, layer: Layer, samples: int) -> None:
+        self._layer, self.nodes = layer, layer.nodes
+        self.nbytes = 0 if layer.is_convolution else 4 * _KEPT_ROWS * layer.depth
+        self.peaks, self._squares, self._count = np.zeros(layer.channels), np.zeros(layer.channels), 0
+        self.rows: list[Floats] = []
+        self._kept_of_a_run, self._random = -(-_KEPT_ROWS // samples), np.random.default_rng(0)
 
     def see(self, run: NodeRun) -> None:
-        if (x := run.inputs[0]).size:
-            x = x.reshape(*x.shape[:2], -1) if self._axis == 1 else x.reshape(1, -1, x.shape[-1]).swapaxes(1, 2)
-            self.peaks = np.maximum(self.peaks, np.maximum(x.max(axis=(0, 2)), -x.min(axis=(0, 2))))
-            self._squares += np.einsum("ncp,ncp->c", x, x)
-            self._count += x.size // x.shape[1]
+        if not (x := run.inputs[0]).size:
+            return
+        if self._layer.is_convolution:
+            x = x.reshape(*x.shape[:2], -1)
+        else:
+            rows = self._layer.rows(run.node, x, _KEPT_ROWS, self._random)
+            rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.finfo(np.float32).tiny)
+            if sum(map(len, self.rows)) < _KEPT_ROWS:
+                self.rows.append(np.abs(self._random.permutation(rows)[: self._kept_of_a_run]))
+            x = rows.T[None]
+        self.peaks = np.maximum(self.peaks, np.maximum(x.max(axis=(0, 2)), -x.min(axis=(0, 2))))
+        self._squares += np.einsum("ncp,ncp->c", x, x)
+        self._count += x.size // x.shape[1]
 
     @property
     def mean_squares(self) -> NDArray[np.float64]:
         return self._squares / max(self._count, 1)
+
+    def squared_range(self, factors: NDArray[np.float64]) -> float:
+        """Of the values divided by the factors. For a matrix, the mean over its rows."""
+        return float(
+            np.mean(np.square(((np.concatenate(self.rows) if self.rows else self.peaks) / factors).max(axis=-1)))
+        )
 
 
 class Histogram:

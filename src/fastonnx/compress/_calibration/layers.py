@@ -14,7 +14,7 @@ from fastonnx._element_types import FLOAT
 from fastonnx._symbolic import windows
 from fastonnx.analysis import PlannedWeight
 from fastonnx.compress._rounding import Floats
-from fastonnx.graph import Node, Use, Weight
+from fastonnx.graph import Node, Use, Value, Weight
 
 _GEOMETRY = ("strides", "dilations", "pads", "auto_pad", "group")
 
@@ -26,6 +26,13 @@ class Layer(NamedTuple):
     nodes: tuple[Node, ...]
     output_axis: int
     """Of the stored weight."""
+    look_ups: tuple[Node, ...]
+    """The Gather nodes that read it too, if it is a tied embedding."""
+
+    @property
+    def value(self) -> Value:
+        assert self.weight.value is not None
+        return self.weight.value
 
     @property
     def is_convolution(self) -> bool:
@@ -43,6 +50,11 @@ class Layer(NamedTuple):
     def depth(self) -> int:
         """How many products each output sums."""
         return self.weight.elements // self.outputs
+
+    @property
+    def channels(self) -> int:
+        """Of the input."""
+        return self.depth // self.taps * self.groups
 
     @property
     def taps(self) -> int:
@@ -105,4 +117,5 @@ def layer_of(planned: PlannedWeight) -> Layer | None:
         is_alike = node.attributes.get("group") == products[0].node.attributes.get("group")
         if not (is_plain and is_alike and slot == 1) or node.graph.root.is_function:
             return None
-    return Layer(weight, tuple(dict.fromkeys(use.node for use in products)), products[0].channel_axis)
+    look_ups = tuple(use.node for use in uses if use.node.op == "Gather")
+    return Layer(weight, tuple(dict.fromkeys(use.node for use in products)), products[0].channel_axis, look_ups)

@@ -26,7 +26,7 @@ from fastonnx.compress._calibration.gauges import ChannelSizes
 from fastonnx.compress._calibration.layers import Layer
 from fastonnx.compress._calibration.sweeping import sweep
 from fastonnx.compress._rounding import BLOCK_ELEMENTS, Floats
-from fastonnx.graph import Model, Node, Use, Value
+from fastonnx.graph import Model, Node, NodeWriter, Use, Value, replace_uses
 
 _Vector = NDArray[np.float64]
 
@@ -53,26 +53,29 @@ def move_scales(
     """Edits the model into one that computes the same and rounds better. Returns whether anything changed."""
     by_node = {each.layer.nodes[0]: each for each in roundings if _is_own(each.layer)}
     families = list(_families({node: each.layer for node, each in by_node.items()}, exclusion))
-    readers = [layer for family in families for layer in family.readers]
-    sizes = {layer.input_key: ChannelSizes(layer) for layer in reversed(readers)}
-    for _ in sweep(model, samples[:: -(-len(samples) // _MOST_SAMPLES)], list(sizes.values()), progress):
-        pass
-    changes: dict[Use, list[tuple[int, _Vector]]] = defaultdict(list)
-    for family in families:
-        noises = [_Noise(by_node[layer.nodes[0]], sizes[layer.input_key]) for layer in family.readers]
-        if (factors := _best_factors(noises)) is not None:
-            for use, axis in family.sources:
-                changes[use].append((axis, 1 / factors))
-            for layer in family.readers:
-                changes[Use(layer.nodes[0], 1)].append((0 if layer.groups > 1 else 1 - layer.output_axis, factors))
-    _apply(changes)
-    return bool(changes)
+    samples = samples[:: -(-len(samples) // _MOST_SAMPLES)]
+    shared = {layer.input_key: ChannelSizes(layer, len(samples)) for each in families for layer in each.readers}
+    waiting = {number: {shared[layer.input_key] for layer in each.readers} for number, each in enumerate(families)}
+    chosen: list[tuple[Channels, _Vector]] = []
+    for finished in sweep(model, samples, list(shared.values()), progress):
+        for number, unfinished in list(waiting.items()):
+            unfinished.difference_update(finished)
+            if not unfinished:
+                readers = families[number].readers
+                noises = [_Noise(by_node[layer.nodes[0]], shared[layer.input_key]) for layer in readers]
+                if (factors := _best_factors(noises)) is not None:
+                    chosen.append((families[number], factors))
+                for layer in readers:
+                    shared[layer.input_key].rows.clear()
+                del waiting[number]
+    _apply(chosen)
+    return bool(chosen)
 
 
 def _is_own(layer: Layer) -> bool:
-    value, node = layer.weight.value, layer.nodes[0]
-    is_private = value is not None and value is node.input(1) and len(value.uses) == 1
-    return is_private and layer.weight.elem_type == FLOAT.number
+    nodes = (*layer.nodes, *layer.look_ups)
+    is_plain = all(node.output.elem_type == FLOAT.number and not node.graph.root.is_function for node in nodes)
+    return len(layer.nodes) == 1 and is_plain and not layer.value.is_input and layer.weight.elem_type == FLOAT.number
 
 
 def _families(layers: Mapping[Node, Layer], exclusion: Exclusion) -> Iterator[Channels]:
@@ -89,10 +92,12 @@ class _Noise:
     """The squared error that rounding adds to a layer's output, as a share of that output, for any factors."""
 
     def __init__(self, rounding: Rounding, sizes: ChannelSizes) -> None:
-        self._rounding, self.peaks, self.squares = rounding, sizes.peaks, sizes.mean_squares
+        self._rounding, self._sizes, self.peaks, self.squares = rounding, sizes, sizes.peaks, sizes.mean_squares
         self._magnitudes = _sampled_magnitudes(rounding.layer)
         energies = np.square(self._magnitudes, dtype=np.float64).sum(axis=(1, 2))
         self._energy = float(energies @ self.squares) or 1.0
+        # Each looked-up row is an output too, with all its elements alike in weight.
+        self._demands = self.squares / self._energy + bool(rounding.layer.look_ups) / (energies.sum() or 1)
         self.gains: _Vector = energies / self._energy
         """How much an error in each channel counts."""
 
@@ -103,10 +108,10 @@ class _Noise:
             magnitudes = (self._magnitudes * factors.astype(np.float32)[:, None, None]).reshape(layer.depth, -1)
             starts = np.arange(0, layer.depth, block_size or layer.depth)
             steps = np.maximum.reduceat(magnitudes, starts).astype(np.float64) / weight_steps
-            inputs = np.add.reduceat(np.repeat(self.squares / factors**2, layer.taps), starts)
-            noise = float(inputs @ np.square(steps).sum(axis=1)) / self._energy
+            inputs = np.add.reduceat(np.repeat(self._demands / factors**2, layer.taps), starts)
+            noise = float(inputs @ np.square(steps).sum(axis=1))
         if activation_steps:
-            noise += float(((self.peaks / factors).max() / activation_steps) ** 2 * (self.gains @ factors**2))
+            noise += self._sizes.squared_range(factors) / activation_steps**2 * float(self.gains @ factors**2)
         return noise
 
 
@@ -152,19 +157,31 @@ def _bands(reader: TensorReader) -> Iterator[tuple[slice, Floats]]:
         yield slice(start, stop), reader.read(start * width, stop * width).reshape(-1, *reader.shape[1:])
 
 
-def _apply(changes: Mapping[Use, Sequence[tuple[int, _Vector]]]) -> None:
-    """The new tensors wait in the temporary folder. A constant that others read too is copied."""
+def _apply(chosen: Sequence[tuple[Channels, _Vector]]) -> None:
+    """The new tensors wait in the temporary folder. A weight is changed for all its uses, a constant for one."""
+    changes: dict[Value | Use, list[tuple[int, _Vector]]] = defaultdict(list)
+    for family, factors in chosen:
+        for use, axis in family.constants:
+            changes[use].append((axis, 1 / factors))
+        for layer in family.makers:
+            changes[layer.value].append((layer.output_axis, 1 / factors))
+        for layer in family.readers:
+            changes[layer.value].append((0 if layer.groups > 1 else 1 - layer.output_axis, factors))
+    values = [key.node.required_input(key.slot) if isinstance(key, Use) else key for key in changes]
     with Spool() as spool:
-        stored = [_write(node.required_input(slot), each, spool.write) for (node, slot), each in changes.items()]
+        shapes = [_write(value, each, spool.write) for value, each in zip(values, changes.values(), strict=True)]
         data, start = spool.finish(), 0
-    for (node, slot), dims in zip(changes, stored, strict=True):
-        tensor, value = TensorProto(data_type=FLOAT.number, dims=dims), node.required_input(slot)
-        stop = start + FLOAT.byte_size(prod(dims))
+    for key, value, dims in zip(changes, values, shapes, strict=True):
+        tensor, stop = TensorProto(data_type=FLOAT.number, dims=dims), start + FLOAT.byte_size(prod(dims))
         tensor.raw_data, start = data.slice(start, stop), stop  # type: ignore[assignment]
-        if len(value.uses) == 1 and not value.is_output:
-            value.graph.set_initializer(value, tensor)
+        if isinstance(key, Use) and (len(value.uses) > 1 or value.is_output):
+            key.node.set_input(key.slot, key.node.graph.add_initializer(tensor, printable(value.name)))
         else:
-            node.set_input(slot, node.graph.add_initializer(tensor, printable(value.name)))
+            value.graph.set_initializer(value, tensor)
+    for family, factors in chosen:
+        for node in (node for layer in family.readers for node in layer.look_ups):
+            op = NodeWriter(node.graph, before=node.next)
+            replace_uses(node.output, op.Mul(node.output, (1 / factors).astype(np.float32)))
 
 
 def _write(value: Value, factors: Sequence[tuple[int, _Vector]], write: Callable[[bytes], None]) -> tuple[int, ...]:

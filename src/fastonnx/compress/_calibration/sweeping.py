@@ -66,7 +66,7 @@ def sweep(model: Model, samples: Samples, gauges: Sequence[Gauge], progress: Pro
         }
         executor, observer = Executor(model), _Observer(stretch.gauges)
         for index, sample in enumerate(samples):
-            given: dict[Value, Any] = {inputs[name]: each for name, each in sample.feeds.items()}
+            given: dict[Value, Any] = {inputs[name]: each for name, each in sample.feeds.items() if name in inputs}
             given |= {value: held.read(places[index]) for value, (held, places) in waiting.items() if value in reads}
             try:
                 results = executor.run(wanted, given, observer)
