@@ -15,6 +15,7 @@ from fastonnx._proto._state import Record
 from fastonnx._wire import buffer as buffers
 from fastonnx._wire import layout as kinds
 from fastonnx._wire import primitives, reader
+from fastonnx._wire.buffer import Buffer
 from fastonnx._wire.layout import Field
 from fastonnx._wire.reader import Cursor
 from fastonnx._wire.writer import WireWriter
@@ -61,6 +62,8 @@ _INPUT: Field = NodeProto._LAYOUT.by_name["input"]
 _OUTPUT: Field = NodeProto._LAYOUT.by_name["output"]
 _ATTRIBUTES: Field = NodeProto._LAYOUT.by_name["attribute"]
 _HELD_GRAPH: Field = AttributeProto._LAYOUT.by_name["g"]
+_VALUE_NAME: Field = ValueInfoProto._LAYOUT.by_name["name"]
+_TENSOR_NAME: Field = TensorProto._LAYOUT.by_name["name"]
 _GRAPH_NAME: Field = GraphProto._LAYOUT.by_name["name"]
 _GRAPH_NODES: Field = GraphProto._LAYOUT.by_name["node"]
 _GRAPH_INPUTS: Field = GraphProto._LAYOUT.by_name["input"]
@@ -83,13 +86,20 @@ class SoundForms:
 
     def _form(self, record: Record) -> bytes | None:
         """None if it has none, or a long one."""
-        writer = self._writer
-        writer._used = 0
         self._met_subgraph = False
-        if self._put_record(record, 0) and writer.size() < buffers.LARGE:
-            return primitives.bytes_at(writer._data, 0, writer._used)
-        self._writer = WireWriter()
-        return None
+        return self._written(self._put_record(record, 0))
+
+    def _form_of_span(self, cursor: Cursor) -> bytes | None:
+        return self._written(self._put_span(cursor, 0, 0))
+
+    def _written(self, is_whole: bool) -> bytes | None:
+        writer = self._writer
+        if not is_whole or writer.size() >= buffers.LARGE:
+            self._writer = WireWriter()
+            return None
+        form = primitives.bytes_at(writer._data, 0, writer._used)
+        writer._used = 0
+        return form
 
     def _put_record(self, record: Record, depth: int) -> bool:
         if not self._put_span(records.open_span(record), record._changed, depth):
@@ -166,51 +176,40 @@ class SoundForms:
 
         `inspect` says whether the message is sound, and so is any other of its form.
         """
-        self._scan(body, body._layout.by_name[field], sound, inspect, names)
-
-    def _scan(self, body: Record, field: Field, sound: set[bytes], inspect: Any, names: list[str] | None) -> bool:
-        """False if it stopped at a new form, for lack of `inspect`."""
-        if not records.present(body) & field.bit:
-            return True
-        messages = _elements(body, field)
-        name = field.child.by_name["name"]
+        messages = _Elements(body, field)
+        name = messages._field.child.by_name["name"]
         position = 0
         while (message := messages.take()) is not None:
             form = self._form(message)
-            if form not in sound:
-                if inspect is None:
-                    return False
-                if inspect(position, message) and form is not None:
-                    sound.add(form)
+            if form not in sound and inspect(position, message) and form is not None:
+                sound.add(form)
             if names is not None:
                 names.append(records.slot(message, name))
             position += 1
-        return True
 
 
 class _Elements:
     """The messages in a repeated field, one by one. Unchanged ones are made afresh, so the model does not grow."""
 
-    def _open(self, parent: Record, field: Field) -> _Elements:
+    def __init__(self, parent: Any, name: str) -> None:
+        self._open(parent, name)
+
+    def _open(self, parent: Record, name: str) -> None:
+        field: Field = parent._layout.by_name[name]
         self._field = field
         self._cursor = records.open_span(parent)
         self._live: Any = iter(records.slot(parent, field)) if parent._changed & field.bit else None
-        return self
+        if not records.present(parent) & field.bit:
+            self._cursor.position = self._cursor.stop
 
     def take(self) -> Any:
         """The next message, or None."""
         if self._live is not None:
             return next(self._live, None)
         cursor = self._cursor
-        while cursor.advance():
-            if cursor.index == self._field.index:
-                return records.create(self._field.child, cursor.buffer, cursor.start, cursor.position)
-        return None
-
-
-def _elements(parent: Record, field: Field) -> _Elements:
-    elements = _Elements.__new__(_Elements)
-    return elements._open(parent, field)
+        if not _seek(cursor, self._field):
+            return None
+        return records.create(self._field.child, cursor.buffer, cursor.start, cursor.position)
 
 
 class NodeScan:
@@ -228,16 +227,16 @@ class NodeScan:
         subgraphs of those others go to `inspect_subgraph`, unless they are plainly sound and at most `levels` deep.
         With `checks_text` it is told of each node that has `invalid_text` at any depth.
         """
-        nodes = _elements(body, body._layout.by_name["node"])
+        nodes = _Elements(body, "node")
         position = 0
         while (node := nodes.take()) is not None:
             if not self._is_plain_node(node, scope, levels, checks_text):
                 if checks_text and encoding.in_record(node, 0, _NODE_DEPTH):
                     scope.invalid_text(position)
-                self._study(node, position, scope, levels)
+                self._study(node, position, scope)
             position += 1
 
-    def _study(self, node: Record, position: int, scope: Any, levels: int) -> None:
+    def _study(self, node: Record, position: int, scope: Any) -> None:
         visible = self._visible
         inputs, outputs = _NODE_VALUES(node)
         for name in inputs:
@@ -249,7 +248,7 @@ class NodeScan:
                 self._sound.add(form)
         elif self._forms._met_subgraph:
             for index, attribute in enumerate(records.slot(node, _ATTRIBUTES)):
-                if not self._holds_plain_graph(attribute, levels):
+                if records.has(attribute, _HELD_GRAPH):
                     scope.inspect_subgraph(position, node, index, attribute)
         for name in outputs:
             if name in visible:
@@ -269,46 +268,88 @@ class NodeScan:
             if checks_text and encoding.in_record(node, ~_SIGNED, _NODE_DEPTH):
                 return False
             if self._forms._met_subgraph:
-                attributes = _elements(node, _ATTRIBUTES)
-                while (attribute := attributes.take()) is not None:
-                    if not self._holds_plain_graph(attribute, levels):
-                        return False
+                if not self._holds_plain_graphs(node, levels):
+                    return False
             elif signature is not None and len(self._sound) < _MOST_SIGNATURES:
                 self._sound.add(signature)
         return _define_new(outputs, self._visible, owner)
 
-    def _holds_plain_graph(self, attribute: Record, levels: int) -> bool:
-        """Whether it has no graph, or one in which nothing is new, hidden or wrong. It leaves `visible` as it was."""
-        if not records.present(attribute) & _HELD_GRAPH.bit:
-            return True
-        size = len(self._visible)
-        is_plain = levels > 0 and self._is_plain_graph(records.slot(attribute, _HELD_GRAPH), levels - 1)
-        _shrink(self._visible, size)
-        return is_plain
-
-    def _is_plain_graph(self, graph: Record, levels: int) -> bool:
-        forms = self._forms
-        if not records.slot(graph, _GRAPH_NAME) or records.has(graph, _SPARSE_INITIALIZERS):
+    def _holds_plain_graphs(self, node: Record, levels: int) -> bool:
+        """Whether nothing in its subgraphs is new, hidden or wrong. They are read from the wire, and not decoded."""
+        if not levels:
             return False
+        cursor = records.open_span(node)
+        if node._changed:
+            writer = codec.encode(node)
+            if writer.size() >= buffers.LARGE:
+                return False
+            cursor = reader.open_cursor(node._layout, Buffer(writer.joined()), 0, writer.size())
+        size = len(self._visible)
+        while _seek(cursor, _ATTRIBUTES):
+            attribute = _inside(cursor)
+            if _seek(attribute, _HELD_GRAPH):
+                is_plain = self._is_plain_graph(_inside(attribute), levels - 1)
+                _shrink(self._visible, size)
+                if not is_plain or _seek(attribute, _HELD_GRAPH):  # A graph may be written in parts.
+                    return False
+        return True
+
+    def _is_plain_graph(self, graph: Cursor, levels: int) -> bool:
+        """The cursor stands for the graph as the owner of its values."""
+        forms = self._forms
+        start = graph.position
         given: list[str] = []
         outputs: list[str] = []
-        if not (
-            forms._scan(graph, _GRAPH_INPUTS, forms.named_values, None, given)
-            and forms._scan(graph, _INITIALIZERS, forms.tensors, None, given)
-            and forms._scan(graph, _GRAPH_OUTPUTS, forms.named_values, None, outputs)
-            and forms._scan(graph, _VALUE_INFOS, forms.value_infos, None, None)
-            and "" not in given
-            and _define_new(given, self._visible, graph)
-        ):
+        is_named = False
+        while graph.advance():
+            index = graph.index
+            if index == _GRAPH_NAME.index:
+                is_named = graph.position > graph.start
+            elif index == _GRAPH_INPUTS.index or index == _GRAPH_OUTPUTS.index:
+                if forms._form_of_span(_inside(graph)) not in forms.named_values:
+                    return False
+                names = given if index == _GRAPH_INPUTS.index else outputs
+                names.append(_text_of(_inside(graph), _VALUE_NAME))
+            elif index == _INITIALIZERS.index:
+                if forms._form_of_span(_inside(graph)) not in forms.tensors:
+                    return False
+                given.append(_text_of(_inside(graph), _TENSOR_NAME))
+            elif index == _SPARSE_INITIALIZERS.index or (
+                index == _VALUE_INFOS.index and forms._form_of_span(_inside(graph)) not in forms.value_infos
+            ):
+                return False
+        if not is_named or "" in given or not _define_new(given, self._visible, graph):
             return False
-        nodes = _elements(graph, _GRAPH_NODES)
-        while (node := nodes.take()) is not None:
+        graph.position = start
+        while _seek(graph, _GRAPH_NODES):
+            node = records.create(_GRAPH_NODES.child, graph.buffer, graph.start, graph.position)
             if not self._is_plain_node(node, graph, levels, False):
                 return False
         for name in outputs:  # noqa: SIM110 - a generator would be a closure in C
             if self._visible.get(name) is not graph:
                 return False
         return True
+
+
+def _seek(cursor: Cursor, field: Field) -> bool:
+    """Steps to the field's next entry, if there is one."""
+    while cursor.advance():
+        if cursor.index == field.index:
+            return True
+    return False
+
+
+def _inside(cursor: Cursor) -> Cursor:
+    """A cursor on the message that this one is at."""
+    field: Field = cursor.layout.fields[cursor.index]
+    return reader.open_cursor(field.child, cursor.buffer, cursor.start, cursor.position)
+
+
+def _text_of(cursor: Cursor, field: Field) -> Any:
+    text = ""
+    while _seek(cursor, field):
+        text = records.scalar(cursor, field)
+    return text
 
 
 def _glance(node: Record, visible: dict[str, Any], outputs: list[str]) -> Any:

@@ -8,6 +8,9 @@ from fastonnx._symbolic import UNTYPED, Tensor, encode_tensor
 from fastonnx._wire import primitives
 from fastonnx.shape_inference._engine.operations import Operation
 
+# For one operation. A graph that has more repeats few of them, and is quicker without a table that outgrows the caches.
+_MOST_REMEMBERED = 1024
+
 
 def sweep(engine: Any, scope: Any, position: int) -> int:
     """Infers the nodes from `position` on, up to one that needs more than a rule. Returns where it stopped."""
@@ -24,6 +27,8 @@ def sweep(engine: Any, scope: Any, position: int) -> int:
             break
         found = operation.memo.get(inputs)
         if found is None:
+            if len(operation.memo) == _MOST_REMEMBERED:
+                operation.memo.clear()
             found = operation.memo[inputs] = _apply_rule(operation, inputs)
         if type(found) is not tuple:
             engine.settle(scope, position, found.outputs, found.failure)

@@ -60,8 +60,8 @@ def _broadcast(elem_type: int, *inputs: Tensor) -> Tensor:
 
 def _binary(elem_type: int, a: Tensor, b: Tensor, opset: int) -> Tensor:
     """At first only B was broadcast, from an axis of A."""
-    if opset < _FIRST_WITH_BROADCASTING:
-        return Tensor(elem_type, a.dims)
+    if opset < _FIRST_WITH_BROADCASTING or a.dims == b.dims:
+        return a.with_elem_type(elem_type)
     if a.dims is None or b.dims is None:
         return Tensor(elem_type)
     return Tensor(elem_type, broadcast(a.dims, b.dims))
