@@ -22,4 +22,4 @@ cdef bint _put_attribute(WireWriter writer, name, value) except -1
 @cython.locals(record=Record, size=Py_ssize_t)
 cpdef graph(nodes)
 @cython.locals(index=Py_ssize_t)
-cpdef bytes entries(int number, list names, list payloads)
+cpdef value_infos(list names, list types)

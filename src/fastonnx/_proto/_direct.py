@@ -187,15 +187,12 @@ def value_info(name: Any, elem_type: Any, shape: Any) -> Any:
     return _finish(_VALUE_INFO, writer)
 
 
-def entries(number: int, names: list[str], payloads: list[bytes]) -> bytes:
-    """A repeated field `number` of messages that have a name in field 1 and an encoded message in field 2.
-
-    With 13 and encoded types it is a graph's `value_info`, ready for `MergeFromString`.
-    """
+def value_infos(names: list[str], types: list[bytes]) -> Any:
+    """A graph that has only `value_info`, with these names and serialised types."""
     writer = WireWriter()
     for index in range(len(names)):
-        mark = writer.begin(number)
+        mark = writer.begin(13)
         writer.put_string(1, names[index])
-        writer.put_string(2, payloads[index])
+        writer.put_string(2, types[index])
         writer.end(mark)
-    return writer.joined()
+    return _finish(_GRAPH, writer)

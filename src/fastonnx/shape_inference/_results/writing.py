@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from fastonnx._proto import GraphProto, TensorShapeProto, TypeProto, direct, find_messages
+from fastonnx._proto import TensorShapeProto, TypeProto, direct, find_messages
 from fastonnx._symbolic import (
     UNKNOWN,
     Contradiction,
@@ -29,8 +29,6 @@ from fastonnx.shape_inference._engine.constraints import type_string
 from fastonnx.shape_inference._engine.fresh import PREFIX, FreshSymbols, symbols_in
 from fastonnx.shape_inference._engine.scope import InferredBody
 from fastonnx.shape_inference._engine.sweep import new_entries, stale_entries
-
-_VALUE_INFO = GraphProto.DESCRIPTOR.fields_by_name["value_info"].number
 
 
 def declared_spellings(protos: Iterable[TypeProto]) -> dict[Dim, str]:
@@ -91,7 +89,7 @@ class TypeAnnotator:
                 getattr(graph, field)[position].type.ParseFromString(new)
         names, payloads = new_entries(scope, described, self._encoded, self)
         if names:
-            graph.MergeFromString(direct.entries(_VALUE_INFO, names, payloads))
+            graph.MergeFrom(direct.value_infos(names, payloads))
 
     def encode(self, known: Type) -> bytes:
         """Empty for a type that is not complete, because runtimes refuse those."""
