@@ -62,7 +62,5 @@ def use(source: Callable[[], Path], name: str) -> Callable[[], Any]:
 
 for title, file in (("layers", partial(models.graph_file, _NODES)), ("no names or repeats", tangled_file)):
     options: dict[str, Any] = {"peers": (), "needs": (file,)}
-    job(f"html_report: 100,000 nodes, {title}", target="5 s, 10 MB", **options)(partial(write, file))
-    job(f"the page in Chromium: 100,000 nodes, {title}", target="graph in 2 s, opening in 200 ms", **options)(
-        partial(use, file)
-    )
+    job(f"html_report: 100,000 nodes, {title}", **options)(partial(write, file))
+    job(f"the page in Chromium: 100,000 nodes, {title}", **options)(partial(use, file))

@@ -4,7 +4,7 @@ import { entry } from "./collections.js";
 import { asCount, counted, exact, shapeFormula } from "./format.js";
 import { COMPUTE, totalOf } from "./model.js";
 
-const LONGEST = 44;
+const LONGEST = 60;
 const FONTS = { title: "600 13px", detail: "11px", end: "12px", label: "10.5px" };
 const FAMILY = getComputedStyle(document.body).fontFamily;
 const ruler = document.createElement("canvas").getContext("2d");
@@ -26,12 +26,13 @@ const head = (text) => (text.length > LONGEST ? `${[...text].slice(0, LONGEST - 
 const tail = (text) => (text.length > LONGEST ? `…${[...text].slice(1 - LONGEST).join("")}` : text);
 const titleOf = (name) => name.replace(/(?<=\d)-(?=\d)/, "–").replace(" .. ", " … ");
 
-const isShort = (contents) => contents?.length <= 20;
+// Whether its elements say more than its shape.
+const isSmall = ({ contents }) => contents?.length <= 24;
 
 function nodeDetail(node) {
   if (node.isAuxiliary) return node.writes[0]?.type.contents ?? "";
   const fixed = node.reads.filter((value) => value?.role === "weight");
-  const weight = fixed.find((value) => value.type.formulas?.length && !isShort(value.type.contents));
+  const weight = fixed.find((value) => value.type.formulas?.length && !isSmall(value.type));
   return weight ? shapeFormula(weight.type) : (fixed.length === 1 && fixed[0].type.contents) || "";
 }
 
