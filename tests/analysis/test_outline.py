@@ -86,3 +86,9 @@ def test_later_calls_of_a_shared_module_get_back_their_inner_modules():
 def test_modules_with_one_child_are_one_block():
     root = outlined(chain(("/a/b/c/Relu", "Relu"), ("/d/Tanh", "Tanh")))
     assert [block.name for block in root.blocks] == ["a/b/c", "d"]
+
+
+def test_nameless_nodes_inside_a_module_join_it_and_those_between_modules_do_not():
+    names = ["/a/b/first", "", "", "/a/c/second", "", "/d/third"]
+    root = outlined(chain(*zip(names, ["Relu", "Neg", "Abs", "Tanh", "Exp", "Sin"], strict=True)))
+    assert [(block.name, sorted(block.rows())) for block in root.blocks] == [("a", [0, 1, 2, 3]), ("d", [5])]

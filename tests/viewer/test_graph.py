@@ -209,3 +209,11 @@ def test_a_problem_in_a_subgraph_or_a_function_is_at_its_own_node(show):
     )
     page = show(model, fragment="#colour=problems&open=1.2.3.4")
     assert sorted(page.texts(".box.error .title")) == ["Abs", "Tanh"]
+
+
+def test_the_main_path_is_straight_and_the_residual_goes_round_it(show):
+    page = show(stack(5))
+    page.click(".box.stack")
+    middles = "[...document.querySelectorAll('.box')].map(({ box }) => [box.title, Math.round(box.x + box.width / 2)])"
+    places = dict(page.evaluate(middles))
+    assert len({places[title] for title in ("ids", "embed", "mlp", "Mul", "Reshape", "Add", "head", "y")}) == 1

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
@@ -42,7 +42,7 @@ def rows_of(parts: Sequence[Part]) -> list[int]:
     return rows
 
 
-def named_blocks(executions: Sequence[Execution]) -> Block:
+def named_blocks(executions: Sequence[Execution], adopted: Mapping[int, tuple[str, ...]]) -> Block:
     """The tree of modules, in which a node with subgraphs is a block that holds them and itself."""
     root = Block("", "module")
     inside: dict[tuple[Block, object], Block] = {}
@@ -56,7 +56,7 @@ def named_blocks(executions: Sequence[Execution]) -> Block:
 
     for row in reversed(range(len(executions))):  # A node comes after its subgraphs.
         cost = executions[row].cost
-        start, names = root, cost.module
+        start, names = root, cost.module or adopted.get(row, ())
         for length in range(min(len(cost.path) - 2, MAX_MODULE_DEPTH - 1), 0, -2):
             if (holder := holders.get(cost.path[:length])) is not None:
                 start, around = holder

@@ -9,7 +9,7 @@ from itertools import accumulate
 from fastonnx._proto import ModelProto
 from fastonnx._symbolic import Type
 from fastonnx.analysis._models import opened
-from fastonnx.analysis._modules import module_of
+from fastonnx.analysis._modules import module_of, shared_module
 from fastonnx.analysis._stretch import depth_first
 from fastonnx.graph import Graph, Model, Node, Value, ancestors, collector_paused, producers, weights
 
@@ -118,8 +118,7 @@ class _Spine:
 
     def _depth(self, place: int) -> int:
         """How many modules it cuts through."""
-        pairs = zip(module_of(self._nodes[place - 1]), module_of(self._nodes[place]), strict=False)
-        return next((depth for depth, (a, b) in enumerate([*pairs, (0, 1)]) if a != b))
+        return len(shared_module(module_of(self._nodes[place - 1]), module_of(self._nodes[place])))
 
     def _cut(self, place: int, weight_bytes: tuple[int, int]) -> Cut:
         def is_needed(value: Value) -> bool:

@@ -16,6 +16,11 @@ def module_of(node: Node) -> tuple[str, ...]:
     return (path and _parts(path)) or _dynamo_path(node.metadata.get("pkg.torch.onnx.name_scopes", ""))
 
 
+def shared_module(a: tuple[str, ...], b: tuple[str, ...]) -> tuple[str, ...]:
+    """The innermost one that holds both."""
+    return next((a[:depth] for depth, name in enumerate(a) if b[depth : depth + 1] != (name,)), a)
+
+
 @lru_cache(maxsize=64)  # The nodes of a module stand together.
 def _parts(path: str) -> tuple[str, ...]:
     return tuple(filter(None, path.split("/")))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from fastonnx._limits import MAX_BLOCK_PARTS
+from fastonnx.analysis._adoption import adopted_modules
 from fastonnx.analysis._blocks import Block, Part, named_blocks, rows_of
 from fastonnx.analysis._profile import Profile
 from fastonnx.analysis._repeats import Run, runs_in
@@ -17,7 +18,8 @@ from fastonnx.graph import collector_paused
 _FEWEST_FOLDED_NODES = 12  # Fewer loose nodes are easier to read than a repeat of them.
 _FEWEST_SIDE_BY_SIDE = 4  # The three projections of an attention are no repeat.
 _FEWEST_CLUSTERED = 4
-_CLUSTERS_SHARE = 0.2  # Loose nodes that are more of their module than this are what the module is about.
+_SMALLEST_WITH_CLUSTERS = 20
+_CLUSTERS_SHARE = 0.35  # Loose nodes that are more of their module than this are what the module is about.
 _GROUP_PARTS = 16
 _NUMBERED = re.compile(r"(.*?)(\d+)(\D*)", re.DOTALL)
 
@@ -26,14 +28,14 @@ def outline(costs: Profile) -> Block:
     """The model as nested blocks. Each node is in one, and none but a repeat has more parts than can be taken in.
 
     Blocks are alike if they have the same computing operators, attributes and shapes of weights, wired the same way.
-    Constants, the arithmetic on shapes, casts and mere moves of elements may differ.
+    Constants, the arithmetic on shapes, conversions and mere moves of elements may differ.
     """
     with collector_paused():
         return outline_of(costs, Wiring(costs.trace))
 
 
 def outline_of(costs: Profile, wiring: Wiring) -> Block:
-    root = named_blocks(costs.trace.executions)
+    root = named_blocks(costs.trace.executions, adopted_modules(costs.nodes, wiring))
     _Outliner(costs, wiring).arrange(root)
     return root
 
@@ -96,7 +98,7 @@ class _Outliner:
         if fold and len(parts) > 1:
             if len(set(labels)) < len(labels) and (size >= _FEWEST_FOLDED_NODES or min(labels) < 0):
                 parts = self._folded(Stretch(parts, self._wiring))
-            if size * _CLUSTERS_SHARE >= _FEWEST_CLUSTERED:
+            if size >= _SMALLEST_WITH_CLUSTERS:
                 parts = self._clustered(parts, size)
             while len(parts) > MAX_BLOCK_PARTS:
                 parts = self._divided(Stretch(parts, self._wiring))

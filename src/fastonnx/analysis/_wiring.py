@@ -20,7 +20,7 @@ class Wiring:
     served: dict[int, int]
     """For an auxiliary row, the first other row that needs it."""
     labels: list[int]
-    """Equal for equal operators, attributes and shapes of weights. 0 for what only moves or casts elements."""
+    """Equal for equal operators, attributes and shapes of weights. 0 for what only moves or converts elements."""
 
     def __init__(self, trace: Trace) -> None:
         self.is_auxiliary, self.sources, self.served, self.labels = [], [], {}, []
@@ -41,7 +41,8 @@ class Wiring:
             self.sources.append([] if is_auxiliary else sources)
             traits = execution.node.traits
             # Exporters compute a shared view in the first layer that needs it, so such nodes tell no layers apart.
-            is_plain = is_auxiliary or traits.casts or (traits.moves and not traits.indexes)
+            converts = traits.casts or traits.quantizes or traits.dequantizes
+            is_plain = is_auxiliary or converts or (traits.moves and not traits.indexes)
             self.labels.append(0 if is_plain else kinds.setdefault(_kind(execution), len(kinds) + 1))
             if not is_auxiliary:
                 for buffer in execution.writes:

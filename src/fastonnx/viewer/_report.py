@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 from fastonnx._proto import ModelProto
@@ -35,11 +36,8 @@ def html_report(
         ValueError: `dims` has a name that the model lacks, or a negative size.
     """
     sizes = checked_sizes(dims)
-    with collector_paused():
-        opened = Model(model)
-        costs = profile(opened)
-        check_names(sizes, costs.dimensions)
-        return _page(opened, costs, title, None, sizes, weights, check_external_data_files)
+    with collector_paused(), closing(Model(model)) as opened:
+        return _page(opened, profile(opened), title, None, sizes, weights, check_external_data_files)
 
 
 def diff_report(old: ModelProto, new: ModelProto, result: Diff, *, title: str = "") -> str:
@@ -71,6 +69,7 @@ def _page(
     weights: WeightStats | None = None,
     check_data_files: bool = False,
 ) -> str:
+    check_names(sizes, costs.dimensions)
     found = diagnose(model.message, full_check=True, check_external_data_files=check_data_files)
     data = page_data(model, costs, sizes, weights, problems(found, model, costs.trace), overlay)
     title = title or model.graph.name or "ONNX model"

@@ -65,10 +65,10 @@ def _work(node: Node) -> str:
         return "reduction"
     if traits.indexes:
         return "lookup"
-    is_plain = traits.moves or traits.casts or traits.generates or traits.reads_type_only or traits.control_flow
-    return (
-        "move" if is_plain else "pointwise" if traits.elementwise or traits.quantizes or traits.dequantizes else "other"
-    )
+    converts = traits.casts or traits.quantizes or traits.dequantizes
+    if converts or traits.moves or traits.generates or traits.reads_type_only or traits.control_flow:
+        return "move"
+    return "pointwise" if traits.elementwise else "other"
 
 
 def _text(value: object) -> str:

@@ -15,7 +15,7 @@ const WORK = {
   reduction: "norms, reductions",
   other: "other",
   pointwise: "pointwise",
-  move: "moves",
+  move: "moves, conversions",
 };
 
 const works = new WeakMap();

@@ -3,6 +3,7 @@
 // Orders are settled from the outside in, so that lines enter a frame as they arrive, and sizes from the inside out.
 // A line is vertical beside boxes and bends only between ranks, so it passes through none.
 
+import { STACK_DEPTH } from "./captions.js";
 import { clamp, entry, largest } from "./collections.js";
 import { order } from "./ordering.js";
 import { place } from "./placing.js";
@@ -94,7 +95,8 @@ function size(vertex) {
     for (const link of vertex.ups) link.toOffset = port(box.ranks[0], link);
     for (const link of vertex.downs) link.fromOffset = port(box.ranks.at(-1), link);
   }
-  Object.assign(vertex, { left: box.width / 2, right: box.width / 2, height: box.height });
+  const sheets = box.children && box.times ? STACK_DEPTH : 0;
+  Object.assign(vertex, { left: box.width / 2, right: box.width / 2 + sheets, height: box.height + sheets });
 }
 
 // A straight line keeps the middle of the box's side, and the others stand beside it in the order of their far ends.

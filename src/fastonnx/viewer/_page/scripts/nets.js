@@ -96,12 +96,15 @@ function endsOf(type, values, parent) {
   );
 }
 
+const axesOf = (value) => value.type.formulas?.length ?? 0;
+
+// The value with the most axes comes first, and stands for the net.
 function netsFrom(source, targets) {
   const groups = [...Map.groupBy(targets, ([, values]) => [...values].map((value) => value.id).join()).values()];
   const isOneLine = groups.length > MOST_NETS_A_BOX || source.type === "input";
   return (isOneLine ? [groups.flat()] : groups).map((group) => ({
     source,
     targets: group.map(([target]) => target),
-    values: [...new Set(group.flatMap(([, values]) => [...values]))],
+    values: [...new Set(group.flatMap(([, values]) => [...values]))].sort((a, b) => axesOf(b) - axesOf(a)),
   }));
 }

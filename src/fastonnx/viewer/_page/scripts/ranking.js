@@ -9,12 +9,19 @@ export const EXIT = Symbol("exit");
 
 // `routes` maps each net to its `source` and `targets` among the boxes, ENTRY and EXIT. Returns the vertices by rank.
 export function ranked(boxes, routes) {
-  const vertices = new Map(boxes.map((box) => [box, { box, ups: [], downs: [], before: [], after: [], netsOut: 0 }]));
-  for (const { source, targets } of routes.values()) {
-    if (source === ENTRY) continue;
-    vertices.get(source).netsOut++;
-    for (const target of targets) {
-      if (target !== EXIT) vertices.get(source).after.push(vertices.get(target));
+  const vertices = new Map(
+    boxes.map((box) => [
+      box,
+      { box, ups: [], downs: [], before: [], after: [], netsOut: 0, above: 0, isEntered: false },
+    ]),
+  );
+  for (const [net, { source, targets }] of routes) {
+    const ends = [...targets].filter((target) => target !== EXIT).map((target) => vertices.get(target));
+    if (source === ENTRY) {
+      for (const end of ends) Object.assign(end, { above: Math.max(end.above, net.source.bulk), isEntered: true });
+    } else {
+      vertices.get(source).netsOut++;
+      vertices.get(source).after.push(...ends);
     }
   }
   const order = withoutCycles([...vertices.values()]);
@@ -29,12 +36,13 @@ export function ranked(boxes, routes) {
     const first = from ? from.rank + 1 : 0;
     const passed = [first, ...ends.map((end) => end.rank - 1), ...(targets.has(EXIT) ? [last] : [])];
     const strength = (end) => (from?.above ?? net.source.bulk) + (end?.below ?? 0);
+    const fork = Math.max(first, 1); // Here a line that skips boxes gives way to one that goes to the next.
     const trunk = new Map();
     for (let rank = Math.min(...passed); rank <= Math.max(...passed); rank++) {
       const vertex = { net, rank, ups: [], downs: [], isLabel: rank === first && source === net.source };
       ranks[rank].push(vertex);
       trunk.set(rank, vertex);
-      if (trunk.has(rank - 1)) join(trunk.get(rank - 1), vertex, net, rank - 1 === first && from ? 0 : Infinity);
+      if (trunk.has(rank - 1)) join(trunk.get(rank - 1), vertex, net, rank - 1 === fork ? 0 : Infinity);
     }
     if (from) join(from, trunk.get(first), net, largest(ends.map(strength)));
     for (const end of ends) join(trunk.get(end.rank - 1), end, net, strength(end));
@@ -71,14 +79,19 @@ function assignRanks(order) {
   const bulk = ({ box }) => box.bulk;
   for (const vertex of order) {
     vertex.rank = largest(vertex.before.map((other) => other.rank)) + 2;
-    vertex.above = largest(vertex.before.map((other) => other.above)) + bulk(vertex);
+    vertex.above =
+      largest(
+        vertex.before.map((other) => other.above),
+        vertex.above,
+      ) + bulk(vertex);
   }
   for (const vertex of order.toReversed()) {
     vertex.below = largest(vertex.after.map((other) => other.below)) + bulk(vertex);
     // A side branch moves down to where it is needed. What hangs from a box that stays is pulled back up below.
     if (vertex.after.length) vertex.rank = Math.min(...vertex.after.map((other) => other.rank)) - 2;
   }
-  for (const vertex of order.filter((each) => each.before.length >= Math.max(1, each.netsOut))) {
+  const hangs = ({ before, isEntered, netsOut }) => before.length + Number(isEntered) >= Math.max(1, netsOut);
+  for (const vertex of order.filter(hangs)) {
     vertex.rank = largest(vertex.before.map((other) => other.rank)) + 2;
   }
 }
