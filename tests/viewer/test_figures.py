@@ -127,3 +127,15 @@ def test_a_peak_formula_that_is_only_a_ceiling_says_so(show, monkeypatch):
     assert not show(network()).texts("#peak summary")[0].startswith("at most")
     monkeypatch.setattr("fastonnx.analysis._memory.MAX_PEAK_FORMULAS", 0)
     assert show(network()).texts("#peak summary")[0].startswith("at most")
+
+
+def test_a_branch_that_these_sizes_avoid_is_not_said_to_fail(show):
+    text = """g (float[1, 1, n] x) => () {
+        n = Size(x)
+        long = Greater(n, nine)
+        y = If(long) <then_branch = t () => (float[1, 1, ?] a) { a = Conv(x, w) },
+                      else_branch = e () => (float[1, 1, ?] b) { b = Relu(x) }>
+    }"""
+    page = show(model_of(text, w=floats(1, 1, 9), nine=np.int64(9)))
+    page.type("#dims input", "2")
+    assert page.texts(IMPOSSIBLE) == []

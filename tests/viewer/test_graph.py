@@ -217,3 +217,15 @@ def test_the_main_path_is_straight_and_the_residual_goes_round_it(show):
     middles = "[...document.querySelectorAll('.box')].map(({ box }) => [box.title, Math.round(box.x + box.width / 2)])"
     places = dict(page.evaluate(middles))
     assert len({places[title] for title in ("ids", "embed", "mlp", "Mul", "Reshape", "Add", "head", "y")}) == 1
+
+
+def test_an_open_repeat_keeps_the_line_from_a_move_that_only_its_last_member_has(show):
+    model = stack(4)
+    head = model.graph.node[-1]
+    move = helper.make_node("Transpose", head.input[:1], ["moved"], "/layers.3/Transpose", perm=[0, 1, 2])
+    head.input[0] = "moved"
+    model.graph.node.insert(len(model.graph.node) - 1, move)
+    page = show(model)
+    page.click(".box.stack")
+    assert page.texts(".box.open .times") == ["\N{MULTIPLICATION SIGN} 4"]
+    assert "Add > head" in page.evaluate(LINES)

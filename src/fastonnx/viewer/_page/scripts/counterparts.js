@@ -22,8 +22,17 @@ function placesIn(member) {
   });
 }
 
-// Undefined if the first member has no such node.
-export function counterpart(node, repeat) {
+const before = (node) => node.reads.map((value) => value?.producer).filter(Boolean);
+const after = (node) => node.writes.flatMap((value) => value?.readers ?? []);
+
+// A move that the first member lacks is passed over, towards the inside of its member. Undefined if that finds none.
+export function counterpart(node, repeat, isSource) {
   const member = node.block.lineage.find((block) => block.parent === repeat);
-  return placesIn(repeat.blocks[0]).nodeAt.get(placesIn(member).placeOf.get(node));
+  const [own, first] = [member, repeat.blocks[0]].map(placesIn);
+  const tried = new Set([node]);
+  for (const each of tried) {
+    const found = first.nodeAt.get(own.placeOf.get(each));
+    if (found || node.isAuxiliary) return found;
+    for (const next of (isSource ? before : after)(each)) if (member.holds(next.block)) tried.add(next);
+  }
 }

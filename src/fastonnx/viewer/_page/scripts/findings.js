@@ -34,9 +34,9 @@ function breach([row, rule, ...sides]) {
 
 function impossibleAxis() {
   const types = new Set(DATA.types.filter((type) => type.dims?.some((dim) => figure(dim).isImpossible)));
-  const node =
-    types.size &&
-    NODES.find((each) => each.writes.some((value) => types.has(value?.type) && value.role === "activation"));
+  const fails = (node) => node.writes.some((value) => types.has(value?.type) && value.role === "activation");
+  const mayNotRun = (node) => node.block.lineage.some((block) => block.kind === "subgraph");
+  const node = types.size && NODES.find((each) => fails(each) && !mayNotRun(each));
   return node ? [{ row: node.row, cause: "an axis of its result would be negative, or a divisor zero" }] : [];
 }
 

@@ -35,10 +35,10 @@ function crossingsOf(root, { scope, showsAll }) {
     for (const node of nodesFrom(blocks[1], blocks.at(-1))) foldedIn[node.row] = block.parent;
   }
   // Undefined for a node of a folded member that nothing stands for.
-  const boxOf = (node) => {
+  const boxOf = (node, isSource) => {
     if (!node || !foldedIn[node.row]) return node && boxAt[node.row];
-    const standIn = counterpart(node, foldedIn[node.row]);
-    return standIn && boxOf(standIn);
+    const standIn = counterpart(node, foldedIn[node.row], isSource);
+    return standIn && boxOf(standIn, isSource);
   };
   const staysInRepeat = (a, b) => a && b && (foldedIn[a.row]?.holds(b.block) || foldedIn[b.row]?.holds(a.block));
 
@@ -49,18 +49,19 @@ function crossingsOf(root, { scope, showsAll }) {
     const { producer } = value;
     if (!reader) leaving.add(read);
     if ((producer ? !isShown(producer) : !value.isInput) || staysInRepeat(producer, reader)) return;
-    const [from, to] = [boxOf(producer), boxOf(reader)];
+    const [from, to] = [boxOf(producer, true), boxOf(reader, false)];
     if (from === undefined || to === undefined || (from && from === to)) return;
     if (!from) entering.add(value);
     crossings.push({ value, from, to, end: read });
   };
-  const isNeededOutside = (value) =>
-    value.outputName ||
-    value.readers.some((reader) =>
-      isShown(reader)
-        ? !scope.holds(reader.block)
-        : reader.writes[0]?.copyOf === value && isNeededOutside(reader.writes[0]),
-    );
+  const isNeededOutside = (value) => {
+    const readers = new Set(value.readers);
+    for (const reader of readers) {
+      if (isShown(reader) && !scope.holds(reader.block)) return true;
+      if (!isShown(reader) && reader.writes[0]?.copyOf) for (const next of reader.writes[0].readers) readers.add(next);
+    }
+    return Boolean(value.outputName);
+  };
   for (const node of scope.nodes) {
     if (!isShown(node)) continue;
     for (const value of neededBy(node)) if (value) cross(value, node);
