@@ -47,7 +47,7 @@ function redraw(changed) {
   scene = { view, nets, drawing, boxes: [...drawing.querySelectorAll(".box")].map((each) => each.box) };
   drawControls(view, colours.legend);
   const isAnotherView = !changed || ["at", "open", "all"].some((topic) => changed.has(topic));
-  if (isAnotherView) fitToRead();
+  if (isAnotherView) fitToRead(closed.toSorted((a, b) => b.bulk - a.bulk)[0]);
   else keepScale();
   if (!changed?.has("at") && changed) stage.scrollTo(isAnotherView ? stage.scrollLeft : scrollLeft, scrollTop);
   markChosen(isAnotherView);

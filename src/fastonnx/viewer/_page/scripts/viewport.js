@@ -6,6 +6,7 @@ import { find } from "./dom.js";
 const SMALLEST = 0.05;
 const SMALLEST_READABLE = 0.72;
 const SMALLEST_TO_START = 0.6;
+const COMFORTABLE = 0.9;
 const LARGEST_FIT = 1.25;
 const LARGEST = 4;
 const DRAG = 4; // Pixels. Less is a click.
@@ -39,12 +40,13 @@ function scalesThatFit() {
 
 export const fitWhole = () => resize(Math.min(LARGEST_FIT, ...scalesThatFit()));
 
-// All of it if that can be read; otherwise its width, as far as that can.
-export function fitToRead() {
+// All of it if that can be read; otherwise its width; otherwise the part around the `main` box.
+export function fitToRead(main) {
   const [across, down] = scalesThatFit();
   const whole = Math.min(LARGEST_FIT, across, down);
-  resize(whole >= SMALLEST_READABLE ? whole : clamp(across, SMALLEST_TO_START, 0.9));
-  stage.scrollTo((stage.scrollWidth - stage.clientWidth) / 2, 0);
+  resize(whole >= SMALLEST_READABLE ? whole : Math.min(across >= SMALLEST_TO_START ? across : 1, COMFORTABLE));
+  const middle = main ? main.x + main.width / 2 - drawing().viewBox.baseVal.x : 0;
+  stage.scrollTo(middle * scale - stage.clientWidth / 2, 0);
 }
 
 export const keepScale = () => resize(scale);
