@@ -46,3 +46,13 @@ def test_lengths_and_blobs_describe_stored_data(graph):
     raw, typed, _ = find_messages(graph, TensorProto)
     assert (field_length(raw, "raw_data"), field_length(typed, "int64_data")) == (5000, 2)
     assert field_blob(typed, "int64_data").read() == b"\1" + bytes(7) + b"\xff" * 8
+
+
+@pytest.mark.parametrize("count", [0, 1, 512, 1300])
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_the_batches_of_a_projection_are_its_rows(count, is_edited):
+    graph = GraphProto(node=[{"name": f"n{index}"} for index in range(count)], name="g")
+    if not is_edited:
+        graph = GraphProto.FromString(graph.SerializeToString())
+    rows = [row for batch in Projection(NodeProto, "name").batches(graph, "node") for row in batch]
+    assert rows == [(f"n{index}",) for index in range(count)]

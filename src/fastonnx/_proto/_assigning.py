@@ -60,7 +60,7 @@ def _checked_integer(field: Field, value: Any) -> Any:
             raise _wrong_type(field, value, "an int")
         value = int(as_integer(value))
     if field.kind == kinds.ENUM:
-        if value not in field.enum_numbers:
+        if value < 0 or not field.enum_mask >> value & 1:
             raise ValueError(f"invalid enumerator {value} for field {field.descriptor.full_name}")
     elif not _fits(field, value):
         raise ValueError(f"Value out of range: {value}, for field {field.descriptor.full_name}")

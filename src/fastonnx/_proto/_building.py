@@ -58,7 +58,7 @@ def _add_fields(cls: Any, rows: list[tuple[str, int, str, str, str | None]], enu
         if kind == "enum":
             field.descriptor.enum_type = enums[type_name]
             field.labels = ENUMS[type_name]
-            field.enum_numbers = frozenset(field.labels.values())
+            field.enum_mask = sum(1 << number for number in set(field.labels.values()))
         cls.DESCRIPTOR._add_field(field.descriptor, oneof)
         fields.append(field)
     cls._LAYOUT = layout = Layout(cls.DESCRIPTOR.full_name, fields)

@@ -24,7 +24,7 @@ def clone(source: Record, depth: int) -> Any:
     records.check_depth(depth)
     for field in source._layout.fields:
         if source._changed & source._present & field.bit:
-            state.put(copy, field, _cloned_value(records.slot(source, field), copy, field, depth))
+            records.put(copy, field, _cloned_value(records.slot(source, field), copy, field, depth))
     return copy
 
 
@@ -37,7 +37,7 @@ def _cloned_value(value: Any, parent: Record, field: Field, depth: int) -> Any:
         children = items
         for index in range(len(children)):
             children[index] = _linked(clone(children[index], depth + 1), parent, field)
-    return state.new_elements(parent, field, items)
+    return records.new_elements(parent, field, items)
 
 
 def _linked(child: Record, parent: Record, field: Field) -> Record:
@@ -60,8 +60,8 @@ def overwrite(target: Record, source: Record) -> int:
         return move(target, source)
     unset = []
     for field in target._layout.fields:
-        if not target._present & field.bit and state.get(target, field) is not None:
-            unset.append((field, state.get(target, field)))
+        if not target._present & field.bit and records.get(target, field) is not None:
+            unset.append((field, records.get(target, field)))
     move(target, source)
     for field, placeholder in unset:
         value = records.slot(target, field)
@@ -71,7 +71,7 @@ def overwrite(target: Record, source: Record) -> int:
             overwrite(placeholder, value)
             state.link(value, None, 0)
         state.relink(placeholder, target)
-        state.put(target, field, placeholder)
+        records.put(target, field, placeholder)
     return 0
 
 
@@ -89,7 +89,7 @@ def merge(target: Record, source: Record, depth: int) -> int:
         if field.repeated:
             items = records.slot(target, field)
             records.touch(target, field)
-            state.put(source, field, None)
+            records.put(source, field, None)
             if field.kind == kinds.MESSAGE:
                 state.relink(value, target)
             items.extend(value)

@@ -4,10 +4,10 @@ cimport fastonnx._proto._assigning as assigning
 cimport fastonnx._proto._codec as codec
 cimport fastonnx._proto._contents as contents
 cimport fastonnx._proto._records as records
+cimport fastonnx._proto._repeated as repeated
 cimport fastonnx._proto._scanning as scanning
 cimport fastonnx._proto._state as state
 from fastonnx._proto._state cimport Record
-from fastonnx._proto._repeated cimport Repeated
 cimport fastonnx._wire.layout as kinds
 from fastonnx._wire cimport primitives
 from fastonnx._wire.buffer cimport Blob, Buffer
@@ -25,7 +25,7 @@ cdef class Message(Record):
     pass
 
 cdef _read(Record record, Field field)
-@cython.locals(field=Field, elements=Repeated)
+@cython.locals(field=Field)
 cdef int _fill(Record record, dict fields) except -1
 cdef Record _new_child(Field field, value)
 @cython.locals(field=Field)

@@ -8,9 +8,9 @@ from fastonnx._proto import _assigning as assigning
 from fastonnx._proto import _codec as codec
 from fastonnx._proto import _contents as contents
 from fastonnx._proto import _records as records
+from fastonnx._proto import _repeated as repeated
 from fastonnx._proto import _scanning as scanning
 from fastonnx._proto import _state as state
-from fastonnx._proto._repeated import Repeated
 from fastonnx._proto._state import Record
 from fastonnx._proto._streams import read_framed, write_framed
 from fastonnx._proto._unknown import UnknownField, parse_unknown_fields
@@ -57,9 +57,7 @@ class Accessor:
 
 
 def _read(record: Record, field: Field) -> Any:
-    value = state.get(record, field)
-    if value is None:
-        value = records.load(record, field)
+    value = records.stored(record, field)
     return value.read() if type(value) is Blob else value
 
 
@@ -76,8 +74,7 @@ def _fill(record: Record, fields: dict[str, Any]) -> int:
                 records.store(record, field, assigning.checked(field, value))
         elif field.repeated:
             children = [_new_child(field, item) for item in value]
-            elements: Repeated = records.stored(record, field)
-            elements._adopt(children)
+            repeated.adopt(records.stored(record, field), children)
         else:
             contents.merge(records.slot(record, field), _new_child(field, value), 0)
     return 0

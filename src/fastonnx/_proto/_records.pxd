@@ -19,18 +19,32 @@ cdef Buffer NOTHING
 cdef bint is_initialized(Record record) except -1
 cdef int initialize(Record record, Layout layout, Buffer buffer, Py_ssize_t start, Py_ssize_t stop) except -1
 cdef int point_at(Record record, Buffer buffer, Py_ssize_t start, Py_ssize_t stop) except -1
+cdef int _set_span(Record record, Buffer buffer, Py_ssize_t start, Py_ssize_t stop) except -1
 @cython.locals(record=Record)
 cdef Record create(Layout layout, Buffer buffer, Py_ssize_t start, Py_ssize_t stop)
 cdef int copy_knowledge(Record target, Record source) except -1
 cdef int check_depth(int depth) except -1
 cdef Cursor open_span(Record record)
+@cython.locals(earlier=mask_t, count=int)
+cdef int _rank(Record record, Field field) noexcept
+cdef get(Record record, Field field)
+cdef _get_at(Record record, Field field, int position)
+cdef int put(Record record, Field field, value) except -1
+cdef _put_first(Record record, Field field, int position, value)
+@cython.locals(outer=list)
+cdef int _put_at(Record record, Field field, int position, value) except -1
+@cython.locals(elements=Elements)
+cdef Elements new_elements(owner, Field field, items)
+@cython.locals(items=list)
+cdef int _push(Elements elements, value) except -1
 cdef mask_t present(Record record) except 0xFFFFFFFF
 @cython.locals(cursor=Cursor, layout=Layout, form=int, seen=mask_t, last=int, field=Field, offsets=uint64_t,
                offset=uint64_t, position=int)
 cdef int _scan(Record record) except -1
+@cython.locals(is_set=mask_t, position=int)
 cdef stored(Record record, Field field)
-@cython.locals(value=object, is_set=mask_t, position=int, offset=Py_ssize_t)
-cdef load(Record record, Field field)
+@cython.locals(value=object, offset=Py_ssize_t)
+cdef _load(Record record, Field field, int position, bint is_set)
 cdef slot(Record record, Field field)
 cdef empty_items(Field field)
 @cython.locals(data=address_t, tag=int, stop=Py_ssize_t, elements=Elements, text=object)

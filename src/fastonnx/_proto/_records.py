@@ -20,6 +20,11 @@ from fastonnx._wire.layout import Field, Layout
 from fastonnx._wire.reader import Cursor
 from fastonnx._wire.writer import WireWriter
 
+try:
+    import cython
+except ImportError:
+    from fastonnx._wire import _uncompiled as cython
+
 # What is known of a span. A regular one has its fields in order, no singular one twice, and no rivals in a oneof.
 UNSCANNED = 0
 REGULAR = 1
@@ -45,11 +50,17 @@ def initialize(record: Record, layout: Layout, buffer: Buffer, start: int, stop:
     record._layout = layout
     record._parent = primitives.borrow(None)
     record._place = 0
-    return point_at(record, buffer, start, stop)
+    _set_span(record, buffer, start, stop)
+    return 0 if cython.compiled else state.empty(record)  # a C field starts as None
 
 
 def point_at(record: Record, buffer: Buffer, start: int, stop: int) -> int:
     """Make a record with no linked children equal to a span."""
+    _set_span(record, buffer, start, stop)
+    return state.empty(record)
+
+
+def _set_span(record: Record, buffer: Buffer, start: int, stop: int) -> int:
     record._buffer = buffer
     record._start = start
     record._stop = stop
@@ -57,7 +68,7 @@ def point_at(record: Record, buffer: Buffer, start: int, stop: int) -> int:
     record._inner = 0 if start < stop else _ALL_FIELDS
     record._present = record._changed = 0
     record._offsets = 0
-    return state.empty(record)
+    return 0
 
 
 def copy_knowledge(target: Record, source: Record) -> int:
@@ -84,6 +95,95 @@ def check_depth(depth: int) -> int:
 
 def open_span(record: Record) -> Cursor:
     return reader.open_cursor(record._layout, record._buffer, record._start, record._stop)
+
+
+def _rank(record: Record, field: Field) -> int:
+    """Which inner slot is a field's; `INNER_SLOTS` if none is."""
+    if not record._inner & field.bit:
+        return state.INNER_SLOTS
+    earlier = record._inner & (field.bit - 1)
+    count = 0
+    while earlier and count < state.INNER_SLOTS:
+        earlier &= earlier - 1
+        count += 1
+    return count
+
+
+def get(record: Record, field: Field) -> Any:
+    """What is in a field's slot: a scalar, a `Blob`, a `Record`, `Elements`, or None if nothing is yet."""
+    return _get_at(record, field, _rank(record, field))
+
+
+def _get_at(record: Record, field: Field, position: int) -> Any:
+    """`get`, for a caller that knows the field's `_rank`."""
+    if position == 0:
+        return record._slot0
+    if position == 1:
+        return record._slot1
+    if position == 2:
+        return record._slot2
+    if position == 3:
+        return record._slot3
+    if position == 4:
+        return record._slot4
+    return None if record._outer is None else record._outer[field.index]
+
+
+def put(record: Record, field: Field, value: Any) -> int:
+    """Fill a field's slot. The span must have been scanned."""
+    return _put_at(record, field, _rank(record, field), value)
+
+
+def _put_first(record: Record, field: Field, position: int, value: Any) -> Any:
+    """Fill a slot unless another thread was quicker, and return what is in it."""
+    rival = _get_at(record, field, position)
+    if rival is not None:
+        return rival
+    _put_at(record, field, position, value)
+    return value
+
+
+def _put_at(record: Record, field: Field, position: int, value: Any) -> int:
+    if position == 0:
+        record._slot0 = value
+    elif position == 1:
+        record._slot1 = value
+    elif position == 2:
+        record._slot2 = value
+    elif position == 3:
+        record._slot3 = value
+    elif position == 4:
+        record._slot4 = value
+    else:
+        if record._outer is None:
+            outer = primitives.empty_slots(len(record._layout.fields))
+            if record._outer is None:  # another thread may have been quicker
+                record._outer = outer
+        record._outer[field.index] = value
+    return 0
+
+
+def new_elements(owner: Any, field: Field, items: Any) -> Elements:
+    elements: Elements = primitives.allocate(field.container)
+    elements._owner = primitives.borrow(owner)
+    elements._field = field
+    if not cython.compiled:  # a C field starts as None
+        elements._first = elements._more = None
+    if items is not None:
+        elements._more = items
+    return elements
+
+
+def _push(elements: Elements, value: Any) -> int:
+    """Append a value that has just been decoded."""
+    if elements._more is not None:
+        items: list[Any] = state.items_of(elements)
+        items.append(value)
+    elif elements._first is None:
+        elements._first = value
+    else:
+        elements._more = value
+    return 0
 
 
 def present(record: Record) -> int:
@@ -123,26 +223,25 @@ def _scan(record: Record) -> int:
 
 def stored(record: Record, field: Field) -> Any:
     """What is in a field's slot, decoded if need be; the default of a scalar that is not set."""
-    value = state.get(record, field)
-    return load(record, field) if value is None else value
-
-
-def load(record: Record, field: Field) -> Any:
-    """`stored`, for a slot that is empty."""
     is_set = present(record) & field.bit
-    position = state.rank(record, field)
+    position = _rank(record, field)
+    value = _get_at(record, field, position)
+    return _load(record, field, position, is_set != 0) if value is None else value
+
+
+def _load(record: Record, field: Field, position: int, is_set: bool) -> Any:
     if is_set:
         offset = record._offsets >> _OFFSET_BITS * position & ((1 << _OFFSET_BITS) - 1)
         value = _short_texts(record, field, record._start + offset) if field.kind == kinds.STRING else None
         if value is None:
             value = _decode(record, field, record._start + offset)
     elif field.repeated:
-        value = state.new_elements(record, field, empty_items(field) if field.packed else None)
+        value = new_elements(record, field, empty_items(field) if field.packed else None)
     elif field.kind == kinds.MESSAGE:
         value = _child(record, field, NOTHING, 0, 0)
     else:
         return field.default
-    return state.put_first(record, field, position, value)
+    return _put_first(record, field, position, value)
 
 
 def slot(record: Record, field: Field) -> Any:
@@ -162,7 +261,7 @@ def _short_texts(record: Record, field: Field, start: int) -> Any:
     tag = field.number << 3 | kinds.DELIMITED
     if record._form != REGULAR or tag > 127 or data[start] != tag:
         return None
-    elements = state.new_elements(record, field, None) if field.repeated else None
+    elements = new_elements(record, field, None) if field.repeated else None
     while start + 2 <= record._stop and data[start + 1] < 128:
         stop = start + 2 + data[start + 1]
         if stop > record._stop:
@@ -170,7 +269,7 @@ def _short_texts(record: Record, field: Field, start: int) -> Any:
         text = primitives.text_at(data, start + 2, stop)
         if elements is None:
             return text
-        state.push(elements, text)
+        _push(elements, text)
         if stop == record._stop or (data[stop] != tag and data[stop] < 128):
             return elements
         if data[stop] != tag:
@@ -184,21 +283,21 @@ def _decode(record: Record, field: Field, start: int) -> Any:
     if field.packed:
         items = array(field.typecode)
         items.frombytes(unpack(record, field).view())
-        return state.new_elements(record, field, items)
+        return new_elements(record, field, items)
     cursor = reader.open_cursor(record._layout, record._buffer, start, record._stop)
     regular = record._form == REGULAR
     if field.repeated:
-        elements = state.new_elements(record, field, None)
+        elements = new_elements(record, field, None)
         while cursor.advance():
             if cursor.index != field.index:
                 if regular and cursor.index > field.index:
                     break
             elif field.kind == kinds.MESSAGE:
-                state.push(elements, _child(record, field, cursor.buffer, cursor.start, cursor.position))
+                _push(elements, _child(record, field, cursor.buffer, cursor.start, cursor.position))
             elif is_packed_entry(cursor, field):
                 append_scalars(state.items_of(elements), cursor, field)
             else:
-                state.push(elements, scalar(cursor, field))
+                _push(elements, scalar(cursor, field))
         return elements
     if field.kind == kinds.UNKNOWN or (field.kind == kinds.MESSAGE and not regular):
         return _decode_scattered(record, field)
@@ -302,7 +401,7 @@ def has(record: Record, field: Field) -> bool:
 
 def count(record: Record, field: Field) -> int:
     """The length of a repeated field, without decoding it."""
-    elements: Elements = state.get(record, field)
+    elements: Elements = get(record, field)
     if elements is not None:
         return state.size(elements)
     total = 0
@@ -346,16 +445,16 @@ def _select(record: Record, field: Field) -> int:
 
 
 def _drop(record: Record, field: Field) -> int:
-    state.relink(state.get(record, field), None)
+    state.relink(get(record, field), None)
     record._present &= ~field.bit
     record._changed |= field.bit
-    return state.put(record, field, None)
+    return put(record, field, None)
 
 
 def store(record: Record, field: Field, value: Any) -> int:
     """Set a singular field that holds no message."""
     touch(record, field)
-    return state.put(record, field, value)
+    return put(record, field, value)
 
 
 def clear(record: Record, field: Field) -> int:

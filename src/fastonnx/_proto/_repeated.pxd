@@ -7,13 +7,16 @@ cimport fastonnx._proto._state as state
 from fastonnx._proto._state cimport Elements, Record
 cimport fastonnx._wire.layout as kinds
 from fastonnx._wire cimport primitives
+from fastonnx._wire.layout cimport Field
 
+cdef _change(Elements elements)
+cdef int adopt(Elements elements, items) except -1
+@cython.locals(field=Field, child=Record)
+cdef _admit(Elements elements, value)
+
+# A C method would add a pointer to each instance, and put it in the next size of allocation.
 cdef class Repeated(Elements):
-    cdef _all(self)
-    cdef _change(self)
-    cdef int _adopt(self, items) except -1
-    @cython.locals(child=Record)
-    cdef _admit(self, value)
+    pass
 
 @cython.final
 cdef class RepeatedScalars(Repeated):

@@ -21,6 +21,36 @@ except ImportError:
 _LONGEST_REPR = 1000
 
 
+def _change(elements: Elements) -> Any:
+    """Note a change. Returns the owner, or None if that is gone or has cleared the field since."""
+    owner = primitives.resolve(elements._owner)
+    if owner is not None:
+        records.touch(owner, elements._field)
+    return owner
+
+
+def adopt(elements: Elements, items: Any) -> int:
+    """Append checked scalars, or messages that have no parent."""
+    owner = _change(elements)
+    if elements._field.kind == kinds.MESSAGE:
+        for item in items:
+            state.link(item, owner, elements._field.index)
+    state.items_of(elements).extend(items)
+    return 0
+
+
+def _admit(elements: Elements, value: Any) -> Any:
+    """The element to store for `value`, with the change noted."""
+    field = elements._field
+    if field.kind != kinds.MESSAGE:
+        value = assigning.checked(field, value)
+        _change(elements)
+        return value
+    child = contents.clone(assigning.checked_message(field.child, value), 0)
+    state.link(child, _change(elements), field.index)
+    return child
+
+
 class Repeated(Elements):
     """What scalar and message fields have in common."""
 
@@ -29,43 +59,25 @@ class Repeated(Elements):
     def __init__(self) -> None:
         raise TypeError("a repeated field exists only as part of a message")
 
-    def _all(self) -> Any:
-        return state.items_of(self)
-
-    def _change(self) -> Any:
-        """Note a change. Returns the owner, or None if that is gone or has cleared the field since."""
-        owner = primitives.resolve(self._owner)
-        if owner is not None:
-            records.touch(owner, self._field)
-        return owner
-
-    def _adopt(self, items: Any) -> int:
-        """Append checked scalars, or messages that have no parent."""
-        owner = self._change()
-        if self._field.kind == kinds.MESSAGE:
-            for item in items:
-                state.link(item, owner, self._field.index)
-        self._all().extend(items)
-        return 0
-
     def __len__(self) -> int:
         return state.size(self)
 
     def __iter__(self) -> Iterator[Any]:
-        return _iterate_few(self) if self._items is None else iter(self._items)
+        return iter(self._more) if state.is_listed(self) else _iterate_few(self)
 
     def __reversed__(self) -> Iterator[Any]:
-        return reversed(self._all())
+        return reversed(state.items_of(self))
 
     def __contains__(self, value: object) -> bool:
-        return value in (iter(self) if self._items is None else self._items)
+        return value in (self._more if state.is_listed(self) else iter(self))
 
     def __getitem__(self, key: Any) -> Any:
-        if self._items is None and type(key) is int:
-            found = self._first if key == 0 else self._second if key == 1 else None
+        second = self._more
+        if type(key) is int and not state.is_listed(self):
+            found = self._first if key == 0 else second if key == 1 else None
             if found is not None:
                 return found
-        found = self._all()[key]
+        found = state.items_of(self)[key]
         return list(found) if self._field.packed and type(key) is slice else found
 
     def __setitem__(self, key: Any, value: Any) -> None:
@@ -75,15 +87,15 @@ class Repeated(Elements):
             value = assigning.checked_items(self._field, value)
         else:
             value = assigning.checked(self._field, value)
-        self._all()[key] = value
-        self._change()
+        state.items_of(self)[key] = value
+        _change(self)
 
     def __delitem__(self, key: Any) -> None:
-        removed = self._all()[key]
-        del self._all()[key]
+        removed = state.items_of(self)[key]
+        del state.items_of(self)[key]
         if self._field.kind == kinds.MESSAGE:
             state.relink(removed, None)
-        self._change()
+        _change(self)
 
     def __eq__(self, other: object) -> bool:
         return list(self) == (list(other) if isinstance(other, Repeated) else other)
@@ -99,7 +111,7 @@ class Repeated(Elements):
         return str(self) if rest <= 0 else f"{repr(self[:_LONGEST_REPR])[:-1]}, ... {rest} more]"
 
     def __deepcopy__(self, memo: object) -> Any:
-        return state.new_elements(None, self._field, assigning.checked_items(self._field, self))
+        return records.new_elements(None, self._field, assigning.checked_items(self._field, self))
 
     def __reduce__(self) -> Any:
         from pickle import PickleError
@@ -107,26 +119,16 @@ class Repeated(Elements):
         raise PickleError("can't pickle repeated message fields, convert to list first")
 
     def append(self, value: Any) -> Any:
-        value = self._admit(value)
-        self._all().append(value)
+        value = _admit(self, value)
+        state.items_of(self).append(value)
         return value if self._field.kind == kinds.MESSAGE else None
 
     def insert(self, index: int, value: Any) -> None:
         position = len(range(state.size(self))[:index])
-        self._all().insert(position, self._admit(value))
-
-    def _admit(self, value: Any) -> Any:
-        """The element to store for `value`, with the change noted."""
-        if self._field.kind != kinds.MESSAGE:
-            value = assigning.checked(self._field, value)
-            self._change()
-            return value
-        child = contents.clone(assigning.checked_message(self._field.child, value), 0)
-        state.link(child, self._change(), self._field.index)
-        return child
+        state.items_of(self).insert(position, _admit(self, value))
 
     def extend(self, values: Iterable[Any]) -> None:
-        self._adopt(assigning.checked_items(self._field, values))
+        adopt(self, assigning.checked_items(self._field, values))
 
     def MergeFrom(self, values: Iterable[Any]) -> None:
         self.extend(values)
@@ -136,38 +138,38 @@ class Repeated(Elements):
             raise IndexError("pop from an empty repeated field")
         # protobuf takes the nearest element for an index that is out of range.
         index = max(-state.size(self), min(index, state.size(self) - 1))
-        value = self._all()[index]
+        value = state.items_of(self)[index]
         del self[index]
         return value
 
     def remove(self, value: Any) -> None:
         try:
-            position = self._all().index(value)
+            position = state.items_of(self).index(value)
         except ValueError:
             raise ValueError("remove(x): x not in container") from None
         del self[position]
 
     def index(self, value: Any, *bounds: int) -> int:
-        return self._all().index(value, *bounds)  # type: ignore[no-any-return]
+        return state.items_of(self).index(value, *bounds)  # type: ignore[no-any-return]
 
     def count(self, value: Any) -> int:
-        return self._all().count(value)  # type: ignore[no-any-return]
+        return state.items_of(self).count(value)  # type: ignore[no-any-return]
 
     def clear(self) -> None:
         if state.size(self):
             del self[:]
 
     def reverse(self) -> None:
-        self._change()
-        self._all().reverse()
+        _change(self)
+        state.items_of(self).reverse()
 
     def sort(self, *, key: Any = None, reverse: bool = False) -> None:
         if not state.size(self):
             return
         ordered = records.empty_items(self._field)
-        ordered.extend(sorted(self._all(), key=key, reverse=reverse))
+        ordered.extend(sorted(state.items_of(self), key=key, reverse=reverse))
         del self[:]  # `key` may have changed the field
-        self._adopt(ordered)
+        adopt(self, ordered)
 
 
 class RepeatedScalars(Repeated):
@@ -176,7 +178,7 @@ class RepeatedScalars(Repeated):
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
         import numpy
 
-        array = numpy.array(self._all(), self._field.typecode or None)
+        array = numpy.array(state.items_of(self), self._field.typecode or None)
         return array if dtype is None else array.astype(dtype)
 
 
@@ -186,8 +188,8 @@ class RepeatedMessages(Repeated):
     def add(self, **fields: Any) -> Any:
         """Append a new element, made from keyword arguments, and return it."""
         child = self._field.child.cls(**fields)
-        state.link(child, self._change(), self._field.index)
-        self._all().append(child)
+        state.link(child, _change(self), self._field.index)
+        state.items_of(self).append(child)
         return child
 
 
@@ -208,12 +210,15 @@ class _FewIterator:
     def __next__(self) -> Any:
         elements = self._elements
         position = self._position
-        if position >= state.size(elements):
+        more = elements._more
+        if type(more) is list:
+            found = more[position] if position < len(more) else None
+        else:
+            found = elements._first if position == 0 else more if position == 1 else None
+        if found is None:
             raise StopIteration
         self._position += 1
-        if elements._items is not None:
-            return elements._items[position]
-        return elements._second if position else elements._first
+        return found
 
 
 def _iterate_few(elements: Elements) -> _FewIterator:

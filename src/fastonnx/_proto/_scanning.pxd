@@ -45,8 +45,9 @@ cdef class Projection:
     cdef list _fields, _defaults
     cdef bytes _columns
 
-    @cython.locals(rows=list, cursor=Cursor)
-    cdef list _of_field(self, Record parent, Field field)
+    cdef Cursor _open(self, Record parent, Field field)
+    @cython.locals(rows=list)
+    cdef list _next_rows(self, Record parent, Field field, Cursor cursor, Py_ssize_t most)
     cdef tuple _of_record(self, Record record)
     @cython.locals(row=list, column=Py_ssize_t, field=Field)
     cdef tuple _of_slots(self, Record record)

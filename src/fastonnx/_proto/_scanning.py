@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from fastonnx._proto import _codec as codec
 from fastonnx._proto import _contents as contents
 from fastonnx._proto import _records as records
-from fastonnx._proto import _state as state
 from fastonnx._proto._state import Record
 from fastonnx._wire import buffer as buffers
 from fastonnx._wire import layout as kinds
@@ -16,6 +16,8 @@ from fastonnx._wire.buffer import Buffer
 from fastonnx._wire.layout import Field, Layout
 from fastonnx._wire.reader import Cursor
 from fastonnx._wire.writer import WireWriter
+
+_ROWS_PER_BATCH = 512
 
 
 class _Search:
@@ -31,7 +33,7 @@ class _Search:
         for field in record._layout.fields:
             if not self._leads_on(field) or not records.present(record) & field.bit:
                 continue
-            if state.get(record, field) is None and not self._in_field(record, field, depth):
+            if records.get(record, field) is None and not self._in_field(record, field, depth):
                 continue
             value = records.slot(record, field)
             children = value if field.repeated else [value]
@@ -126,16 +128,29 @@ class Projection:
 
     def rows(self, parent: Any, name: str) -> list[tuple[Any, ...]]:
         """The tuples of all messages in a repeated field of `parent`."""
-        return self._of_field(parent, parent._LAYOUT.by_name[name])
+        field = parent._LAYOUT.by_name[name]
+        return self._next_rows(parent, field, self._open(parent, field), -1)
 
-    def _of_field(self, parent: Record, field: Field) -> list[tuple[Any, ...]]:
+    def batches(self, parent: Any, name: str) -> Iterator[list[tuple[Any, ...]]]:
+        """`rows` in several lists, for a caller that need not hold them all. `parent` must not change meanwhile."""
+        field = parent._LAYOUT.by_name[name]
+        cursor = self._open(parent, field)
+        while rows := self._next_rows(parent, field, cursor, _ROWS_PER_BATCH):
+            yield rows
+            if cursor is None:
+                return
+
+    def _open(self, parent: Record, field: Field) -> Any:
+        """A cursor over the parent's span, or None if the field has changed."""
         if field.child is not self._layout or not field.repeated:
             raise TypeError(f"{field.name} is not a repeated field of {self._layout.name}")
-        if parent._changed & field.bit:
+        return None if parent._changed & field.bit else records.open_span(parent)
+
+    def _next_rows(self, parent: Record, field: Field, cursor: Any, most: int) -> list[tuple[Any, ...]]:
+        if cursor is None:
             return [self._of_record(record) for record in records.slot(parent, field)]
-        rows = []
-        cursor = records.open_span(parent)
-        while cursor.advance():
+        rows: list[tuple[Any, ...]] = []
+        while len(rows) != most and cursor.advance():
             if cursor.index == field.index:
                 rows.append(self._of_span(cursor.buffer, cursor.start, cursor.position))
         return rows

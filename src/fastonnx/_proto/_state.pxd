@@ -26,23 +26,12 @@ cdef class Record:
 cdef class Elements:
     cdef void* _owner
     cdef Field _field
-    cdef object _first, _second, _items
+    cdef object _first, _more
 
-@cython.locals(earlier=mask_t, count=int)
-cdef int rank(Record record, Field field) noexcept
-cdef get(Record record, Field field)
-cdef get_at(Record record, Field field, int position)
-cdef int put(Record record, Field field, value) except -1
-cdef put_first(Record record, Field field, int position, value)
-@cython.locals(outer=list)
-cdef int put_at(Record record, Field field, int position, value) except -1
 cdef bint is_empty(Record record) noexcept
 cdef int empty(Record record) except -1
 cdef int hand_over(Record source, Record target) except -1
-@cython.locals(elements=Elements)
-cdef Elements new_elements(owner, Field field, items)
-@cython.locals(items=list)
-cdef int push(Elements elements, value) except -1
+cdef bint is_listed(Elements elements) except -1
 cdef Py_ssize_t size(Elements elements) except -1
 @cython.locals(items=list)
 cdef items_of(Elements elements)

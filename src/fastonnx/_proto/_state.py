@@ -60,82 +60,15 @@ class Record:
 @cython.no_gc
 @cython.cclass
 class Elements:
-    """A repeated field. Up to two are `_first` and `_second`, which count for nothing once `_items` exists."""
+    """A repeated field. Up to two are `_first` and `_more`, until `_more` becomes the list of them all."""
 
-    __slots__ = ("_field", "_first", "_items", "_owner", "_second")
+    __slots__ = ("_field", "_first", "_more", "_owner")
 
     _owner: primitives.Borrowed
     _field: Field
     _first: Any
-    _second: Any
-    # A list, or a C array for tensor data. Once it exists it is only ever changed in place.
-    _items: Any
-
-
-def rank(record: Record, field: Field) -> int:
-    """Which inner slot is a field's; `INNER_SLOTS` if none is."""
-    if not record._inner & field.bit:
-        return INNER_SLOTS
-    earlier = record._inner & (field.bit - 1)
-    count = 0
-    while earlier and count < INNER_SLOTS:
-        earlier &= earlier - 1
-        count += 1
-    return count
-
-
-def get(record: Record, field: Field) -> Any:
-    """What is in a field's slot: a scalar, a `Blob`, a `Record`, `Elements`, or None if nothing is yet."""
-    return get_at(record, field, rank(record, field))
-
-
-def get_at(record: Record, field: Field, position: int) -> Any:
-    """`get`, for a caller that knows the field's `rank`."""
-    if position == 0:
-        return record._slot0
-    if position == 1:
-        return record._slot1
-    if position == 2:
-        return record._slot2
-    if position == 3:
-        return record._slot3
-    if position == 4:
-        return record._slot4
-    return None if record._outer is None else record._outer[field.index]
-
-
-def put(record: Record, field: Field, value: Any) -> int:
-    """Fill a field's slot. The span must have been scanned."""
-    return put_at(record, field, rank(record, field), value)
-
-
-def put_first(record: Record, field: Field, position: int, value: Any) -> Any:
-    """Fill a slot unless another thread was quicker, and return what is in it."""
-    rival = get_at(record, field, position)
-    if rival is not None:
-        return rival
-    put_at(record, field, position, value)
-    return value
-
-
-def put_at(record: Record, field: Field, position: int, value: Any) -> int:
-    if position == 0:
-        record._slot0 = value
-    elif position == 1:
-        record._slot1 = value
-    elif position == 2:
-        record._slot2 = value
-    elif position == 3:
-        record._slot3 = value
-    elif position == 4:
-        record._slot4 = value
-    else:
-        if record._outer is None:
-            outer = primitives.empty_slots(len(record._layout.fields))
-            if record._outer is None:  # another thread may have been quicker
-                record._outer = outer
-        record._outer[field.index] = value
-    return 0
+    # Tensor data is a C array from the start. A list or an array is only ever changed in place.
+    _more: Any
 
 
 def is_empty(record: Record) -> bool:
@@ -159,44 +92,28 @@ def hand_over(source: Record, target: Record) -> int:
     return relink_children(target, target)
 
 
-def new_elements(owner: Any, field: Field, items: Any) -> Elements:
-    elements: Elements = primitives.allocate(field.container)
-    elements._owner = primitives.borrow(owner)
-    elements._field = field
-    elements._first = elements._second = None
-    elements._items = items
-    return elements
-
-
-def push(elements: Elements, value: Any) -> int:
-    """Append a value that has just been decoded."""
-    if elements._items is not None or elements._second is not None:
-        items: list[Any] = items_of(elements)
-        items.append(value)
-    elif elements._first is None:
-        elements._first = value
-    else:
-        elements._second = value
-    return 0
+def is_listed(elements: Elements) -> bool:
+    return type(elements._more) is list or elements._field.packed
 
 
 def size(elements: Elements) -> int:
-    if elements._items is not None:
-        return len(elements._items)
-    return 0 if elements._first is None else 1 if elements._second is None else 2
+    if elements._more is None:
+        return 0 if elements._first is None else 1
+    return len(elements._more) if is_listed(elements) else 2
 
 
 def items_of(elements: Elements) -> Any:
     """The list or array of a repeated field."""
-    if elements._items is None:
+    second = elements._more
+    if not is_listed(elements):
         items = primitives.empty_slots(0)
         if elements._first is not None:
             items.append(elements._first)
-        if elements._second is not None:
-            items.append(elements._second)
-        if elements._items is None:  # another thread may have been quicker
-            elements._items = items
-    return elements._items
+        if second is not None:
+            items.append(second)
+        if elements._more is second:  # another thread may have been quicker
+            elements._more = items
+    return elements._more
 
 
 def link(child: Record, parent: Any, place: int) -> int:
@@ -217,10 +134,9 @@ def relink(value: Any, parent: Any) -> int:
         elements._owner = primitives.borrow(parent)
         if elements._field.kind != kinds.MESSAGE:
             return 0
-        if elements._items is not None:
-            return relink(elements._items, parent)
-        relink(elements._first, parent)
-        relink(elements._second, parent)
+        if not is_listed(elements):
+            relink(elements._first, parent)
+        relink(elements._more, parent)
     elif type(value) is list:
         items = value
         for item in items:

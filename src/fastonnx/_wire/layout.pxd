@@ -16,7 +16,7 @@ cdef class Field:
     cdef readonly object default, typecode, oneof
     cdef public Layout child
     cdef public dict labels
-    cdef public frozenset enum_numbers
+    cdef public unsigned long long enum_mask
     cdef public object descriptor, container
 
 @cython.final

@@ -59,7 +59,8 @@ class Field:
         self.siblings = 0
         self.child: Any = None
         self.labels: dict[str, int] = {}
-        self.enum_numbers: frozenset[int] = frozenset()
+        # A bit for each number that an enum has.
+        self.enum_mask = 0
         self.descriptor: Any = None
         # The class of a repeated field's value.
         self.container: Any = None

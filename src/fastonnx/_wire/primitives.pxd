@@ -12,11 +12,26 @@ cdef extern from "Python.h":
     bint PyObject_IS_GC(object)
     void PyObject_GC_UnTrack(void*)
     bytearray PyByteArray_FromStringAndSize(char*, Py_ssize_t)
+    bytes PyBytes_FromStringAndSize(char*, Py_ssize_t)
     int PyByteArray_Resize(object, Py_ssize_t) except -1
     object PyUnicode_New(Py_ssize_t, unsigned int)
     Py_ssize_t PyUnicode_GET_LENGTH(object)
     bint PyUnicode_IS_ASCII(object)
     void* PyUnicode_DATA(object)
+
+cdef extern from *:
+    """
+    #ifdef __linux__
+    #include <sys/mman.h>
+    #endif
+    static inline void prefer_huge_pages(void *start, size_t size) {
+    #ifdef MADV_HUGEPAGE
+        size_t lead = (size_t)start % (size_t)getpagesize();
+        if (size >= 4 << 20) madvise((char *)start - lead, size + lead, MADV_HUGEPAGE);
+    #endif
+    }
+    """
+    void prefer_huge_pages(void* start, size_t size)
 
 ctypedef unsigned char* address_t
 
@@ -26,6 +41,8 @@ cdef list _recent_texts
 cdef address_t address_of(owner) except? NULL
 cdef bytearray new_scratch(Py_ssize_t size)
 cdef int grow_scratch(bytearray scratch, Py_ssize_t size) except -1
+@cython.locals(size=Py_ssize_t, whole=bytes, target=address_t)
+cdef bytes concatenated(list views)
 cdef bytes bytes_at(address_t data, Py_ssize_t start, Py_ssize_t stop)
 @cython.locals(length=Py_ssize_t, place=Py_ssize_t, raw=bytes, text=object)
 cdef text_at(address_t data, Py_ssize_t start, Py_ssize_t stop)

@@ -50,9 +50,26 @@ def grow_scratch(scratch: bytearray, size: int) -> int:
     """Add bytes of any content, which take no memory until they are written."""
     if cython.compiled:
         PyByteArray_Resize(scratch, size)
+        prefer_huge_pages(address_of(scratch), size)
     else:
         scratch.extend(bytes(size - len(scratch)))
     return 0
+
+
+def concatenated(views: list[memoryview]) -> bytes:
+    """`b"".join`, which for megabytes spends most of its time waiting for small pages of memory."""
+    if cython.compiled:
+        size = sum(map(len, views))
+        whole = PyBytes_FromStringAndSize(cython.NULL, size)
+        target = address_of(whole)
+        prefer_huge_pages(target, size)
+        for view in views:
+            size = len(view)
+            memcpy(target, address_of(view), size)
+            target += size
+        return whole
+    else:
+        return b"".join(views)
 
 
 def bytes_at(data: Address, start: int, stop: int) -> bytes:

@@ -22,7 +22,7 @@ cdef class Cursor:
 
     @cython.locals(entry=Py_ssize_t, room=Py_ssize_t, tag=int, length=Py_ssize_t)
     cdef bint advance(self) except -1
-    @cython.locals(index=int, field=Field)
+    @cython.locals(index=int, field=Field, number=int64_t)
     cdef bint _advance_over_any(self) except -1
     @cython.locals(width=int, offset=int, bits=uint64_t, byte=uint64_t)
     cdef uint64_t read_number(self, int wire_type) except? 99

@@ -80,7 +80,8 @@ class Cursor:
         index = self.layout.index_by_tag[self.tag] if self.tag < 256 else self.layout.unknown.index
         if self.layout.enums >> index & 1:
             field = self.layout.fields[index]
-            if primitives.to_signed(self.bits, 4) not in field.enum_numbers:
+            number = primitives.to_signed(self.bits, 4)
+            if not 0 <= number < 64 or not field.enum_mask >> number & 1:
                 index = self.layout.unknown.index
         self.index = index
         return True

@@ -19,7 +19,7 @@ cdef class WireWriter:
     cdef int _grow(self, Py_ssize_t count) except -1
     cdef inline Py_ssize_t _varint_at(self, Py_ssize_t position, uint64_t bits) noexcept
     cpdef int put_varint(self, uint64_t bits) except -1
-    @cython.locals(offset=int)
+    @cython.locals(data=address_t, used=Py_ssize_t, offset=int)
     cdef int put_fixed(self, uint64_t bits, int width) except -1
     cdef int put_span(self, Buffer buffer, Py_ssize_t start, Py_ssize_t stop) except -1
     cdef int put_blob(self, Blob blob) except -1

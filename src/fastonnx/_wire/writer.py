@@ -60,9 +60,10 @@ class WireWriter:
 
     def put_fixed(self, bits: int, width: int) -> int:
         self._reserve(8)
+        data, used = self._data, self._used
         for offset in range(width):
-            self._data[self._used + offset] = bits >> 8 * offset & 255
-        self._used += width
+            data[used + offset] = bits >> 8 * offset & 255
+        self._used = used + width
         return 0
 
     def put_span(self, buffer: Buffer, start: int, stop: int) -> int:
@@ -160,7 +161,9 @@ class WireWriter:
 
     def joined(self) -> bytes:
         """The output, in one piece."""
-        if not self._shared:
+        if not self._shared and self._used < buffers.LARGE:
             return primitives.bytes_at(self._data, 0, self._used)
         pieces = self.pieces()
-        return pieces[0].read() if len(pieces) == 1 else b"".join([piece.view() for piece in pieces])
+        if self._shared and len(pieces) == 1:
+            return pieces[0].read()
+        return primitives.concatenated([piece.view() for piece in pieces])
