@@ -316,3 +316,21 @@ def test_base64_in_json_may_be_wrapped_into_lines(line_end):
     data = bytes(range(200))
     text = json.dumps({"rawData": base64.encodebytes(data).decode().replace("\n", line_end)})
     assert registry.get("json").deserialize_proto(text, fastonnx.TensorProto()).raw_data == data
+
+
+@pytest.mark.parametrize("format", ["json", "onnxtxt"])
+def test_many_nodes_and_large_weights_are_written_as_onnx_writes_them_and_read_back(format):
+    def built(library):
+        make_node, values = library.helper.make_node, np.random.default_rng(0).standard_normal((2, 20_000), np.float32)
+        nodes = [make_node("Elu", [f"v{index}"], [f"v{index + 1}"], alpha=index + 0.5) for index in range(1100)]
+        weights = [library.numpy_helper.from_array(row, f"w{index}") for index, row in enumerate(values)]
+        return library.helper.make_model(library.helper.make_graph(nodes, "g", [], [], weights))
+
+    ours, theirs = fastonnx.serialization.registry.get(format), onnx.serialization.registry.get(format)
+    model = fastonnx.ModelProto.FromString(built(onnx).SerializeToString())
+    text = ours.serialize_proto(model)
+    assert text == theirs.serialize_proto(built(onnx))
+    graph = ours.deserialize_proto(text, fastonnx.ModelProto()).graph
+    assert [node.attribute for node in graph.node] == [node.attribute for node in model.graph.node]
+    for parsed, original in zip(graph.initializer, model.graph.initializer, strict=True):
+        assert numpy_helper.to_array(parsed).tobytes() == original.raw_data

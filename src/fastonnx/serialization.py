@@ -121,7 +121,7 @@ class _TextualSerializer:
         return read_syntax(data, type(proto))
 
 
-def _as_text(proto: Message, write: Callable[[Message], str], serializer: ProtoSerializer) -> bytes:
+def _as_text(proto: Message, write: Callable[[Message], str | bytes], serializer: ProtoSerializer) -> bytes:
     refuse_foreign(proto)
     if not isinstance(proto, Message):
         raise TypeError(f"expected a message, got {type(proto).__name__}")
@@ -132,7 +132,7 @@ def _as_text(proto: Message, write: Callable[[Message], str], serializer: ProtoS
             "a newer ONNX than fastonnx knows, so they are left out; the protobuf format keeps them",
             stacklevel=3,
         )
-    return text.encode()
+    return text.encode() if isinstance(text, str) else text
 
 
 def _has_unknown_fields(proto: Message) -> bool:

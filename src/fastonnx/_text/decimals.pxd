@@ -11,8 +11,12 @@ cdef int _WIDEST, _COMMA, _MINUS, _POINT, _ZERO, _EXPONENT
 @cython.locals(places=int, scale=double, candidate=double)
 cpdef double shortest(double value) except? -1
 cdef bint _reads_as(double candidate, double value) noexcept
-@cython.locals(places=int, scale=double, bits=uint32_t, above=double, below=double, _=int)
+@cython.locals(places=int, bits=uint32_t, exponent=int, above=double, below=double, needs_eight=bint)
 cdef int _places(double magnitude) except -2
+@cython.locals(scale=double, error=double)
+cdef bint _misses(double magnitude, int places, double below, double above) except -1
+@cython.locals(width=int, step=Py_ssize_t, start=Py_ssize_t)
+cpdef list listed(data, str code)
 @cython.locals(whole=int64_t)
 cdef int64_t _nearest(double magnitude) except -1
 cpdef str spelled(double value)

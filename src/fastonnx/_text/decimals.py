@@ -40,25 +40,31 @@ def _places(magnitude: float) -> int:
     # In this range each power of ten is exact, so an integer divided by it is the float64 nearest to that decimal.
     if not 1e-13 <= magnitude < 1e5:
         return -1
-    places = 0
-    scale = 1.0
-    while magnitude * scale < 1e5:
-        places += 1
-        scale *= 10
     bits = primitives.float_bits(magnitude)
+    exponent = bits >> 23
+    exponent -= 127
+    # The places for six digits, from the binary exponent: 1233 / 4096 is the logarithm of 2.
+    places = 4 - (exponent * 1233 >> 12)
+    places += magnitude * numbers.POWERS_OF_TEN[places] < 1e5
     above = (primitives.float_from_bits(bits + 1) - magnitude) * _NEARLY_HALF
-    below = (primitives.float_from_bits(bits - 1) - magnitude) * _NEARLY_HALF
-    for _ in range(3):  # six, seven or eight digits; nine are always enough
-        if below * scale < _nearest(magnitude * scale) - magnitude * scale < above * scale:
-            break
-        places += 1
-        scale *= 10
-    return places
+    below = -above if bits & 0x7FFFFF else -above / 2
+    if not _misses(magnitude, places, below, above):
+        return places
+    # Seven or eight digits; nine are always enough. No processor could predict a branch on which it is.
+    needs_eight = _misses(magnitude, places + 1, below, above)
+    return places + 1 + needs_eight + (needs_eight & _misses(magnitude, places + 2, below, above))
+
+
+def _misses(magnitude: float, places: int, below: float, above: float) -> bool:
+    """Whether rounding to so many places moves the number out of these bounds."""
+    scale = numbers.POWERS_OF_TEN[places]
+    error = _nearest(magnitude * scale) - magnitude * scale
+    return (error <= below * scale) | (error >= above * scale)
 
 
 def _nearest(magnitude: float) -> int:
     whole = int(magnitude + 0.5)
-    return whole - 1 if whole & 1 and whole - magnitude == 0.5 else whole
+    return whole - (whole & 1) if whole - magnitude == 0.5 else whole
 
 
 def spelled(value: float) -> str:
@@ -74,12 +80,14 @@ def listed(data: Any, code: str) -> list[str]:
     view = memoryview(data).cast("B")
     width = int(code[1])
     step = width * _VALUES_PER_STEP
+    if len(view) <= step:
+        return [_listed(view, code[0], width)] if len(view) else []
     return [_listed(view[start : start + step], code[0], width) for start in range(0, len(view), step)]
 
 
 def _listed(view: Any, kind: str, width: int) -> str:
     count = len(view) // width
-    characters = bytearray(count * _WIDEST)
+    characters = primitives.new_scratch(count * _WIDEST)
     source, target = primitives.address_of(view), primitives.address_of(characters)
     is_float, is_signed = kind == "f", kind == "i"
     doubles = view.cast("d") if is_float and width == 8 else None
@@ -104,9 +112,8 @@ def _listed(view: Any, kind: str, width: int) -> str:
 
 
 def _put_float(target: primitives.Address, at: int, bits: int) -> int:
-    if bits >> 31:
-        target[at] = _MINUS
-        at += 1
+    target[at] = _MINUS
+    at += bits >> 31
     magnitude = primitives.float_from_bits(bits & 0x7FFFFFFF)
     if magnitude == 0:
         return _put_decimal(target, at, 0, 0)
@@ -131,10 +138,10 @@ def _put_float(target: primitives.Address, at: int, bits: int) -> int:
 
 def _count_digits(digits: int) -> int:
     count = 1
-    while digits >= 10:
-        digits //= 10
-        count += 1
-    return count
+    while digits >= 100_000:
+        digits //= 100_000
+        count += 5
+    return count + (digits >= 10) + (digits >= 100) + (digits >= 1000) + (digits >= 10_000)
 
 
 def _put_decimal(target: primitives.Address, at: int, digits: int, places: int) -> int:

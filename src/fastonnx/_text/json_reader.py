@@ -11,6 +11,7 @@ from fastonnx._limits import MAX_NESTING
 from fastonnx._proto import Descriptor
 from fastonnx._text.errors import TOO_DEEP, error_at
 from fastonnx._text.layout import BYTES, ENUM, MESSAGE, STRING, Field, expected_field, fields_of, repeated_field
+from fastonnx._text.numbers import UINT64, varints
 from fastonnx._text.scanner import bytes_field
 
 _NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
@@ -20,6 +21,11 @@ _INTEGER_LIST = re.compile(r"(?:-?[0-9]{1,20}+,)*+")
 _URL_SAFE = str.maketrans("-_", "+/")
 _TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[\]{},:]|[^\s"\[\]{},:]++', re.S)
 _NESTING = {b"[": 1, b"{": 1, b"]": -1, b"}": -1}
+
+# What holds a weight stays in pieces, or each message around the weight would copy it again.
+_Encoding = bytes | list[bytes]
+_LONGEST_COPIED = 2**16
+_DELIMITED = 2
 
 
 class _BareWord(str):
@@ -40,11 +46,12 @@ class _MismatchError(Exception):
 def read_json(data: bytes, descriptor: Descriptor) -> bytes:
     """The message that the UTF-8 text describes. Raises `ParseError`."""
     try:
-        return _message(_document(data), descriptor, 0)
+        encoding = _message(_document(data), descriptor, 0)
     except _MismatchError as error:
         steps = error.steps[::-1]
         path = "".join(label for _, label in steps)
         raise error_at(data, _position(data, steps), f"at {descriptor.name}{path[:200]}: {error.problem}") from None
+    return encoding if isinstance(encoding, bytes) else b"".join(encoding)
 
 
 def _document(data: bytes) -> Any:
@@ -98,13 +105,28 @@ def _unexpected(expected: str, value: Any, member: int | None = None) -> _Mismat
     return _MismatchError(f"expected {expected}, found {found}", member)
 
 
-def _message(members: Any, descriptor: Descriptor, depth: int) -> bytes:
+def _joined(parts: list[Any]) -> _Encoding:
+    try:
+        return b"".join(parts)
+    except TypeError:
+        return [piece for part in parts for piece in (part if isinstance(part, list) else [part])]
+
+
+def _delimited(number: int, payload: _Encoding) -> _Encoding:
+    if isinstance(payload, bytes):
+        if len(payload) <= _LONGEST_COPIED:
+            return bytes_field(number, payload)
+        payload = [payload]
+    return [varints([number << 3 | _DELIMITED, sum(map(len, payload))], UINT64), *payload]
+
+
+def _message(members: Any, descriptor: Descriptor, depth: int) -> _Encoding:
     if type(members) is not tuple:
         raise _unexpected(f"an object with the fields of {descriptor.name}", members)
     if depth > MAX_NESTING:
         raise _MismatchError(TOO_DEEP)
     by_name = _fields_by_name(descriptor)
-    encoded: dict[int, bytes] = {}
+    encoded: dict[int, _Encoding] = {}
     slots = 0
     for index, (key, value) in enumerate(members):
         field = by_name.get(key)
@@ -122,14 +144,14 @@ def _message(members: Any, descriptor: Descriptor, depth: int) -> bytes:
         except _MismatchError as error:
             error.steps.append((index, f".{key}"))
             raise
-    return b"".join([encoded[number] for number in sorted(encoded)])
+    return _joined([encoded[number] for number in sorted(encoded)])
 
 
-def _values(values: Any, field: Field, depth: int) -> bytes:
+def _values(values: Any, field: Field, depth: int) -> _Encoding:
     if type(values) is not list:
         raise _unexpected("an array", values)
     if field.is_packed and (packed := _in_bulk(values, field)):
-        return bytes_field(field.number, packed)
+        return _delimited(field.number, packed)
     parts = []
     try:
         for value in values:
@@ -137,8 +159,8 @@ def _values(values: Any, field: Field, depth: int) -> bytes:
     except _MismatchError as error:
         error.steps.append((len(parts), f"[{len(parts)}]"))
         raise
-    joined = b"".join(parts)
-    return bytes_field(field.number, joined) if field.is_packed and joined else joined
+    joined = _joined(parts)
+    return _delimited(field.number, joined) if field.is_packed and joined else joined
 
 
 def _in_bulk(values: list[Any], field: Field) -> bytes:
@@ -154,10 +176,10 @@ def _in_bulk(values: list[Any], field: Field) -> bytes:
         return b""
 
 
-def _value(value: Any, field: Field, depth: int) -> bytes:
+def _value(value: Any, field: Field, depth: int) -> _Encoding:
     kind = field.type
     if kind == MESSAGE:
-        return bytes_field(field.number, _message(value, field.message, depth + 1))
+        return _delimited(field.number, _message(value, field.message, depth + 1))
     try:
         if kind == STRING:
             expected = "a string of Unicode characters"
@@ -166,7 +188,7 @@ def _value(value: Any, field: Field, depth: int) -> bytes:
         elif kind == BYTES:
             expected = "a base64 string"
             if type(value) is str:
-                return bytes_field(field.number, _base64(value))
+                return _delimited(field.number, _base64(value))
         elif kind == ENUM:
             expected = ""
             number = field.enum[value] if type(value) is str and value in field.enum else _integer(value)

@@ -17,33 +17,66 @@ _SPECIAL_DOUBLES = {"nan": '"NaN"', "inf": '"Infinity"', "-inf": '"-Infinity"'}
 _SPECIAL_FLOATS = _SPECIAL_DOUBLES | {f"{sign}3.4028235e+38": f"{sign}3.4028234e+38" for sign in ("", "-")}
 
 
-def write_json(message: Message) -> str:
-    return _object(message, "\n", 0)
+def write_json(message: Message) -> bytes:
+    """The text, which is all ASCII."""
+    writer = _Writer()
+    writer.object(message, "\n", 0)
+    return writer.joined()
 
 
-def _object(message: Message, margin: str, depth: int) -> str:
-    """`margin` is a line break and the indentation of the closing brace."""
-    if depth > MAX_NESTING:
-        raise EncodeError(TOO_DEEP)
-    inner = margin + "  "
-    members = []
-    for field, value in message.ListFields():
-        if field.is_repeated:
-            item = inner + "  "
-            members.append(f'"{field.name}": [{item}{("," + item).join(_values(field, value, item, depth))}{inner}]')
-        else:
-            members.append(f'"{field.name}": {"".join(_values(field, (value,), inner, depth))}')
-    return f"{{{inner}{(',' + inner).join(members)}{margin}}}" if members else "{}"
+class _Writer:
+    """Collects the pieces of the text, so that a weight is copied once and not by each object around it."""
+
+    def __init__(self) -> None:
+        self._encoded: list[bytes] = []
+        self._texts: list[str] = []
+
+    def joined(self) -> bytes:
+        self._encode_texts()
+        return b"".join(self._encoded)
+
+    def _encode_texts(self) -> None:
+        self._encoded.append("".join(self._texts).encode())
+        self._texts.clear()
+
+    def object(self, message: Message, margin: str, depth: int) -> None:
+        """`margin` is a line break and the indentation of the closing brace."""
+        if depth > MAX_NESTING:
+            raise EncodeError(TOO_DEEP)
+        put = self._texts.append
+        inner = margin + "  "
+        before = "{"
+        for field, value in message.ListFields():
+            if field.is_repeated:
+                put(f'{before}{inner}"{field.name}": [{inner}  ')
+                self._values(field, value, inner + "  ", depth)
+                put(inner + "]")
+            else:
+                put(f'{before}{inner}"{field.name}": ')
+                self._values(field, (value,), inner, depth)
+            before = ","
+        put("{}" if before == "{" else margin + "}")
+
+    def _values(self, field: Any, values: Sequence[Any], margin: str, depth: int) -> None:
+        if field.type not in (MESSAGE, BYTES):
+            self._texts.append(("," + margin).join(_scalars(field, values)))
+            return
+        for index, value in enumerate(values):
+            if index:
+                self._texts.append("," + margin)
+            if field.type == MESSAGE:
+                self.object(value, margin, depth + 1)
+            else:
+                self._texts.append('"')
+                self._encode_texts()
+                self._encoded.append(base64.b64encode(value))
+                self._texts.append('"')
 
 
-def _values(field: Any, values: Sequence[Any], margin: str, depth: int) -> Iterable[str]:
+def _scalars(field: Any, values: Sequence[Any]) -> Iterable[str]:
     kind = field.type
     if kind == STRING:
         return map(_string, values)
-    if kind == MESSAGE:
-        return [_object(value, margin, depth + 1) for value in values]
-    if kind == BYTES:
-        return [f'"{base64.b64encode(value).decode()}"' for value in values]
     if kind == ENUM:
         return [f'"{field.enum_type.values_by_number[value].name}"' for value in values]
     if kind in (FLOAT, DOUBLE):

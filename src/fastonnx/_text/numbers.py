@@ -33,6 +33,8 @@ POWERS_OF_TEN = [float(10**exponent) for exponent in range(23)]
 _PLUS, _MINUS, _POINT, _ZERO, _NINE, _EXPONENT = b"+-.09e"
 _LOWER_CASE = 32
 _ROOM_FOR_A_DIGIT = 2**53 // 10
+# Veltkamp's splitting with this factor rounds a float64 to 26 bits.
+_SPLITTER = 2.0**27 + 1
 _LARGEST_FLOAT32 = 2.0**128 - 2.0**104
 
 
@@ -75,6 +77,9 @@ def untied(literal: bytes) -> float:
 
 def _is_tie(value: float) -> bool:
     """Whether the value lies halfway between two float32, or past the last."""
+    spread = value * _SPLITTER
+    if spread - (spread - value) != value and abs(value) < _LARGEST_FLOAT32:  # it has more bits than a tie
+        return False
     nearest = primitives.float_from_bits(primitives.float_bits(value))
     opposite = value + (value - nearest)
     return nearest != value and primitives.float_from_bits(primitives.float_bits(opposite)) == opposite
@@ -90,27 +95,37 @@ def read_run(text: Scanner, within: IntegerType | None, width: int, separator: b
     low, high = (0, 0) if within is None else (within.low, min(within.high, 2**63 - 1))
     end = text.position
     while True:
-        text.peek()
+        code = _code_at(text, text.position)
+        if not _MINUS <= code <= _NINE:
+            text.peek()
         if not (_put_float(text, out, tag, width) if within is None else _put_integer(text, out, tag, low, high)):
             break
         end = text.position
-        if not separator or not text.take_text(separator):
+        if len(separator) == 1 and _code_at(text, end) == separator[0]:
+            text.position += 1
+        elif not separator or not text.take_text(separator):
             break
     text.rewind(end)
     return out.joined()
 
 
+def _code_at(text: Scanner, position: int) -> int:
+    """`Scanner.code_at`, which the C compiler cannot inline from another module."""
+    code: int = text._codes[position] if position < text.stop else -1
+    return code
+
+
 def _put_integer(text: Scanner, out: WireWriter, tag: bytes, low: int, high: int) -> bool:
-    is_negative = text.code_at(text.position) == _MINUS
+    is_negative = _code_at(text, text.position) == _MINUS
     first = at = text.position + is_negative
     value = 0
-    while _ZERO <= (code := text.code_at(at)) <= _NINE and at - first < 18:
+    while _ZERO <= (code := _code_at(text, at)) <= _NINE and at - first < 18:
         value = value * 10 + code - _ZERO
         at += 1
     if is_negative:
         value = -value
-    is_octal = at - first > 1 and text.code_at(first) == _ZERO
-    if at == first or is_octal or scanner.continues_literal(text.code_at(at)) or not low <= value <= high:
+    is_octal = at - first > 1 and _code_at(text, first) == _ZERO
+    if at == first or is_octal or scanner.continues_literal(_code_at(text, at)) or not low <= value <= high:
         return False
     if tag:
         out.put_raw(tag)
@@ -120,9 +135,9 @@ def _put_integer(text: Scanner, out: WireWriter, tag: bytes, low: int, high: int
 
 
 def _put_float(text: Scanner, out: WireWriter, tag: bytes, width: int) -> bool:
-    is_negative = text.code_at(text.position) == _MINUS
+    is_negative = _code_at(text, text.position) == _MINUS
     at = text.position + is_negative
-    code = text.code_at(at)
+    code = _code_at(text, at)
     if not _ZERO <= code <= _NINE:
         return False
     digits = exponent = 0
@@ -136,18 +151,18 @@ def _put_float(text: Scanner, out: WireWriter, tag: bytes, width: int) -> bool:
         else:
             is_exact = False
         at += 1
-        code = text.code_at(at)
+        code = _code_at(text, at)
     if code | _LOWER_CASE == _EXPONENT:
-        sign = text.code_at(at + 1)
+        sign = _code_at(text, at + 1)
         first = at = at + 1 + (sign in (_MINUS, _PLUS))
         power = 0
-        while _ZERO <= (code := text.code_at(at)) <= _NINE and at - first < 4:
+        while _ZERO <= (code := _code_at(text, at)) <= _NINE and at - first < 4:
             power = power * 10 + code - _ZERO
             at += 1
         if at == first:
             return False
         exponent += -power if sign == _MINUS else power
-    if scanner.continues_literal(text.code_at(at)):
+    if scanner.continues_literal(_code_at(text, at)):
         return False
     if is_exact and -22 <= exponent <= 22:  # one operation on two exact numbers rounds correctly
         scale = POWERS_OF_TEN[-exponent if exponent < 0 else exponent]

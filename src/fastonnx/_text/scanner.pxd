@@ -37,7 +37,7 @@ cdef class Scanner:
     cpdef bytes word(self)
     @cython.locals(start=Py_ssize_t, at=Py_ssize_t)
     cpdef bytes literal(self)
-    @cython.locals(quote=int, code=int, start=Py_ssize_t, at=Py_ssize_t)
+    @cython.locals(quote=int, start=Py_ssize_t, at=Py_ssize_t)
     cpdef bytes quoted(self)
     @cython.locals(text=bytes)
     cpdef bytes name(self)

@@ -139,11 +139,12 @@ class Scanner:
         quote = self.peek()
         start = at = self.position + 1
         while at < self.stop:
-            code = self._codes[at]
-            if code == quote:
+            while at < self.stop and self._codes[at] != quote and self._codes[at] != 92:
+                at += 1
+            if self.code_at(at) == quote:
                 self.position = at + 1
                 return primitives.bytes_at(self._codes, start, at)
-            at += 2 if code == 92 else 1
+            at += 2
         raise self.error("expected a closing quote for the string that starts here")
 
     def name(self) -> bytes | None:

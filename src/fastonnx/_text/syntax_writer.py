@@ -63,7 +63,7 @@ class SyntaxWriter(ValueWriter):
         if isinstance(proto, FunctionProto):
             return self.function(proto)
         if isinstance(proto, NodeProto):
-            return self._node_lines([_NODE(proto)], [proto], INDENT)
+            return self._node_lines([_NODE(proto)], [proto], 0, INDENT)
         refuse_foreign(proto)
         raise TypeError(f"the text syntax holds a model, a graph, a function or a node, not {type(proto).__name__}")
 
@@ -76,7 +76,8 @@ class SyntaxWriter(ValueWriter):
         if model.metadata_props:
             header["metadata_props"] = self.string_pairs(model.metadata_props)
         head = self.note(model, {"graph", "functions", *_exact(header)}, "") + _header(header, INDENT)
-        return "\n".join([head, self.graph(model.graph), *map(self.function, model.functions)])
+        parts = self._graph_parts(model.graph, "")
+        return "".join([head, "\n", *parts, *["\n" + self.function(function) for function in model.functions]])
 
     def _opsets(self, opsets: Iterable[OperatorSetIdProto]) -> str:
         return "[" + ", ".join(f"{self.quoted(opset.domain)} : {opset.version}" for opset in opsets) + "]"
@@ -104,12 +105,15 @@ class SyntaxWriter(ValueWriter):
                 f"\n{parts['name']} {f'<{attributes}>' if attributes else ''}",
                 f"({parts['input']}) => ({parts['output']})\n",
                 f"{INDENT}{self.enclose('<>', values, INDENT)}\n" if values else "",
-                f"{{\n{self._nodes(function, INDENT)}}}",
+                *("{\n", *self._nodes(function, INDENT), "}"),
             ]
         )
 
     def graph(self, graph: GraphProto, margin: str = "") -> str:
         """`margin` is the indentation of the node that holds the graph, if one does."""
+        return "".join(self._graph_parts(graph, margin))
+
+    def _graph_parts(self, graph: GraphProto, margin: str) -> list[str]:
         inner = margin + INDENT
         name = self.subgraph_name(graph.name) if margin else self.name(graph.name)
         written = {"node", "initializer", "input", "output", "value_info"}
@@ -118,14 +122,12 @@ class SyntaxWriter(ValueWriter):
         inputs = self.enclose("()", self._value_infos(graph, "input", inner), margin)
         outputs = self.enclose("()", self._value_infos(graph, "output", inner), margin)
         values = self.initializers(graph, inner) + self._value_infos(graph, "value_info", inner)
-        return "".join(
-            [
-                self.note(graph, written, margin, even_if_zero="name"),
-                f"{name} {inputs} => {outputs} ",
-                self.graph_values(values, margin) if values else "",
-                f"{{\n{self._nodes(graph, inner)}{margin}}}",
-            ]
-        )
+        return [
+            self.note(graph, written, margin, even_if_zero="name"),
+            f"{name} {inputs} => {outputs} ",
+            self.graph_values(values, margin) if values else "",
+            *("{\n", *self._nodes(graph, inner), margin, "}"),
+        ]
 
     def subgraph_name(self, name: str | bytes) -> str:
         """onnx reads only a plain word here, and none that it could take for a type or a number."""
@@ -162,12 +164,18 @@ class SyntaxWriter(ValueWriter):
             texts.append(text)
         return texts
 
-    def _nodes(self, owner: GraphProto | FunctionProto, margin: str) -> str:
-        return self._node_lines(_NODE.rows(owner, "node"), owner.node, margin)
+    def _nodes(self, owner: GraphProto | FunctionProto, margin: str) -> list[str]:
+        texts = []
+        first = 0
+        for rows in _NODE.batches(owner, "node"):
+            texts.append(self._node_lines(rows, owner.node, first, margin))
+            first += len(rows)
+        return texts
 
-    def _node_lines(self, rows: Iterable[tuple[Any, ...]], nodes: Sequence[NodeProto], margin: str) -> str:
+    def _node_lines(self, rows: Iterable[tuple[Any, ...]], nodes: Sequence[NodeProto], first: int, margin: str) -> str:
+        """`rows` are those of `nodes[first:]`."""
         lines = []
-        for index, row in enumerate(rows):
+        for index, row in enumerate(rows, first):
             inputs, outputs, name, op_type, domain, overload, key, doc_string, metadata, devices = row
             operator = self._operators.get((domain, op_type, overload)) or self._operator(domain, op_type, overload)
             head = f"{self.names(outputs)} = {operator}"

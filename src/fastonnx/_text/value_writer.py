@@ -65,16 +65,16 @@ class ValueWriter:
 
     def quoted(self, value: str | bytes) -> str:
         text = value if isinstance(value, str) else value.decode(errors="replace")
-        for character in text:
-            if character in '\\"':
-                text = text.replace("\\", "\\\\").replace('"', '\\"')
-                break
+        if "\\" in text or '"' in text:
+            text = text.replace("\\", "\\\\").replace('"', '\\"')
         return f'"{text}"'
 
     def name(self, value: str | bytes) -> str:
         return value if isinstance(value, str) and _is_word(value) else self.quoted(value)
 
-    def names(self, values: Iterable[str | bytes]) -> str:
+    def names(self, values: tuple[str | bytes, ...]) -> str:
+        if len(values) == 1:
+            return self.name(values[0])
         return ", ".join([self.name(value) for value in values])
 
     def dotted_name(self, value: str | bytes) -> str:
@@ -169,7 +169,8 @@ class ValueWriter:
             name = self.quoted_tensor_name(name) if tensor.name else ""
         if REPLACED in name or not name:
             written.remove("name")
-        head = element.text_name + (f"[{','.join(map(str, tensor.dims))}]" if tensor.dims else "")
+        dims = ",".join([f"{size}" for size in tensor.dims])
+        head = f"{element.text_name}[{dims}]" if dims else element.text_name
         head += f" {name}" if name else ""
         head += " = " if is_initializer or (is_external and not name) else ""
         return self.note(tensor, written, margin, even_if_zero="data_type") + self.with_data(head, data, element)
