@@ -38,3 +38,10 @@ def test_a_package_can_stand_for_its_main_function(name):
     assert pickle.loads(pickle.dumps(package)) is package
     with pytest.raises(TypeError, match=rf"{name}\(\) missing"):
         package()
+
+
+@pytest.mark.parametrize("use", ["fastonnx.NodeProto", "fastonnx.IR_VERSION", "fastonnx.__all__", "dir(fastonnx)"])
+def test_the_messages_are_imported_at_their_first_use(use):
+    is_imported = "'fastonnx._proto' in sys.modules"
+    script = f"import sys, fastonnx; assert not {is_imported}; {use}; assert 'ModelProto' in vars(fastonnx)"
+    subprocess.run([sys.executable, "-c", script], check=True)

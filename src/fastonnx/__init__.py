@@ -4,15 +4,11 @@ import sys as _sys
 
 from fastonnx._errors import DecodeError as DecodeError
 from fastonnx._errors import EncodeError as EncodeError
-from fastonnx._proto import *  # noqa: F403
-from fastonnx._proto import Message as Message
-from fastonnx._proto import UnknownField as UnknownField
-from fastonnx._proto import __all__ as _MESSAGES_AND_ENUMS
 from fastonnx._version import VERSION as __version__  # noqa: F401
 
 ONNX_ML = True
 
-# Everything beyond the messages is imported when it is first used. __init__.pyi lists the same names for type checkers.
+# Everything else is imported when it is first used. __init__.pyi lists the same names for type checkers.
 _ONNX_MODULES = (
     "checker",
     "compose",
@@ -70,25 +66,38 @@ _ONNX_FUNCTIONS = {
 }
 _OWN_FUNCTIONS = {"from_onnx": "_crossing", "install_as_onnx": "as_onnx", "run": "running", "to_onnx": "_crossing"}
 
-# What `from onnx import *` gives under the switch: our own names could hide those of an unchanged program.
-_ONNX_NAMES = ["ONNX_ML", *(name for name in _MESSAGES_AND_ENUMS if name[0] != "_"), *_ONNX_MODULES, *_ONNX_FUNCTIONS]
-__all__ = [*_ONNX_NAMES, *_OWN_FUNCTIONS, "DecodeError", "EncodeError", "Message", "UnknownField"]
-
 
 def _module(name: str) -> object:
     __import__(f"fastonnx.{name}")
     return _sys.modules[f"fastonnx.{name}"]
 
 
+def _add_messages() -> None:
+    """Define the message classes and enums here, and the lists of names, which include theirs."""
+    if "__all__" in globals():
+        return
+    from fastonnx import _proto
+
+    names = {name: getattr(_proto, name) for name in (*_proto.__all__, "Message", "UnknownField")}
+    # What `from onnx import *` gives under the switch: our own names could hide those of an unchanged program.
+    onnx_names = ["ONNX_ML", *(name for name in _proto.__all__ if name[0] != "_"), *_ONNX_MODULES, *_ONNX_FUNCTIONS]
+    own_names = [*_OWN_FUNCTIONS, "DecodeError", "EncodeError", "Message", "UnknownField"]
+    globals().update(names, _ONNX_NAMES=onnx_names, __all__=[*onnx_names, *own_names])
+
+
 def __getattr__(name: str) -> object:
     if name in _ONNX_MODULES or name in _OTHER_MODULES:
         return _module(name)
     home = _ONNX_FUNCTIONS.get(name) or _OWN_FUNCTIONS.get(name)
-    if home is None:
+    if home is not None:
+        globals()[name] = getattr(_module(home), name)
+    elif name == "__all__" or name.lstrip("_")[:1].isupper():
+        _add_messages()
+    if name not in globals():
         raise AttributeError(f"module 'fastonnx' has no attribute {name!r}")
-    function = globals()[name] = getattr(_module(home), name)
-    return function
+    return globals()[name]
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__, *_OTHER_MODULES})
+    _add_messages()
+    return sorted({*globals(), *globals()["__all__"], *_OTHER_MODULES})

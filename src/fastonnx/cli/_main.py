@@ -6,7 +6,9 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from importlib.machinery import ExtensionFileLoader, PathFinder
 
+import fastonnx
 from fastonnx._version import VERSION
 from fastonnx.cli._errors import report_error, show_warning
 
@@ -76,6 +78,7 @@ def _run(arguments: list[str]) -> int:
 
 
 def version_line() -> str:
-    from fastonnx._wire import COMPILED
-
-    return f"fastonnx {VERSION} ({'compiled' if COMPILED else 'plain Python'})"
+    # Which file an import would take. The import itself would double the time of `--version`.
+    core = PathFinder.find_spec("primitives", [os.path.join(folder, "_wire") for folder in fastonnx.__path__])
+    is_compiled = core is not None and isinstance(core.loader, ExtensionFileLoader)
+    return f"fastonnx {VERSION} ({'compiled' if is_compiled else 'plain Python'})"
