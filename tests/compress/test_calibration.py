@@ -72,12 +72,13 @@ def test_large_channels_are_moved_into_the_weights(tmp_path):
 
 
 @pytest.mark.parametrize("use", ["z = Identity(n1)", "z = Tanh(n1)", "z = Mul(n1, n1)", "z = Add(n1, x)"])
-def test_no_scale_moves_if_something_else_reads_the_value(tmp_path, use):
+def test_no_scale_folds_if_something_else_reads_the_value(tmp_path, use):
     gain = np.geomspace(0.1, 10, 64, dtype="f4")
     text = f"g (float[n, 64] x) => (float[n, 96] y, float[n, 64] z) {{ n1 = Mul(x, gain) y = MatMul(n1, w) {use} }}"
     model = model_of(text, gain=gain, w=normal(64, 96) / gain[:, None])
     result, _ = compressed(model, tmp_path, "int8", calibration=SAMPLES)
     np.testing.assert_array_equal(stored(result)["gain"], gain)
+    assert_close(model, result, UNSEEN, 0.025)  # A Mul of its own evens the channels out instead.
 
 
 def test_scale_moves_through_a_gate_and_leaves_a_shared_constant_alone(tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -44,7 +45,7 @@ def _cut(product: Node) -> None:
     results: list[Value] = []
     for start in range(0, dims[0], height):
         stop = min(start + height, dims[0])
-        values = {value: value for value in stored}
+        values: dict[Value, Any] = {value: value for value in stored}
         for value, tensor in stored.items():
             if len(tensor.dims) == 2 or (scaled_by_row and list(tensor.dims) == [dims[0]]):
                 step = 1 if tensor.dims[0] == dims[0] else block

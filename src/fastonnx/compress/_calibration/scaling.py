@@ -34,7 +34,7 @@ _MOST_SAMPLES = 32
 _SAMPLED_OUTPUTS = 128
 _STRENGTHS = (0.25, 0.5, 0.75, 1.0)
 _LEAST_SHARE = 0.25  # Of the median. A channel that is quiet on the samples may not be so on other inputs.
-_LEAST_GAIN = 0.97
+_MOST_NOISE_IF_FOLDED, _MOST_NOISE_WITH_A_NODE = 0.97, 0.5  # As a share of the noise without factors.
 
 
 class Rounding(NamedTuple):
@@ -45,6 +45,8 @@ class Rounding(NamedTuple):
     weight_steps: int
     """From zero to the largest magnitude."""
     activation_steps: int | None
+    quantizes_rows: bool
+    """Its input is then passed over several times anyway, so a factor that does not fold may cost a node."""
 
 
 def move_scales(
@@ -53,6 +55,7 @@ def move_scales(
     """Edits the model into one that computes the same and rounds better. Returns whether anything changed."""
     by_node = {each.layer.nodes[0]: each for each in roundings if _is_own(each.layer)}
     families = list(_families({node: each.layer for node, each in by_node.items()}, exclusion))
+    families += _unfolded(by_node, families)
     samples = samples[:: -(-len(samples) // _MOST_SAMPLES)]
     shared = {layer.input_key: ChannelSizes(layer, len(samples)) for each in families for layer in each.readers}
     waiting = {number: {shared[layer.input_key] for layer in each.readers} for number, each in enumerate(families)}
@@ -63,7 +66,8 @@ def move_scales(
             if not unfinished:
                 readers = families[number].readers
                 noises = [_Noise(by_node[layer.nodes[0]], shared[layer.input_key]) for layer in readers]
-                if (factors := _best_factors(noises)) is not None:
+                most_noise = _MOST_NOISE_IF_FOLDED if families[number].values else _MOST_NOISE_WITH_A_NODE
+                if (factors := _best_factors(noises, most_noise)) is not None:
                     chosen.append((families[number], factors))
                 for layer in readers:
                     shared[layer.input_key].rows.clear()
@@ -88,6 +92,16 @@ def _families(layers: Mapping[Node, Layer], exclusion: Exclusion) -> Iterator[Ch
                 yield family
 
 
+def _unfolded(roundings: Mapping[Node, Rounding], families: Sequence[Channels]) -> list[Channels]:
+    """Families without values: the layers that share an input which a Mul of its own would have to divide."""
+    folded = {layer.nodes[0] for family in families for layer in family.readers}
+    readers = defaultdict(list)
+    for node, rounding in roundings.items():
+        if rounding.quantizes_rows and node not in folded:
+            readers[rounding.layer.input_key].append(rounding.layer)
+    return [Channels(set(), [], [], layers) for layers in readers.values()]
+
+
 class _Noise:
     """The squared error that rounding adds to a layer's output, as a share of that output, for any factors."""
 
@@ -102,7 +116,7 @@ class _Noise:
         """How much an error in each channel counts."""
 
     def __call__(self, factors: _Vector) -> float:
-        layer, block_size, weight_steps, activation_steps = self._rounding
+        layer, block_size, weight_steps, activation_steps, _ = self._rounding
         noise = 0.0
         if layer.groups == 1:  # A depthwise kernel has a scale for each channel, which takes up the factor.
             magnitudes = (self._magnitudes * factors.astype(np.float32)[:, None, None]).reshape(layer.depth, -1)
@@ -115,7 +129,7 @@ class _Noise:
         return noise
 
 
-def _best_factors(noises: Sequence[_Noise]) -> _Vector | None:
+def _best_factors(noises: Sequence[_Noise], most_noise: float) -> _Vector | None:
     peaks = np.max([noise.peaks for noise in noises], axis=0)
     roots = np.sqrt(np.max([noise.squares for noise in noises], axis=0))
     gains = np.sqrt(np.sum([noise.gains for noise in noises], axis=0))
@@ -129,7 +143,7 @@ def _best_factors(noises: Sequence[_Noise]) -> _Vector | None:
         return sum(noise(factors) for noise in noises)
 
     best = min(candidates, key=total)
-    return best if total(best) < _LEAST_GAIN * total(np.ones_like(peaks)) else None
+    return best if total(best) < most_noise * total(np.ones_like(peaks)) else None
 
 
 def _relative(sizes: _Vector) -> _Vector:
@@ -179,9 +193,17 @@ def _apply(chosen: Sequence[tuple[Channels, _Vector]]) -> None:
         else:
             value.graph.set_initializer(value, tensor)
     for family, factors in chosen:
-        for node in (node for layer in family.readers for node in layer.look_ups):
-            op = NodeWriter(node.graph, before=node.next)
-            replace_uses(node.output, op.Mul(node.output, (1 / factors).astype(np.float32)))
+        _add_divisions(family, (1 / factors).astype(np.float32))
+
+
+def _add_divisions(family: Channels, inverses: Floats) -> None:
+    for node in (node for layer in family.readers for node in layer.look_ups):
+        replace_uses(node.output, NodeWriter(node.graph, before=node.next).Mul(node.output, inverses))
+    if not family.values:
+        first = family.readers[0].nodes[0]
+        divided = NodeWriter(first.graph, before=first).Mul(first.required_input(0), inverses)
+        for layer in family.readers:
+            layer.nodes[0].set_input(0, divided)
 
 
 def _write(value: Value, factors: Sequence[tuple[int, _Vector]], write: Callable[[bytes], None]) -> tuple[int, ...]:

@@ -53,9 +53,12 @@ def balance(model: Model, choice: Choice, calibration: Calibration) -> bool:
     for layout, layer, is_integer in _layers(choice):
         scheme = layout.job.scheme
         if scheme.element is not FLOAT8E4M3FN:  # Its error is relative, so it gains nothing.
-            # Where the activations are not quantised here, ONNX Runtime's kernel for matrices does it.
-            activation_steps = 255 if is_integer and layer.is_convolution else None if layer.is_convolution else 127
-            roundings.append(Rounding(layer, scheme.block_size, 8 if scheme.element is INT4 else 127, activation_steps))
+            weight_steps, is_matrix = 8 if scheme.element is INT4 else 127, not layer.is_convolution
+            # Where a matrix's activations are not quantised here, ONNX Runtime's kernel does it.
+            activation_steps = 127 if is_matrix else 255 if is_integer else None
+            roundings.append(
+                Rounding(layer, scheme.block_size, weight_steps, activation_steps, is_integer and is_matrix)
+            )
     exclusion = Exclusion(model, choice.request.exclude)
     return move_scales(model, roundings, exclusion, calibration.samples, calibration.scaling)
 
