@@ -10,6 +10,7 @@ from fastonnx.compress._conversion import Original, freeze
 from fastonnx.graph import Model, Value
 
 _TYING = frozenset(("equal_weights", "transposed_weights"))
+_MOST_LEFT_BY_A_TIE = 0.99
 # An integer convolution must end in its activation, and its weight and bias must be its own constants.
 _FOLDING = frozenset(("batch_normalization", "dead_nodes", "identity", "scale_or_shift", "store_constants"))
 
@@ -23,6 +24,9 @@ def prepared(original: Original, exclude: Sequence[str], is_calibrated: bool) ->
 
     skipped = [rule.name for rule in list_rules() if rule.name not in rules]
     result = Original(optimize(original.model.to_proto(), skip=skipped))
+    # A merge changes what a runtime fuses, and so the last bits of results, which a sensitive model may not bear.
+    if not is_calibrated and _stored_bytes(result.model) > _MOST_LEFT_BY_A_TIE * _stored_bytes(original.model):
+        return original
     return result if _excluded(result.model, exclude) == _excluded(original.model, exclude) else original
 
 
@@ -35,6 +39,10 @@ def with_constant_layers(original: Original, exclude: Sequence[str], fed: Contai
     read = {value for node in layers - exclusion.nodes for value in node.inputs[1:]} - exclusion.tensors
     warnings = freeze(value for value in defaults if value in read)
     return Original(model.to_proto()) if warnings else original, warnings
+
+
+def _stored_bytes(model: Model) -> int:
+    return sum(weight.nbytes for weight in model_weights(model))
 
 
 def _may_repeat_a_table(model: Model) -> bool:

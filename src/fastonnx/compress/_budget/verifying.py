@@ -18,7 +18,7 @@ from fastonnx.compress._conversion import Converted, Converter, Level, Levels, s
 from fastonnx.compress._files import Source
 from fastonnx.compress._report import BudgetError, CompressError, RaisedTensor
 
-_SEEDED_SAMPLES = 2
+_LARGEST_SEEDED_TWICE = 256 * 2**20  # A search runs every sample in each of its trials.
 # A search fits itself to its samples, so it leaves room for others. A default budget is the line between harmed and
 # ruined, and seeded samples say too little about real ones to go near it.
 _GOAL, _CAUTIOUS_GOAL = 0.85, 0.5
@@ -50,7 +50,7 @@ class Verifier:
                 self._baseline = Baseline(
                     source.runnable,
                     samples,
-                    seeded=_SEEDED_SAMPLES,
+                    seeded=2 if source.nbytes <= _LARGEST_SEEDED_TWICE else 1,
                     runtime=runtime,
                     streamed=is_large,
                     progress=progress,
