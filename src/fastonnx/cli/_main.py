@@ -1,5 +1,7 @@
 """Finds the command, runs it, and turns every way it can end into an exit status."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -41,6 +43,8 @@ def _prepare_process() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Unwinding lets a save remove its temporary files.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
+    # The interpreter's last collections would visit every object, only to free what the system is about to.
+    atexit.register(gc.freeze)
 
 
 def _discard_output() -> None:
