@@ -1,5 +1,7 @@
 import inspect
 import re
+from contextlib import AbstractContextManager
+from functools import partial
 
 import numpy as np
 import onnx
@@ -102,7 +104,7 @@ def message_argument(parameter, convert):
         return None
     message = convert(samples()[named[1]])
     before = annotation[: named.start()]
-    return {"x": message} if "dict[" in before else [message] if "[" in before else message
+    return {"x": message} if re.search(r"(dict|Mapping)\[", before) else [message] if "[" in before else message
 
 
 def other_argument(parameter):
@@ -127,13 +129,17 @@ def mistaken_calls():
         for mistaken in parameters:
             if (foreign := message_argument(mistaken, theirs)) is None:
                 continue
+            label = f"{function.__module__}.{function.__name__}({mistaken.name})"
+            if mistaken.kind is mistaken.VAR_POSITIONAL:
+                yield label, partial(function, foreign), {}
+                continue
             arguments = {mistaken.name: foreign}
             for parameter in parameters:
                 is_required = parameter.default is parameter.empty and parameter.kind is not parameter.VAR_KEYWORD
                 if is_required or parameter.name == "target":
                     ours = message_argument(parameter, lambda message: message)
                     arguments.setdefault(parameter.name, other_argument(parameter) if ours is None else ours)
-            yield f"{function.__module__}.{function.__name__}({mistaken.name})", function, arguments
+            yield label, function, arguments
 
 
 def outcome(function, arguments):
@@ -141,6 +147,8 @@ def outcome(function, arguments):
         result = function(**arguments)
         if inspect.isgenerator(result):
             list(result)
+        elif isinstance(result, AbstractContextManager):
+            result.__enter__()
     except Exception as error:
         return f"{type(error).__name__}: {error}"
     return "no error"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from fastonnx._graph import GraphError, copy_of, is_bare_node, quote, resolve_attributes
+from fastonnx._graph import GraphError, copy_of, expect, is_bare_node, quote, resolve_attributes
 from fastonnx._proto import AttributeProto, GraphProto, NodeProto, TensorProto, find_messages
 from fastonnx.graph import _links as links
 from fastonnx.graph._body import Graph
@@ -36,6 +36,8 @@ def clone_nodes(
     Raises:
         GraphError: a node reads a value that is none of these.
     """
+    for attribute in (attributes or {}).values():
+        expect(attribute, "each of attributes", AttributeProto)
     follower = target._position(before)
     copies = []
     for node in list(nodes):
@@ -105,6 +107,7 @@ def add_message(
     Raises:
         KeyError: an input is in neither.
     """
+    expect(message, "message", NodeProto)
     follower, message = target._position(before), message.__copy__()
     names = map(decoded, message.input)
     inputs = tuple([values[name] if name in values else target.value(name) if name else None for name in names])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from fastonnx._element_types import element_type_of, type_name
-from fastonnx._graph import quote
+from fastonnx._graph import expect, quote
 from fastonnx._proto import TensorShapeProto, TypeProto
 
 __all__ = ["ShapeAnnotationError", "SymbolBindings", "check_shape", "check_value_against_type"]
@@ -40,7 +40,7 @@ def check_shape(
     """Raises ShapeAnnotationError unless the value `name` may have this shape. None allows any."""
     if shape_proto is None:
         return
-    if len(shape_proto.dim) != len(actual_shape):
+    if len(expect(shape_proto, "shape_proto", TensorShapeProto).dim) != len(actual_shape):
         declared = len(shape_proto.dim)
         raise ShapeAnnotationError(
             f"{quote(name)} has the shape {list(actual_shape)}, but is declared with rank {declared}"
@@ -51,7 +51,9 @@ def check_shape(
 
 def check_value_against_type(type_proto: TypeProto | None, value: Any, bindings: SymbolBindings, name: str) -> None:
     """`check_shape`, and the element type too. Only tensors are checked."""
-    if type_proto is None or not type_proto.HasField("tensor_type") or not hasattr(value, "shape"):
+    if type_proto is None:
+        return
+    if not expect(type_proto, "type_proto", TypeProto).HasField("tensor_type") or not hasattr(value, "shape"):
         return
     tensor, element = type_proto.tensor_type, element_type_of(value.dtype)
     if tensor.elem_type not in (0, element.number):

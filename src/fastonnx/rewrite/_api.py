@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import closing
 
-from fastonnx._graph import quote
+from fastonnx._graph import expect, quote
 from fastonnx._proto import ModelProto, NodeProto
 from fastonnx.graph import Graph, Model, Node, NodeWriter, collector_paused, decoded
 from fastonnx.rewrite._driver import Driver, RewriteError, attempt, obstacle, pairs_to_replace
@@ -52,7 +52,7 @@ def explain(model: ModelProto | Model, rule: Rule, node: str | NodeProto | Node)
         KeyError: the model has no such node.
     """
     copy = Model(model.to_proto() if isinstance(model, Model) else model, exact=True)
-    root = _find(copy, node)
+    root = _find(copy, expect(node, "node", str, NodeProto, Node))
 
     def would_replace(root: Node, writer: NodeWriter, result: Replacement) -> bool:
         return result is True or bool(pairs_to_replace(root, result))

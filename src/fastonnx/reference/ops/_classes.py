@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache, partial
 from typing import Any
 
-from fastonnx._graph import canonical_domain, quote
+from fastonnx._graph import canonical_domain, expect, quote
 from fastonnx._proto import NodeProto
 from fastonnx.defs import find_schema, schema_version_map
 from fastonnx.reference._errors import RuntimeImplementationError
@@ -74,6 +74,8 @@ def load_op(
     Raises:
         NotImplementedError: the evaluator does not know the operator.
     """
+    if node is not None:
+        expect(node, "node", NodeProto)
     if custom is not None:
         return partial(OpFunction, impl=custom)
     domain = canonical_domain(domain)
