@@ -109,3 +109,11 @@ def test_weights_that_are_listed_as_inputs_are_calibrated_like_any_others(tmp_pa
     result, report = compressed(model, tmp_path, "int8", verify=True, calibration=IMAGES)
     assert (len(report.integer_nodes), [each.name for each in result.graph.input]) == (5, ["x"])
     assert "can no longer be overridden" in report.warnings[0]
+
+
+def test_a_large_mean_does_not_set_the_range_of_a_row(tmp_path):
+    model = model_of("g (float[n, 64] x) => (float[n, 48] y) { y = MatMul(x, w) }", w=normal(64, 48))
+    data, unseen = ({"x": normal(400, 64, seed=seed) + 30 * normal(64)} for seed in (1, 2))
+    result, _ = compressed(model, tmp_path, "int8", calibration=data)
+    before, after = (run(each, unseen)[0] for each in (model, result))
+    assert np.linalg.norm(after - before) < 0.04 * np.linalg.norm(before - before.mean(axis=0))

@@ -27,6 +27,7 @@ _BATCH = 48  # Rows whose errors are passed on in one product.
 # The correlations are trusted less if they come from few rows, and no input is taken to be always zero.
 _LEAST_DAMPING, _DAMPING_FOR_FEW_ROWS, _LEAST_SQUARE = 0.01, 0.1, 0.01
 _CLIPPINGS = {4: (1.0, 0.95, 0.9, 0.85, 0.8, 0.7), 8: (1.0, 0.9, 0.8, 0.65, 0.5)}
+_OFF_CENTRE = 4
 _INT8_LARGEST, _NIBBLE_LARGEST = 127, 15
 _LARGEST_PAIR = 128  # 255 times this fits the int16 in which x86 without VNNI adds two neighbouring products.
 
@@ -46,6 +47,8 @@ class Inputs(NamedTuple):
     """For each span: its inputs, the largest last, and how much each takes over of the errors of those after it."""
     importance: Floats | None
     """What an error in each input's weight costs once the others have made up for it."""
+    is_off_centre: bool = False
+    """Whether taking the means away would about halve the range of a row."""
 
     @classmethod
     def of(cls, means: Floats, products: Sequence[Floats], rows: int) -> Inputs:
@@ -62,7 +65,8 @@ class Inputs(NamedTuple):
             factor: Any = np.linalg.cholesky(hessian)
             importance[order + span.start] = factor.diagonal() ** 2
             feedback.append((order + span.start, np.ascontiguousarray((factor / factor.diagonal()).T)))
-        return cls(means, feedback, importance)
+        variances = squares / rows - np.square(means[0], dtype=np.float64)
+        return cls(means, feedback, importance, bool(squares.max() / rows > _OFF_CENTRE * variances.max()))
 
 
 class FittedJob(QuantizeJob):
@@ -83,6 +87,10 @@ class FittedJob(QuantizeJob):
         self._depth, outputs = scheme.shape[scheme.axis], scheme.shape[1 - scheme.axis]
         self.shortfall = np.zeros(outputs, np.float32)
         """What each output loses on average, for its bias to make up."""
+        self.centre = inputs.means[0] if inputs.is_off_centre else None
+        """What to take from a row before it is quantised."""
+        self.mean_outputs = np.zeros(outputs, np.float32)
+        """Of the rounded weights. They make up for the centre."""
 
     def tasks(self, sink: Sink) -> Iterator[Task]:
         outputs, width = range(len(self.shortfall)), max(_TILE_ELEMENTS // self._depth // 2, 1) * 2
@@ -105,6 +113,8 @@ class FittedJob(QuantizeJob):
         errors = (groups - steps).reshape(-1, len(outputs))[: self._depth]
         means = self.inputs.means[np.array(outputs) * len(self.inputs.means) // len(self.shortfall)]
         self.shortfall[outputs.start : outputs.stop] = np.einsum("nk,kn->n", means, errors)
+        rounded = steps.reshape(-1, len(outputs))[: self._depth]
+        self.mean_outputs[outputs.start : outputs.stop] = np.einsum("nk,kn->n", means, rounded)
         yield errors.size, Loss(_sum_of_squares(errors), _sum_of_squares(groups), peak)
 
     def _best_grid(self, groups: Floats, outputs: range) -> Grid:

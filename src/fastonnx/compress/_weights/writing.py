@@ -13,7 +13,7 @@ import numpy as np
 
 from fastonnx._element_types import FLOAT
 from fastonnx._graph import printable
-from fastonnx.compress._rounding import QuantizeJob, Section
+from fastonnx.compress._rounding import FittedJob, Floats, QuantizeJob, Section
 from fastonnx.compress._weights.integers import opaque
 from fastonnx.compress._weights.layout import Layout, is_look_up, types_on_the_way
 from fastonnx.graph import Graph, Model, Node, NodeWriter, Value, erase_unused, replace_node, replace_uses
@@ -39,7 +39,7 @@ def write_quantized(model: Model, layouts: Sequence[Layout]) -> None:
     merging = {node for node, layout in products.items() if layout.direct and _would_become_a_gemm(node)}
     model.infer_again()  # No type is asked for from here on, so none is kept up to date.
     _separate_operands(model, layouts)
-    rows: dict[tuple[Value, Graph], _Rows] = {}
+    rows: dict[object, _Rows] = {}
     # A data file aligns large tensors, so small ones between them would cost padding.
     stored = [_store(layout, "quantized", layout.job.codes, _stored_shape(layout.job)) for layout in layouts]
     for layout, codes in zip(layouts, stored, strict=True):
@@ -135,22 +135,26 @@ class _Dequantizer(NodeWriter):
         result = self._scaled(result, alpha)
         return self._narrowed(result if inside or bias is None else self.Add(result, self._scaled(bias, beta)))
 
-    def multiply_integers(self, node: Node, parts: _Parts, known: dict[tuple[Value, Graph], _Rows]) -> Value:
+    def multiply_integers(self, node: Node, parts: _Parts, known: dict[object, _Rows]) -> Value:
         """A product with the rows quantised in each run. Products with the same input share that work."""
-        key = node.required_input(0), node.graph
-        rows = known[key] = known.get(key) or self._quantized_rows(key[0])
+        job = self._job
+        assert isinstance(job, FittedJob)
+        # A weight that several nodes read has the centre of all their inputs, which is no other weight's.
+        key = node.required_input(0), node.graph, None if job.centre is None else job.centre.tobytes()
+        rows = known[key] = known.get(key) or self._quantized_rows(key[0], job.centre)
         matrix = self.Transpose(parts.codes) if self._scheme.axis == 1 else parts.codes
         sums = self.MatMulInteger(rows.codes, matrix, _MIDDLE)
         self.written[-1].take_description(node)
         result = self.Mul(self.Mul(self.Cast(sums, to=FLOAT.number), parts.scales), rows.scales)
+        result = result if job.centre is None else self.Add(result, job.mean_outputs)
         result = self._scaled(result, node.attributes.get("alpha", 1))
         if (bias := node.input(2)) is not None and (beta := node.attributes["beta"]):
             result = self.Add(result, self._scaled(self._widened(bias), beta))
         return self._narrowed(result)
 
-    def _quantized_rows(self, value: Value) -> _Rows:
+    def _quantized_rows(self, value: Value, centre: Floats | None) -> _Rows:
         """Each row has its own range: one large token spoils no other, and a result does not depend on its batch."""
-        value = self._widened(value)
+        value = self._widened(value) if centre is None else self.Sub(self._widened(value), centre)
         peaks = self.ReduceMax(self.Abs(value), axes=[-1], keepdims=1)
         scales = self.Max(self.Div(peaks, np.float32(_MIDDLE - 1)), np.finfo(np.float32).tiny)
         return _Rows(self.QuantizeLinear(self.Div(value, scales), np.float32(1), _MIDDLE), scales)
