@@ -107,11 +107,16 @@ class _Noise:
 
     def __init__(self, rounding: Rounding, sizes: ChannelSizes) -> None:
         self._rounding, self._sizes, self.peaks, self.squares = rounding, sizes, sizes.peaks, sizes.mean_squares
-        self._magnitudes = _sampled_magnitudes(rounding.layer)
-        energies = np.square(self._magnitudes, dtype=np.float64).sum(axis=(1, 2))
+        weights = _sampled_weights(rounding.layer)
+        self._magnitudes = np.abs(weights)
+        layer = rounding.layer
+        if layer.look_ups or (not layer.is_convolution and layer.nodes[0].output.is_output):
+            # Such outputs are mostly logits, and what moves them all alike changes no prediction.
+            weights = weights - weights.mean(axis=2, keepdims=True)
+        energies = np.square(weights, dtype=np.float64).sum(axis=(1, 2))
         self._energy = float(energies @ self.squares) or 1.0
         # Each looked-up row is an output too, with all its elements alike in weight.
-        self._demands = self.squares / self._energy + bool(rounding.layer.look_ups) / (energies.sum() or 1)
+        self._demands = self.squares / self._energy + bool(layer.look_ups) / (energies.sum() or 1)
         self.gains: _Vector = energies / self._energy
         """How much an error in each channel counts."""
 
@@ -150,8 +155,8 @@ def _relative(sizes: _Vector) -> _Vector:
     return np.maximum(sizes / np.median(sizes[sizes > 0]), _LEAST_SHARE)
 
 
-def _sampled_magnitudes(layer: Layer) -> Floats:
-    """Of the weights of some outputs, as [input channel, tap, output]."""
+def _sampled_weights(layer: Layer) -> Floats:
+    """Those of some outputs, as [input channel, tap, output]."""
     stride = 1 if layer.groups > 1 else -(-layer.outputs // _SAMPLED_OUTPUTS)
     reader = TensorReader(layer.weight.tensor)
     if layer.output_axis:
@@ -159,8 +164,8 @@ def _sampled_magnitudes(layer: Layer) -> Floats:
     else:
         starts = range(0, reader.size, stride * layer.depth)
         matrix = np.array([reader.read(start, start + layer.depth) for start in starts]).T
-    magnitudes: Floats = np.abs(matrix)
-    return magnitudes.T[..., None] if layer.groups > 1 else magnitudes.reshape(-1, layer.taps, matrix.shape[1])
+    weights: Floats = matrix
+    return weights.T[..., None] if layer.groups > 1 else weights.reshape(-1, layer.taps, matrix.shape[1])
 
 
 def _bands(reader: TensorReader) -> Iterator[tuple[slice, Floats]]:
