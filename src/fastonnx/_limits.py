@@ -81,6 +81,9 @@ MAX_LOCATE_STEP_BYTES = 2**27
 # Trips of one run of a loop whose inner values `compare` keeps when it locates a drift.
 MAX_LOCATE_TRIPS = 100
 
+# One run on seeded inputs of a model that has a Loop.
+MAX_SEEDED_LOOP_SECONDS = 60
+
 # Weights that share a scale when `compress` is given a block size. Runtimes allocate whole blocks.
 MAX_BLOCK_SIZE = 65_536
 

@@ -162,3 +162,15 @@ def test_a_model_that_accepts_no_seeded_input_says_what_was_tried():
     subject = model("(int64[n] x) => (y)", "i = Add(x, x) j = Mul(i, far) y = Gather(t, j)", far=np.int64(99), t=TABLE)
     with pytest.raises(CompareError, match=r'cannot run the first model: .*Gather.*"x" int64\[16\].*--inputs'):
         seeded(subject)
+
+
+@pytest.mark.parametrize("runtime", ["onnxruntime", "fastonnx"])
+def test_a_loop_that_never_ends_on_noise_is_given_up(monkeypatch, runtime):
+    monkeypatch.setattr("fastonnx.compare._seeding.MAX_SEEDED_LOOP_SECONDS", 0.2)
+    body = """go = Constant<value = bool {1}>()
+        y = Loop("", go, x) <body = b (int64 i, bool c, float s) => (bool d, float t) {
+            seven = Constant<value_float = 7.0>() t = Identity(s) found = Equal(s, seven) d = Not(found) }>"""
+    until_seven = model("(float x) => (y)", body)
+    with pytest.raises(CompareError, match="has a Loop, and had not ended"):
+        compare(until_seven, until_seven, runtime=runtime)
+    assert compare(until_seven, until_seven, {"x": np.float32(7)}, runtime=runtime).passes()

@@ -1,5 +1,6 @@
 """Running a model in fastonnx's own evaluator."""
 
+import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -50,6 +51,16 @@ class EvaluatorRunner(Runner):
         for value, array in zip(self._unneeded, results[len(self._outputs) :], strict=True):
             observer(value.name, array)
         return dict(zip(self._subject.outputs, results, strict=False))
+
+    def run_within(self, feeds: Mapping[str, Any], seconds: float) -> Values:
+        deadline = time.monotonic() + seconds
+
+        def check(_: NodeRun) -> None:
+            if time.monotonic() > deadline:
+                raise TimeoutError
+
+        self.trace(feeds, check)
+        return self.run(feeds)  # An observed run fuses nothing, so its last digits differ.
 
     def trace(self, feeds: Mapping[str, Any], observer: NodeObserver | None) -> Values:
         """`run`, with an observer of every node at every depth, which sees the values in their own types."""

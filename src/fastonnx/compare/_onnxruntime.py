@@ -3,6 +3,7 @@
 import os
 import re
 import tempfile
+import threading
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -58,7 +59,22 @@ class OnnxRuntimeRunner(Runner):
         self._cleanup.close()
 
     def run(self, feeds: Mapping[str, Any], observer: Observer | None = None) -> Values:
+        return self._run(feeds, observer, self._runtime.RunOptions())
+
+    def run_within(self, feeds: Mapping[str, Any], seconds: float) -> Values:
         options = self._runtime.RunOptions()
+        alarm = threading.Timer(seconds, setattr, (options, "terminate", True))
+        alarm.start()
+        try:
+            return self._run(feeds, None, options)
+        except CompareError:
+            if options.terminate:
+                raise TimeoutError from None
+            raise
+        finally:
+            alarm.cancel()
+
+    def _run(self, feeds: Mapping[str, Any], observer: Observer | None, options: Any) -> Values:
         options.log_severity_level = _FATAL_ONLY
         feeds = {self._renamed.get(name, name): value for name, value in feeds.items()}
         with self._explained("run"):

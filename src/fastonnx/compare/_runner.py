@@ -71,6 +71,10 @@ class Runner(ABC):
         """
 
     @abstractmethod
+    def run_within(self, feeds: Mapping[str, Any], seconds: float) -> Values:
+        """`run`, which raises TimeoutError at the first node that ends later than that."""
+
+    @abstractmethod
     def close(self) -> None: ...
 
     def __enter__(self) -> Self:

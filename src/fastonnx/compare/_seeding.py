@@ -3,9 +3,9 @@
 import math
 import re
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from operator import index
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from fastonnx._element_types import ELEMENT_TYPES, STRING, ElementType
 from fastonnx._graph import quote, quote_all
-from fastonnx._limits import MAX_GENERATED_ELEMENTS
+from fastonnx._limits import MAX_GENERATED_ELEMENTS, MAX_SEEDED_LOOP_SECONDS
 from fastonnx._symbolic import Dim, MapOf, OptionalOf, SequenceOf, Tensor, Type
 from fastonnx.compare._describing import describe_value
 from fastonnx.compare._given import fitted
@@ -51,12 +51,20 @@ def seeders(
 
 def run_seeded(runner: Runner, subject: Subject, choices: Iterator["Seeder"]) -> tuple[Values, Values]:
     """The first inputs that the model accepts, and its outputs. Where those hold NaN, positive inputs are tried."""
+    run: Callable[[Values], Values] = runner.run
+    if any(node.op == "Loop" for node in subject.model.all_nodes()):  # On noise, it may never find its end.
+        run = partial(runner.run_within, seconds=MAX_SEEDED_LOOP_SECONDS)
     failures = []
     for seeder in choices:
         feeds = fitted(seeder.inputs(), subject)
         try:
-            results = runner.run(feeds)
+            results = run(feeds)
             break
+        except TimeoutError:
+            raise CompareError(
+                f"{subject.label} has a Loop, and had not ended after {MAX_SEEDED_LOOP_SECONDS} seconds on seeded "
+                "inputs. Give it real values."
+            ) from None
         except CompareError as error:
             shapes = ", ".join(f"{quote(name)} {describe_value(value)}" for name, value in list(feeds.items())[:4])
             failures.append(f"{error} (with seeded inputs {shapes}{', ...' if len(feeds) > 4 else ''}).")
@@ -64,8 +72,8 @@ def run_seeded(runner: Runner, subject: Subject, choices: Iterator["Seeder"]) ->
         raise CompareError(f"{failures[0]} Give it sizes with --dim, or real values with --inputs.")
     if any(map(has_nan, results.values())):
         positive = fitted(seeder.inputs(positive=True), subject)
-        with suppress(CompareError):
-            if not any(map(has_nan, (retried := runner.run(positive)).values())):
+        with suppress(CompareError, TimeoutError):
+            if not any(map(has_nan, (retried := run(positive)).values())):
                 return positive, retried
     return feeds, results
 
