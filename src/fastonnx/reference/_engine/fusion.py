@@ -36,6 +36,8 @@ def with_fusion(steps: list[Step], constants: Mapping[Any, Any], wanted: Sequenc
         return steps
     ordered: list[Step | list[Step]] = []
     open_groups: dict[object, list[Step]] = {}  # By each value that they write.
+    # A group holds all its inputs at once, and streamed weights must come one at a time.
+    streamed = {key for step in steps if not step.reads and not step.is_kernel for key in step.writes} - {None}
 
     def close(group: list[Step]) -> None:
         ordered.append(group)
@@ -45,7 +47,7 @@ def with_fusion(steps: list[Step], constants: Mapping[Any, Any], wanted: Sequenc
 
     for step in steps:
         feeding = {id(open_groups[key]): open_groups[key] for key in step.reads if key in open_groups}.values()
-        joins = _is_fusable(step, constants)
+        joins = _is_fusable(step, constants) and streamed.isdisjoint(step.reads)
         if joins and sum(map(len, feeding)) < _MOST_STEPS:
             members = [*[member for group in feeding for member in group], step]
         else:

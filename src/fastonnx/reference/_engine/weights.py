@@ -82,10 +82,14 @@ class Weights:
 def aligned_array(tensor: TensorProto) -> Array:
     """A view of the stored bytes, unless they start at an address that numpy would copy them from in each call."""
     reader = TensorReader(tensor)
-    blob = None if reader.element.is_packed else reader.stored_bytes(0, reader.size)
+    blob = reader.stored_bytes(0, reader.size)
     if blob is None or len(blob) < _SMALLEST_STREAMED:
         array = to_array(tensor)
         return array if array.flags.aligned else array.copy()
+    if reader.element.is_packed:
+        array = to_array(tensor)
+        blob.release()
+        return array
     flat = reader.whole()
     if flat.flags.aligned:
         owner = flat.base if isinstance(flat.base, np.ndarray) else flat
