@@ -47,6 +47,8 @@ def run_once_optimized(model: str, name: str) -> Callable[[], Any]:
     fastonnx, runtime = library("fastonnx", "optimizer", "compare"), library("onnxruntime")
     loaded = fastonnx.load(real_file(model))
     feeds = fastonnx.compare.Baseline(loaded).samples[0].feeds
+    if model == "Piper":  # Without its noise, which decides how long the speech is.
+        feeds["scales"][:] = 0, 1, 0
     options = runtime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
     runtime.set_seed(0)
