@@ -102,6 +102,14 @@ BY_TEXT_NAME = {element.text_name: element for element in ELEMENT_TYPES.values()
 _BY_NUMPY_NAME = {element.numpy_name: element for element in ELEMENT_TYPES.values()}
 
 
+def is_float(elem_type: int) -> bool:
+    return elem_type in ELEMENT_TYPES and ELEMENT_TYPES[elem_type].kind == "float"
+
+
+def is_integer(elem_type: int) -> bool:
+    return elem_type in ELEMENT_TYPES and ELEMENT_TYPES[elem_type].kind in ("int", "uint")
+
+
 def type_name(number: int) -> str:
     """The lower-case name of an element type for a message or a report, also when a file holds an unknown one."""
     element = ELEMENT_TYPES.get(number)

@@ -40,10 +40,6 @@ class FunctionTable(dict[FunctionKey, FunctionProto]):
     def __init__(self, functions: Iterable[FunctionProto] = ()) -> None:
         super().__init__((function_key(function), function) for function in functions)
 
-    def called_by(self, node: NodeProto) -> FunctionProto | None:
-        """The function that the node calls, if it is one of these."""
-        return self.get(call_key(node)) if self else None
-
     def calls_by_position(self, body: Body) -> dict[int, FunctionKey]:
         """The key that each of the body's own calls names, by the node's position. The nodes stay undecoded."""
         return {position: key for position, key in enumerate(call_keys(body)) if key in self} if self else {}

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any
 
-from fastonnx._element_types import ELEMENT_TYPES
+from fastonnx._element_types import ELEMENT_TYPES, is_integer
 from fastonnx._proto import Projection, TensorProto
 from fastonnx._symbolic import STRUCT_CODES, UNKNOWN, Dim, Formula, Tensor, at_least, product
 from fastonnx.graph import Node, Reference, Value
@@ -128,14 +128,6 @@ def uniform_number(value: Value | None) -> Any:
     while contents and isinstance(contents[0], tuple):
         contents = [each for row in contents for each in row]
     return contents[0] if contents and len(set(map(repr, contents))) == 1 else None
-
-
-def is_integer(elem_type: int) -> bool:
-    return elem_type in ELEMENT_TYPES and ELEMENT_TYPES[elem_type].kind in ("int", "uint")
-
-
-def is_float(elem_type: int) -> bool:
-    return elem_type in ELEMENT_TYPES and ELEMENT_TYPES[elem_type].kind == "float"
 
 
 def byte_size(value: Value) -> int | None:

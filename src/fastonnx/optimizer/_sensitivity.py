@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from fastonnx._element_types import STRING
+from fastonnx._element_types import STRING, is_float
 from fastonnx.graph import Flow, Model, Node, Value
-from fastonnx.optimizer._facts import is_float
 
 _MOST_FOLLOWED = 64
 # They give the same for 0 and -0.

@@ -19,7 +19,7 @@ class Verifier:
 
     def __init__(self, original: ModelProto, prepared: ModelProto, inputs: Inputs | None) -> None:
         samples = None if inputs is None else read_samples(prepared, inputs)
-        usual = tolerance_for(original, original)
+        usual = tolerance_for(original)
         self._tolerance = usual if usual.min_top1 is None else _FOR_QUANTIZED
         self._baseline: Baseline | None = None
         self.obstacle: str | None = None

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from fastonnx._graph import printable, quote
-from fastonnx.analysis import Trace
+from fastonnx.analysis import Trace, label
 from fastonnx.checker import Problem
 from fastonnx.graph import Graph, Model, Node
 
@@ -70,18 +70,18 @@ def changes(result: Diff, old: Model, trace: Trace) -> Overlay:
     by_node: dict[str, list[int]] = defaultdict(list)
     by_value: dict[str, list[int]] = defaultdict(list)
     for row, execution in enumerate(trace.executions):
-        by_node[_name(execution.node)].append(row)
+        by_node[label(execution.node)].append(row)
         for buffer in execution.reads:
             by_value[printable(buffer.value.name)].append(row)
-    old_nodes = {_name(node): node for node in old.all_nodes()}
+    old_nodes = {label(node): node for node in old.all_nodes()}
     survivors: dict[Node, list[int]] = {}
 
     def after(node: Node | None) -> list[int]:
         passed: dict[Node, None] = {}
-        while node is not None and not (node in survivors or node in passed or by_node.get(_name(node))):
+        while node is not None and not (node in survivors or node in passed or by_node.get(label(node))):
             passed[node] = None
             node = next((reader for value in node.outputs if value for reader in value.readers), None)
-        rows = [] if node is None else survivors.get(node) or by_node.get(_name(node), [])
+        rows = [] if node is None else survivors.get(node) or by_node.get(label(node), [])
         survivors.update(dict.fromkeys(passed, rows))
         return rows
 
@@ -109,10 +109,6 @@ def _is_in(scope: tuple[str, ...], graph: Graph) -> bool:
     """Names are unique only within the main graph or a function."""
     in_function = bool(scope) and scope[0].startswith("function ")
     return graph.root.is_function == in_function and (not in_function or str(graph.root) == scope[0])
-
-
-def _name(node: Node) -> str:
-    return printable(node.name or next((value.name for value in node.outputs if value), ""))
 
 
 def drift(result: Comparison, trace: Trace) -> Overlay:

@@ -6,9 +6,9 @@ import math
 from typing import Any
 
 from fastonnx import _element_types as elements
-from fastonnx._element_types import ELEMENT_TYPES
+from fastonnx._element_types import ELEMENT_TYPES, is_float
 from fastonnx.graph import Node, NodeWriter, Value, is_random
-from fastonnx.optimizer._facts import is_float, is_plain, made_by, private_producer, same_shape, since, uniform_number
+from fastonnx.optimizer._facts import is_plain, made_by, private_producer, same_shape, since, uniform_number
 from fastonnx.optimizer._rules.reshaping import covers
 from fastonnx.optimizer._sensitivity import sign_of_zero_matters
 from fastonnx.rewrite import Replacement, node_rule, rule

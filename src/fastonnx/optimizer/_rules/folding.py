@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from fastonnx._element_types import is_float
 from fastonnx._limits import MAX_FOLDED_BYTES
 from fastonnx._proto import TensorProto
 from fastonnx._symbolic import Tensor
 from fastonnx.graph import Graph, Model, Node, Value, erase_unused, is_random, replace_uses, sorted_nodes
-from fastonnx.optimizer._facts import byte_size, is_float, is_plain
+from fastonnx.optimizer._facts import byte_size, is_plain
 from fastonnx.optimizer._sensitivity import delicate_values
 from fastonnx.optimizer._steps import Pass, rounding_pass
 from fastonnx.optimizer._tensors import SMALL_BYTES, contents, stored

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import ChainMap
 from collections.abc import Sequence
 
-from fastonnx._element_types import BOOL, ELEMENT_TYPES, INT64
+from fastonnx._element_types import BOOL, ELEMENT_TYPES, INT64, is_integer
 from fastonnx._symbolic import UNKNOWN, Dim, Tensor, Type
 from fastonnx.graph import Graph, Model, Node, NodeWriter, Value, erase_unused, replace_uses, sorted_nodes, tensor_of
-from fastonnx.optimizer._facts import byte_size, is_formula, is_integer, is_plain
+from fastonnx.optimizer._facts import byte_size, is_formula, is_plain
 from fastonnx.optimizer._rules.folding import replace_by_constant
 from fastonnx.optimizer._steps import Pass
 from fastonnx.optimizer._tensors import SMALL_BYTES

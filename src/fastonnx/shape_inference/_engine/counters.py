@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
+from fastonnx._element_types import is_integer
 from fastonnx._graph import canonical_domain
 from fastonnx._symbolic import UNKNOWN, Dim, Tensor, Type, ceil_divide, maximum, minimum, substitute
 from fastonnx.shape_inference._engine.scope import InferredBody
-from fastonnx.shape_inference._rules._elements import is_integer
 
 # Which input must be the greater, and whether it may be equal.
 _COMPARISONS = {"Less": (1, 0), "LessOrEqual": (1, 1), "Greater": (0, 0), "GreaterOrEqual": (0, 1)}

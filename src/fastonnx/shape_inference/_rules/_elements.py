@@ -10,7 +10,7 @@ import struct
 from collections.abc import Callable, Sequence
 from functools import reduce
 
-from fastonnx._element_types import BOOL, ELEMENT_TYPES, FLOAT16, ElementType
+from fastonnx._element_types import BOOL, ELEMENT_TYPES, FLOAT16, ElementType, is_float
 from fastonnx._symbolic import (
     STRUCT_CODES,
     UNKNOWN,
@@ -31,14 +31,6 @@ from fastonnx._symbolic import (
 _LARGEST_DENOMINATOR = 1 << 10
 _LARGEST_NUMERATOR = 1 << 8
 _LARGEST_EXACT_FLOAT = 1 << 24
-
-
-def is_float(elem_type: int) -> bool:
-    return elem_type in ELEMENT_TYPES and ELEMENT_TYPES[elem_type].kind == "float"
-
-
-def is_integer(elem_type: int) -> bool:
-    return elem_type in ELEMENT_TYPES and ELEMENT_TYPES[elem_type].kind in ("int", "uint")
 
 
 def is_symbolic(element: Element) -> bool:

@@ -9,6 +9,7 @@ from functools import reduce
 from itertools import accumulate
 from typing import Any
 
+from fastonnx._element_types import is_float, is_integer
 from fastonnx._symbolic import (
     UNKNOWN,
     Element,
@@ -79,7 +80,7 @@ def _register(op_type: str, function: _Function, *, boolean: bool = False) -> No
     def contents(first: Tensor, *others: Tensor, broadcast: int = 0) -> Elements | None:
         if first.value is None or broadcast:  # The attribute of opsets before 7, which aligned axes differently.
             return None
-        if op_type in _NOT_FOR_FLOATS and elements.is_float(first.elem_type):
+        if op_type in _NOT_FOR_FLOATS and is_float(first.elem_type):
             return None
         return _mapped(function, None if boolean else first.elem_type, first, *others)
 
@@ -133,7 +134,7 @@ def _integer_quotient(a: Any, b: Any) -> Element:
 
 @value_rule("Div", since=7)
 def divide(a: Tensor, b: Tensor) -> Elements | None:
-    return _mapped(elements.true_divide if elements.is_float(a.elem_type) else _integer_quotient, a.elem_type, a, b)
+    return _mapped(elements.true_divide if is_float(a.elem_type) else _integer_quotient, a.elem_type, a, b)
 
 
 @value_rule("Mod")
@@ -146,7 +147,7 @@ def modulo(a: Tensor, b: Tensor, *, fmod: int = 0) -> Elements | None:
             return remainder(elements.as_whole(x), elements.as_whole(y))
         return _on_numbers(math.fmod if fmod else operator.mod)(x, y)
 
-    return _mapped(of_floats if elements.is_float(a.elem_type) else remainder, a.elem_type, a, b)
+    return _mapped(of_floats if is_float(a.elem_type) else remainder, a.elem_type, a, b)
 
 
 @value_rule("BitShift")
@@ -201,7 +202,7 @@ def _register_reduction(op_type: str, function: _Function) -> None:
         moved = pick(x.value, [(range(shape[axis]), strides[axis]) for axis in order])
         width = math.prod([shape[axis] for axis in reduced])
         groups = [moved[start : start + width] for start in range(0, len(moved), width)]
-        if elements.is_float(x.elem_type) and function in _ROUNDING:
+        if is_float(x.elem_type) and function in _ROUNDING:
             return [elements.reduce_floats(function, group, x.elem_type) for group in groups]
         return [elements.as_stored(reduce(function, group), x.elem_type) for group in groups]
 
@@ -217,7 +218,7 @@ _register_reduction("ReduceMax", elements.larger)
 
 @value_rule("CumSum")
 def cumulative_sum(x: Tensor, axis: Tensor, *, exclusive: int = 0, reverse: int = 0) -> Elements | None:
-    if not x.value or x.rank != 1 or elements.is_float(x.elem_type):
+    if not x.value or x.rank != 1 or is_float(x.elem_type):
         return None
     way = -1 if reverse else 1
     sums = list(accumulate((0, *x.value[::way]), elements.add))
@@ -226,7 +227,7 @@ def cumulative_sum(x: Tensor, axis: Tensor, *, exclusive: int = 0, reverse: int 
 
 @value_rule("MatMul")
 def matrix_product(a: Tensor, b: Tensor) -> Elements | None:
-    if not a.value or not b.value or b.rank > 2 or not elements.is_integer(a.elem_type):
+    if not a.value or not b.value or b.rank > 2 or not is_integer(a.elem_type):
         return None
     inner = fixed_shape(a)[-1]
     rows = [a.value[start : start + inner] for start in range(0, len(a.value), inner)]

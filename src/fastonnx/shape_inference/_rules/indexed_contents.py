@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from math import prod
 
+from fastonnx._element_types import is_integer
 from fastonnx._symbolic import UNKNOWN, Tensor, is_followed
 from fastonnx.shape_inference._rules import _elements as elements
 from fastonnx.shape_inference._rules._layout import Elements, elements_of, fixed_shape, strides_of, take
@@ -47,7 +48,7 @@ def _written(data: Tensor, places: list[int] | None, updates: Tensor, reduction:
     combine = _REDUCTIONS.get(reduction)
     if places is None or len(set(places)) < len(places):  # The order of the writes is not defined.
         return None
-    if reduction != "none" and (combine is None or not elements.is_integer(data.elem_type)):
+    if reduction != "none" and (combine is None or not is_integer(data.elem_type)):
         return None
     result = list(elements_of(data))
     for place, new in zip(places, updates.value or (UNKNOWN,) * len(places), strict=False):

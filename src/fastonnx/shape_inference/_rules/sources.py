@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from fastonnx._element_types import FLOAT, INT64, STRING
+from fastonnx._element_types import FLOAT, INT64, STRING, is_float
 from fastonnx._symbolic import (
     UNKNOWN,
     Contradiction,
@@ -94,7 +94,7 @@ def range_(start: Tensor, limit: Tensor, delta: Tensor) -> Tensor:
         return Tensor(elem_type, (UNKNOWN,))
     span = elements.subtract(last, first)
     count: Element
-    if not elements.is_float(elem_type) and isinstance(span, int | Formula) and isinstance(step, int | Formula):
+    if not is_float(elem_type) and isinstance(span, int | Formula) and isinstance(step, int | Formula):
         count = ceil_divide(span, step)
     else:
         count = elements.ceil(elements.true_divide(elements.as_stored(span, elem_type), step))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from fastonnx._element_types import DOUBLE, FLOAT, type_name
+from fastonnx._element_types import DOUBLE, FLOAT, is_float, type_name
 from fastonnx._proto import GraphProto
 from fastonnx._symbolic import (
     UNKNOWN,
@@ -21,7 +21,6 @@ from fastonnx._symbolic import (
     read_type,
     shape_of_rank,
 )
-from fastonnx.shape_inference._rules._elements import is_float
 from fastonnx.shape_inference._rules._registry import requirement
 
 _CONVOLUTIONS = ("Conv", "ConvInteger", "ConvTranspose", "DeformConv", "QLinearConv")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from fastonnx._element_types import is_float
 from fastonnx._symbolic import (
     Contradiction,
     Dim,
@@ -18,7 +19,6 @@ from fastonnx._symbolic import (
     shape_of_rank,
     sizes_in,
 )
-from fastonnx.shape_inference._rules._elements import is_float
 from fastonnx.shape_inference._rules._registry import requirement
 
 _ACTIVATIONS = "Relu Tanh Sigmoid Affine LeakyRelu ThresholdedRelu ScaledTanh HardSigmoid Elu Softsign Softplus"
