@@ -24,9 +24,10 @@ DIRECTIVES = {
 # Most modules spend their time in calls to Python, which more optimisation only takes twice as long to compile.
 CALL_FLAGS = ["-O1", "-g0"]
 # GCC inlines memset as `rep stos`, which takes longer to start than a small object takes to clear.
-BYTE_FLAGS = ["-O2", "-g0", "-fno-builtin-memset"]
+BYTE_FLAGS = ["-O2", "-g0", "-fno-builtin-memset", "-finline-limit=400"]
 BYTE_MODULES = {
     *("_wire/primitives", "_wire/reader", "_wire/writer", "_proto/_state", "_proto/_records"),
+    *("_proto/_message", "_proto/_repeated"),
     *("_text/decimals", "_text/numbers", "_text/scanner"),
 }
 # Loops over floats are vectorised only if they need not set errno or raise the processor's flags. No result changes.

@@ -12,7 +12,7 @@ from fastonnx._wire.primitives cimport address_t
 from fastonnx._wire.reader cimport Cursor
 from fastonnx._wire.writer cimport WireWriter
 
-cdef int UNSCANNED, REGULAR, IRREGULAR, _DEEPEST, _OFFSET_BITS
+cdef int UNSCANNED, REGULAR, IRREGULAR, _DEEPEST
 cdef mask_t _ALL_FIELDS
 cdef Buffer NOTHING
 
@@ -38,8 +38,7 @@ cdef Elements new_elements(owner, Field field, items)
 @cython.locals(items=list)
 cdef int _push(Elements elements, value) except -1
 cdef mask_t present(Record record) except 0xFFFFFFFF
-@cython.locals(cursor=Cursor, layout=Layout, form=int, seen=mask_t, last=int, field=Field, offsets=uint64_t,
-               offset=uint64_t, position=int)
+@cython.locals(cursor=Cursor)
 cdef int _scan(Record record) except -1
 @cython.locals(is_set=mask_t, position=int)
 cdef stored(Record record, Field field)

@@ -31,8 +31,6 @@ REGULAR = 1
 IRREGULAR = 2
 
 _DEEPEST = MAX_NESTING_IN_MEMORY if COMPILED else MAX_NESTING_UNCOMPILED
-# `_offsets` has this many bits for each inner slot. They are 0 where a field starts further in.
-_OFFSET_BITS = 12
 _ALL_FIELDS = 0xFFFFFFFF
 
 NOTHING = Buffer(b"")
@@ -195,29 +193,14 @@ def present(record: Record) -> int:
 
 def _scan(record: Record) -> int:
     cursor = open_span(record)
-    layout = record._layout
-    form = REGULAR
-    seen = 0
-    last = -1
-    offsets = 0
-    position = 0
-    while cursor.advance():
-        if cursor.index == last and layout.repeats >> last & 1:
-            continue
-        field = layout.fields[cursor.index]
-        if cursor.index <= last or seen & field.siblings:
-            form = IRREGULAR
-        seen = seen & ~field.siblings | field.bit
-        last = cursor.index
-        offset = cursor.entry - record._start
-        if position < state.INNER_SLOTS and not offset >> _OFFSET_BITS:
-            offsets |= offset << _OFFSET_BITS * position
-            position += 1
+    record._inner = record._present = cursor.outline()
+    if cursor.bits == reader.NO_ORDER:
+        record._form = IRREGULAR
+        return 0
     # Spare inner slots go to the fields that come next, such as the attributes of a node that has none.
-    record._inner = seen | _ALL_FIELDS << last + 1 if form == REGULAR else seen
-    record._present = seen
-    record._offsets = offsets if form == REGULAR else 0
-    record._form = form
+    record._inner |= _ALL_FIELDS << cursor.index + 1
+    record._offsets = cursor.bits
+    record._form = REGULAR
     return 0
 
 
@@ -231,7 +214,7 @@ def stored(record: Record, field: Field) -> Any:
 
 def _load(record: Record, field: Field, position: int, is_set: bool) -> Any:
     if is_set:
-        offset = record._offsets >> _OFFSET_BITS * position & ((1 << _OFFSET_BITS) - 1)
+        offset = record._offsets >> reader.OFFSET_BITS * position & ((1 << reader.OFFSET_BITS) - 1)
         value = _short_texts(record, field, record._start + offset) if field.kind == kinds.STRING else None
         if value is None:
             value = _decode(record, field, record._start + offset)

@@ -27,7 +27,7 @@ cdef class Layout:
     cdef readonly Field unknown
     cdef public object cls
     cdef public unsigned long long identity, reaches
-    cdef unsigned int enums, messages, repeats
+    cdef unsigned int enums, messages, repeats, rivals
     cdef bytearray _index_by_tag
     cdef address_t index_by_tag
 

@@ -80,8 +80,8 @@ class Layout:
         self.cls: Any = None
         # One bit for this type, and the bits of all the types that can occur in it, itself included.
         self.identity = self.reaches = 0
-        # Masks of the fields that hold enums, that hold messages, and that may occur more than once.
-        self.enums = self.messages = self.repeats = 0
+        # Masks of the fields that hold enums, that hold messages, that may occur more than once, and of oneofs.
+        self.enums = self.messages = self.repeats = self.rivals = 0
         self._index_by_tag = bytearray([len(fields)] * 256)
         self.index_by_tag = primitives.address_of(self._index_by_tag)
         for index, field in enumerate(self.fields):
@@ -104,4 +104,5 @@ class Layout:
         if field.kind == MESSAGE:
             self.messages |= field.bit
         if field.oneof is not None:
+            self.rivals |= field.bit
             self.oneofs.setdefault(field.oneof, []).append(field)

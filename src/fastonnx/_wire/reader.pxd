@@ -8,7 +8,8 @@ from fastonnx._wire.buffer cimport Buffer
 from fastonnx._wire.layout cimport Field, Layout
 from fastonnx._wire.primitives cimport address_t
 
-cdef int _DEEPEST, _LONGEST_HEADER
+cdef int _DEEPEST, _LONGEST_HEADER, OFFSET_BITS
+cdef uint64_t NO_ORDER
 
 @cython.final
 cdef class Cursor:
@@ -21,9 +22,18 @@ cdef class Cursor:
     cdef int index
 
     @cython.locals(entry=Py_ssize_t, room=Py_ssize_t, tag=int, length=Py_ssize_t)
-    cdef bint advance(self) except -1
-    @cython.locals(index=int, field=Field, number=int64_t)
+    cdef inline bint advance(self) except -1
+    @cython.locals(index=int)
     cdef bint _advance_over_any(self) except -1
+    @cython.locals(field=Field, number=int64_t)
+    cdef int _index_of_enum(self, int index) except -1
+    @cython.locals(data=address_t, stop=Py_ssize_t, tag=int, position=Py_ssize_t, number=Py_ssize_t, after=Py_ssize_t)
+    cdef inline bint _read_small_field(self) noexcept
+    @cython.locals(
+        layout=Layout, origin=Py_ssize_t, seen=cython.uint, offsets=uint64_t, shift=int, last=int, ordered=bint,
+        field=Field, offset=uint64_t,
+    )
+    cdef int64_t outline(self) except -1
     @cython.locals(width=int, offset=int, bits=uint64_t, byte=uint64_t)
     cdef uint64_t read_number(self, int wire_type) except? 99
     @cython.locals(byte=uint64_t)

@@ -20,6 +20,8 @@ except ImportError:
 _DEEPEST = MAX_NESTING
 # A tag and a varint.
 _LONGEST_HEADER = 15
+OFFSET_BITS = 12
+NO_ORDER = 1 << 63
 _NO_FIELDS = Layout("", [])
 
 
@@ -76,15 +78,69 @@ class Cursor:
         return entry < self.stop and self._advance_over_any()
 
     def _advance_over_any(self) -> bool:
-        self._read_field(0)
-        index = self.layout.index_by_tag[self.tag] if self.tag < 256 else self.layout.unknown.index
-        if self.layout.enums >> index & 1:
-            field = self.layout.fields[index]
-            number = primitives.to_signed(self.bits, 4)
-            if not 0 <= number < 64 or not field.enum_mask >> number & 1:
-                index = self.layout.unknown.index
-        self.index = index
+        if not self._read_small_field():
+            self._read_field(0)
+        index = self.layout.index_by_tag[self.tag if self.tag < 256 else 0]
+        self.index = self._index_of_enum(index) if self.layout.enums >> index & 1 else index
         return True
+
+    def _index_of_enum(self, index: int) -> int:
+        """A number that the enum does not have makes an unknown field."""
+        field = self.layout.fields[index]
+        number = primitives.to_signed(self.bits, 4)
+        return index if 0 <= number < 64 and field.enum_mask >> number & 1 else self.layout.unknown.index
+
+    def _read_small_field(self) -> bool:
+        """`_read_field`, if the field is sound and its tag and its number or length have two bytes at most."""
+        data, stop = self.data, self.stop
+        tag, position = data[self.position], self.position + 1
+        if tag > 127 and position < stop and data[position] == 1:
+            position += 1
+        elif not 7 < tag < 128:
+            return False
+        if tag & 5 or position == stop:
+            return False
+        number, after = data[position], position + 1
+        if number > 127:
+            if after == stop or data[after] > 127:
+                return False
+            number, after = number & 127 | data[after] << 7, after + 1
+        if not tag & 2:
+            self.start, self.position, self.bits = position, after, number
+        elif number <= stop - after:
+            self.start, self.position = after, after + number
+        else:
+            return False
+        self.tag = tag
+        return True
+
+    def outline(self) -> int:
+        """Step over all fields. The mask of those that are set, and in `bits` where each of the first few starts.
+
+        `bits` has `OFFSET_BITS` for each, counted from here, which are 0 for one that starts too far in. It is
+        `NO_ORDER` if the fields are out of order, or a singular one comes twice, or rivals of a oneof do.
+        """
+        layout, origin = self.layout, self.position
+        seen = offsets = shift = 0
+        last, ordered = -1, True
+        while self.advance():
+            if self.index <= last:
+                if self.index == last and layout.repeats >> last & 1:
+                    continue
+                ordered = False
+            last = self.index
+            if seen & layout.rivals:
+                field = layout.fields[last]
+                ordered = ordered and not seen & field.siblings
+                seen &= ~field.siblings
+            seen |= 1 << last
+            offset = self.entry - origin
+            if shift <= 64 - OFFSET_BITS and not offset >> OFFSET_BITS:
+                offsets |= offset << shift
+                shift += OFFSET_BITS
+        self.bits = offsets if ordered else NO_ORDER
+        self.index = last
+        return seen
 
     def read_number(self, wire_type: int) -> int:
         """Read the bits of one number that has no tag, as in a packed field."""
