@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from fastonnx import DecodeError, TensorProto, TypeProto, helper
-from fastonnx._symbolic import decode_type, encode_tensor, is_plain, read_type, symbol
+from fastonnx._symbolic import decode_type, encode_tensor, plain_type, read_type, symbol
 
 PLAIN = [None, [], [0, 1, 2**63 - 1], ["n", None, 300], ["größe"]]
 OTHERS = [[-1], ["n + 1"], [""], ["None"], ["batch-size"], [1] * 3000]
@@ -16,13 +16,13 @@ def encoded(shape, **options):
 @pytest.mark.parametrize("shape", PLAIN)
 def test_a_plain_type_is_encoded_as_it_was_read(shape):
     texts = {symbol(name): name for name in ("n", "größe")}
-    assert is_plain(encoded(shape))
+    assert plain_type(encoded(shape))
     assert encode_tensor(decode_type(encoded(shape)), texts) == encoded(shape)
 
 
 def test_a_type_that_would_not_be_written_back_alike_is_not_plain():
     others = [*map(encoded, OTHERS), encoded([1], shape_denotation=["DATA_BATCH"]), encoded([1]) + encoded([2])]
-    assert not any(map(is_plain, others))
+    assert not any(map(plain_type, others))
 
 
 def test_any_valid_bytes_decode_as_their_message_does():

@@ -1,9 +1,11 @@
 """Which version of each operator set a model or a function imports."""
 
-from fastonnx._proto import FunctionProto, ModelProto
+from fastonnx._proto import FunctionProto, ModelProto, OperatorSetIdProto, Projection
 
 FIRST_IR_WITH_OPSETS = 3
 FIRST_IR_WITH_DEFAULTS = 4  # Before it, every initializer had to be listed as an input.
+
+_IMPORT = Projection(OperatorSetIdProto, "domain", "version")
 
 
 def canonical_domain(domain: str) -> str:
@@ -13,7 +15,9 @@ def canonical_domain(domain: str) -> str:
 
 def opset_versions(owner: ModelProto | FunctionProto) -> dict[str, int]:
     """The imported version of each canonical domain. Of repeated imports the last counts, as in runtimes."""
-    return {canonical_domain(opset.domain): opset.version for opset in owner.opset_import}
+    imports = _IMPORT.rows(owner, "opset_import")
+    versions = dict(imports)
+    return {canonical_domain(domain): version for domain, version in imports} if "ai.onnx" in versions else versions
 
 
 def opset_version(owner: ModelProto | FunctionProto, domain: str = "") -> int | None:

@@ -25,24 +25,27 @@ cdef Record create(Layout layout, Buffer buffer, Py_ssize_t start, Py_ssize_t st
 cdef int copy_knowledge(Record target, Record source) except -1
 cdef int check_depth(int depth) except -1
 cdef Cursor open_span(Record record)
+cdef Cursor open_at(Record record, Field field)
+cdef Py_ssize_t _start_of(Record record, int position) except -1
 @cython.locals(earlier=mask_t, count=int)
 cdef int _rank(Record record, Field field) noexcept
 cdef get(Record record, Field field)
 cdef _get_at(Record record, Field field, int position)
+@cython.locals(position=int)
 cdef int put(Record record, Field field, value) except -1
 cdef _put_first(Record record, Field field, int position, value)
 @cython.locals(outer=list)
-cdef int _put_at(Record record, Field field, int position, value) except -1
+cdef list _outer_slots(Record record)
 @cython.locals(elements=Elements)
 cdef Elements new_elements(owner, Field field, items)
 @cython.locals(items=list)
 cdef int _push(Elements elements, value) except -1
 cdef mask_t present(Record record) except 0xFFFFFFFF
-@cython.locals(cursor=Cursor)
+@cython.locals(cursor=Cursor, seen=mask_t, regular=bint)
 cdef int _scan(Record record) except -1
 @cython.locals(is_set=mask_t, position=int)
 cdef stored(Record record, Field field)
-@cython.locals(value=object, offset=Py_ssize_t)
+@cython.locals(value=object, start=Py_ssize_t)
 cdef _load(Record record, Field field, int position, bint is_set)
 cdef slot(Record record, Field field)
 cdef empty_items(Field field)

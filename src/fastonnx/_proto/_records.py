@@ -95,6 +95,15 @@ def open_span(record: Record) -> Cursor:
     return reader.open_cursor(record._layout, record._buffer, record._start, record._stop)
 
 
+def open_at(record: Record, field: Field) -> Cursor:
+    """A cursor that starts at or before the first entry of a field that the span has."""
+    return reader.open_cursor(record._layout, record._buffer, _start_of(record, _rank(record, field)), record._stop)
+
+
+def _start_of(record: Record, position: int) -> int:
+    return record._start + (record._offsets >> reader.OFFSET_BITS * position & ((1 << reader.OFFSET_BITS) - 1))
+
+
 def _rank(record: Record, field: Field) -> int:
     """Which inner slot is a field's; `INNER_SLOTS` if none is."""
     if not record._inner & field.bit:
@@ -129,19 +138,7 @@ def _get_at(record: Record, field: Field, position: int) -> Any:
 
 def put(record: Record, field: Field, value: Any) -> int:
     """Fill a field's slot. The span must have been scanned."""
-    return _put_at(record, field, _rank(record, field), value)
-
-
-def _put_first(record: Record, field: Field, position: int, value: Any) -> Any:
-    """Fill a slot unless another thread was quicker, and return what is in it."""
-    rival = _get_at(record, field, position)
-    if rival is not None:
-        return rival
-    _put_at(record, field, position, value)
-    return value
-
-
-def _put_at(record: Record, field: Field, position: int, value: Any) -> int:
+    position = _rank(record, field)
     if position == 0:
         record._slot0 = value
     elif position == 1:
@@ -153,12 +150,35 @@ def _put_at(record: Record, field: Field, position: int, value: Any) -> int:
     elif position == 4:
         record._slot4 = value
     else:
-        if record._outer is None:
-            outer = primitives.empty_slots(len(record._layout.fields))
-            if record._outer is None:  # another thread may have been quicker
-                record._outer = outer
-        record._outer[field.index] = value
+        _outer_slots(record)[field.index] = value
     return 0
+
+
+def _put_first(record: Record, field: Field, position: int, value: Any) -> Any:
+    """Fill a slot unless another thread was quicker, and return what is in it. Threads switch only at a call."""
+    if position == 0 and record._slot0 is None:
+        record._slot0 = value
+    elif position == 1 and record._slot1 is None:
+        record._slot1 = value
+    elif position == 2 and record._slot2 is None:
+        record._slot2 = value
+    elif position == 3 and record._slot3 is None:
+        record._slot3 = value
+    elif position == 4 and record._slot4 is None:
+        record._slot4 = value
+    elif position == state.INNER_SLOTS and _outer_slots(record)[field.index] is None:
+        record._outer[field.index] = value
+    else:
+        return _get_at(record, field, position)
+    return value
+
+
+def _outer_slots(record: Record) -> list[Any]:
+    if record._outer is None:
+        outer = primitives.empty_slots(len(record._layout.fields))
+        if record._outer is None:  # another thread may have been quicker
+            record._outer = outer
+    return record._outer
 
 
 def new_elements(owner: Any, field: Field, items: Any) -> Elements:
@@ -193,14 +213,13 @@ def present(record: Record) -> int:
 
 def _scan(record: Record) -> int:
     cursor = open_span(record)
-    record._inner = record._present = cursor.outline()
-    if cursor.bits == reader.NO_ORDER:
-        record._form = IRREGULAR
-        return 0
+    seen = cursor.outline()
+    regular = cursor.bits != reader.NO_ORDER
     # Spare inner slots go to the fields that come next, such as the attributes of a node that has none.
-    record._inner |= _ALL_FIELDS << cursor.index + 1
-    record._offsets = cursor.bits
-    record._form = REGULAR
+    record._inner = seen | _ALL_FIELDS << cursor.index + 1 if regular else seen
+    record._present = seen
+    record._offsets = cursor.bits if regular else 0
+    record._form = REGULAR if regular else IRREGULAR
     return 0
 
 
@@ -214,10 +233,10 @@ def stored(record: Record, field: Field) -> Any:
 
 def _load(record: Record, field: Field, position: int, is_set: bool) -> Any:
     if is_set:
-        offset = record._offsets >> reader.OFFSET_BITS * position & ((1 << reader.OFFSET_BITS) - 1)
-        value = _short_texts(record, field, record._start + offset) if field.kind == kinds.STRING else None
+        start = _start_of(record, position)
+        value = _short_texts(record, field, start) if field.kind == kinds.STRING else None
         if value is None:
-            value = _decode(record, field, record._start + offset)
+            value = _decode(record, field, start)
     elif field.repeated:
         value = new_elements(record, field, empty_items(field) if field.packed else None)
     elif field.kind == kinds.MESSAGE:

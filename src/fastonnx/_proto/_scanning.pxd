@@ -10,7 +10,6 @@ cimport fastonnx._wire.layout as kinds
 from fastonnx._wire cimport primitives, reader
 from fastonnx._wire.buffer cimport Buffer
 from fastonnx._wire.layout cimport Field, Layout
-from fastonnx._wire.primitives cimport address_t
 from fastonnx._wire.reader cimport Cursor
 from fastonnx._wire.writer cimport WireWriter
 
@@ -45,19 +44,26 @@ cdef class Projection:
     cdef list _fields, _defaults
     cdef bytes _columns
 
+    @cython.locals(field=Field)
+    cpdef list rows(self, Record parent, name)
+    @cython.locals(field=Field)
+    cdef Field _field_of(self, Record parent, name)
     cdef Cursor _open(self, Record parent, Field field)
-    @cython.locals(rows=list)
+    @cython.locals(rows=list, row=list, inside=Cursor)
     cdef list _next_rows(self, Record parent, Field field, Cursor cursor, Py_ssize_t most)
     cdef tuple _of_record(self, Record record)
     @cython.locals(row=list, column=Py_ssize_t, field=Field)
     cdef tuple _of_slots(self, Record record)
     @cython.locals(
-        row=list, columns=address_t, cursor=Cursor, seen=mask_t, more=bint, field=Field, column=int, encoded=bint,
-        first=Py_ssize_t, elements=list,
+        buffer=Buffer, start=Py_ssize_t, columns=bytes, seen=mask_t, more=bint, field=Field, column=int, encoded=bint,
+        first=Py_ssize_t,
     )
-    cdef tuple _of_span(self, Buffer buffer, Py_ssize_t start, Py_ssize_t stop)
+    cdef tuple _of_span(self, Cursor cursor, list row)
 
+@cython.locals(elements=list)
+cdef tuple _scalars(Cursor cursor, Field field)
 cdef _small(Buffer buffer, Py_ssize_t start, Py_ssize_t stop)
 cdef tuple _frozen(list values)
+cdef tuple _untracked(tuple values)
 @cython.locals(writer=WireWriter)
 cdef _decoded_cell(Record record, Field field)

@@ -128,31 +128,42 @@ class Projection:
 
     def rows(self, parent: Any, name: str) -> list[tuple[Any, ...]]:
         """The tuples of all messages in a repeated field of `parent`."""
-        field = parent._LAYOUT.by_name[name]
+        field = self._field_of(parent, name)
+        if not records.present(parent) & field.bit:
+            return []
         return self._next_rows(parent, field, self._open(parent, field), -1)
 
     def batches(self, parent: Any, name: str) -> Iterator[list[tuple[Any, ...]]]:
         """`rows` in several lists, for a caller that need not hold them all. `parent` must not change meanwhile."""
-        field = parent._LAYOUT.by_name[name]
+        field = self._field_of(parent, name)
         cursor = self._open(parent, field)
         while rows := self._next_rows(parent, field, cursor, _ROWS_PER_BATCH):
             yield rows
             if cursor is None:
                 return
 
-    def _open(self, parent: Record, field: Field) -> Any:
-        """A cursor over the parent's span, or None if the field has changed."""
+    def _field_of(self, parent: Record, name: str) -> Field:
+        field = parent._layout.by_name[name]
         if field.child is not self._layout or not field.repeated:
             raise TypeError(f"{field.name} is not a repeated field of {self._layout.name}")
-        return None if parent._changed & field.bit else records.open_span(parent)
+        return field
+
+    def _open(self, parent: Record, field: Field) -> Any:
+        """A cursor over the parent's span, or None if the field has changed."""
+        return None if parent._changed & field.bit else records.open_at(parent, field)
 
     def _next_rows(self, parent: Record, field: Field, cursor: Any, most: int) -> list[tuple[Any, ...]]:
         if cursor is None:
             return [self._of_record(record) for record in records.slot(parent, field)]
         rows: list[tuple[Any, ...]] = []
+        row = self._defaults[:]
+        inside = reader.open_cursor(self._layout, cursor.buffer, 0, 0)
         while len(rows) != most and cursor.advance():
             if cursor.index == field.index:
-                rows.append(self._of_span(cursor.buffer, cursor.start, cursor.position))
+                inside.position, inside.stop = cursor.start, cursor.position
+                rows.append(self._of_span(inside, row))
+            elif cursor.index > field.index and parent._form == records.REGULAR:
+                cursor.position = cursor.stop
         return rows
 
     def _of_record(self, record: Record) -> tuple[Any, ...]:
@@ -160,7 +171,7 @@ class Projection:
             raise TypeError(f"expected {self._layout.name}, got {record._layout.name}")
         if record._changed:
             return self._of_slots(record)
-        return self._of_span(record._buffer, record._start, record._stop)
+        return self._of_span(records.open_span(record), self._defaults[:])
 
     def _of_slots(self, record: Record) -> tuple[Any, ...]:
         row = self._defaults[:]
@@ -170,17 +181,18 @@ class Projection:
                 row[column] = _decoded_cell(record, field)
         return _frozen(row)
 
-    def _of_span(self, buffer: Buffer, start: int, stop: int) -> tuple[Any, ...]:
-        row = self._defaults[:]
-        columns = primitives.address_of(self._columns)
-        cursor = reader.open_cursor(self._layout, buffer, start, stop)
+    def _of_span(self, cursor: Cursor, row: list[Any]) -> tuple[Any, ...]:
+        """`row` is room to work in."""
+        buffer, start, columns = cursor.buffer, cursor.position, self._columns
+        for column in range(len(row)):
+            row[column] = self._defaults[column]
         seen = 0
         more = cursor.advance()
         while more:
             field = self._layout.fields[cursor.index]
             column = columns[cursor.index] - 1
             if seen & field.siblings or (column >= 0 and seen & field.bit):
-                return self._of_slots(records.create(self._layout, buffer, start, stop))
+                return self._of_slots(records.create(self._layout, buffer, start, cursor.stop))
             seen |= field.bit
             if column < 0:
                 more = cursor.advance()
@@ -196,12 +208,28 @@ class Projection:
                     more = cursor.advance()
                 row[column] = _small(buffer, first, cursor.entry)
             else:
-                elements: list[Any] = []
-                while more and cursor.index == field.index:
-                    records.append_scalars(elements, cursor, field)
-                    more = cursor.advance()
-                row[column] = _frozen(elements)
+                row[column] = _scalars(cursor, field)
+                more = cursor.entry < cursor.stop
         return _frozen(row)
+
+
+def _scalars(cursor: Cursor, field: Field) -> tuple[Any, ...]:
+    """The run of a repeated field's entries that the cursor is at. It is left at the next field, or the end."""
+    elements: list[Any]
+    if field.width:
+        elements = []
+    else:  # Most nodes have one or two inputs, for which a list is too dear.
+        first = records.scalar(cursor, field)
+        if not cursor.advance() or cursor.index != field.index:
+            return _untracked((first,))
+        second = records.scalar(cursor, field)
+        if not cursor.advance() or cursor.index != field.index:
+            return _untracked((first, second))
+        elements = [first, second]
+    while cursor.entry < cursor.stop and cursor.index == field.index:
+        records.append_scalars(elements, cursor, field)
+        cursor.advance()
+    return _frozen(elements)
 
 
 def _small(buffer: Buffer, start: int, stop: int) -> Any:
@@ -209,9 +237,12 @@ def _small(buffer: Buffer, start: int, stop: int) -> Any:
 
 
 def _frozen(values: list[Any]) -> tuple[Any, ...]:
-    frozen = tuple(values)
-    primitives.untrack(frozen)
-    return frozen
+    return _untracked(tuple(values))
+
+
+def _untracked(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    primitives.untrack(values)
+    return values
 
 
 def _decoded_cell(record: Record, field: Field) -> Any:

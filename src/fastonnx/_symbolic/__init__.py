@@ -57,7 +57,7 @@ from fastonnx._symbolic.constants import (
 )
 from fastonnx._symbolic.containers import MapOf, Opaque, OptionalOf, SequenceOf
 from fastonnx._symbolic.empty_axes import counting_empty_axes, empty_axes_count
-from fastonnx._symbolic.encoded import decode_type, decode_types, encode_tensor, encoded_types, is_plain
+from fastonnx._symbolic.encoded import decode_type, decode_types, encode_tensor, encoded_types, plain_type
 from fastonnx._symbolic.lattice import in_common, merge, merge_dims, union, without_shapes
 from fastonnx._symbolic.packed_blocks import PACKED_BLOCKS
 from fastonnx._symbolic.slices import kept_indices, split_lengths
@@ -126,7 +126,6 @@ __all__ = [
     "is_followed",
     "is_identifier",
     "is_placeholder",
-    "is_plain",
     "kept_indices",
     "largest_coefficient",
     "maximum",
@@ -137,6 +136,7 @@ __all__ = [
     "normalize_axis",
     "parse_dim",
     "per_axis",
+    "plain_type",
     "product",
     "read_dim",
     "read_type",

@@ -42,7 +42,7 @@ def same_dim(first: Dim, second: Dim, code: str, cause: str) -> Dim:
 
     Raises `Contradiction(code, cause)` if they cannot be, with `{a}` and `{b}` in `cause` replaced by the two.
     """
-    if first is second:
+    if first is second or first == second:
         return first
     if differ(first, second):
         raise Contradiction(code, cause.replace("{a}", str(first)).replace("{b}", str(second)))
@@ -68,20 +68,17 @@ def broadcast(*shapes: Shape) -> Shape:
     for shape in shapes[1:]:
         longer, shorter = (result, shape) if len(result) >= len(shape) else (shape, result)
         extra = len(longer) - len(shorter)
-        if longer[extra:] == shorter:
-            result = tuple(longer)
-            continue
-        dims = list(longer)
+        result = tuple(longer)
         for axis, second in enumerate(shorter, extra):
-            first = dims[axis]
-            if first is second or second == 1:
+            first = result[axis]
+            if first is second or second == 1 or first == second:
                 continue
             dim = second if first == 1 else _broadcast_dim(first, second)
             if dim is None:
                 listed = " and ".join(map(shape_text, shapes))
                 raise Contradiction("broadcast", f"the shapes {listed} do not broadcast: {first} meets {second}")
-            dims[axis] = dim
-        result = tuple(dims)
+            if dim is not first:
+                result = with_dim(result, axis, dim)
     return result
 
 

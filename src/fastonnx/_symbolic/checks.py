@@ -80,7 +80,10 @@ def vector_of(tensor: Tensor, length: int, code: str, what: str) -> Shape:
 
 def first_rank(*tensors: Tensor | None) -> int | None:
     """The rank of tensors that must all have the same one, if any is known."""
-    return next((len(tensor.dims) for tensor in tensors if tensor is not None and tensor.dims is not None), None)
+    for tensor in tensors:
+        if tensor is not None and tensor.dims is not None:
+            return len(tensor.dims)
+    return None
 
 
 def unknown_dims(rank: int) -> Shape:

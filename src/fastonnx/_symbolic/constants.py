@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterable
-from math import prod
+from typing import Any
 
 from fastonnx import _element_types as elements
-from fastonnx._limits import MAX_FLOAT_VALUE_ELEMENTS, MAX_VALUE_ELEMENTS
-from fastonnx._proto import GraphProto, Projection, SparseTensorProto, TensorProto, field_length
+from fastonnx._limits import MAX_FLOAT_VALUE_ELEMENTS, MAX_RANK, MAX_VALUE_ELEMENTS
+from fastonnx._proto import GraphProto, Projection, SparseTensorProto, TensorProto, field_blob, field_length
 from fastonnx._symbolic import types
 from fastonnx._symbolic.algebra import UNKNOWN
 from fastonnx._symbolic.types import Element, SparseTensor, Tensor
+from fastonnx._wire import primitives
 
 _STORED = Projection(TensorProto, "name", "data_type", "dims", "raw_data", "data_location")
 
@@ -40,32 +41,36 @@ _CAPACITY = {
 def is_followed(tensor: Tensor) -> bool:
     """Whether a tensor of this type may carry its contents."""
     dims = tensor.dims
-    if dims is None:
-        return False
+    return dims is not None and _followed_count(tensor.elem_type, dims) > 0
+
+
+def _followed_count(elem_type: int, dims: tuple[Any, ...]) -> int:
+    """How many elements such a tensor has, or 0 if they are not followed."""
     count = 1
     for dim in dims:
-        if not isinstance(dim, int):
-            return False
+        if not isinstance(dim, int) or dim < 0:
+            return 0
         count *= dim
-    return 0 < count <= _CAPACITY.get(tensor.elem_type, 0)
+    return count if count <= _CAPACITY.get(elem_type, 0) and len(dims) <= MAX_RANK else 0
 
 
 def _shaped(elem_type: int, dims: tuple[int, ...]) -> Tensor:
-    return types.shaped(Tensor, elem_type, tuple([UNKNOWN if size < 0 else size for size in dims]), None)
+    for size in dims:
+        if size < 0:
+            return Tensor(elem_type, [UNKNOWN if size < 0 else size for size in dims])
+    return types.shaped(Tensor, elem_type, dims, None)
 
 
 def constant_type(tensor: TensorProto, *, read_external: bool = True) -> Tensor:
     """Data that is missing or malformed leaves the contents unknown: to report it is the checker's job."""
     _, elem_type, dims, raw, location = _STORED(tensor)
-    known = _shaped(elem_type, dims)
-    if not is_followed(known) or (location and raw == b"" and not read_external):
-        return known
-    count = prod(dims)
+    count = _followed_count(elem_type, dims)
+    if not count or (location and raw == b"" and not read_external):
+        return _shaped(elem_type, dims)
     if raw is None and field_length(tensor, "raw_data") <= _WIDEST * count:
         raw = tensor.raw_data
-    return types.shaped(
-        Tensor, elem_type, dims, _unpack(elem_type, count, raw) if raw and not location else _read(tensor, count)
-    )
+    value = _unpack(elem_type, count, raw) if raw and not location else _read(tensor, count)
+    return types.shaped(Tensor, elem_type, dims, value)
 
 
 def _unpack(elem_type: int, count: int, raw: bytes) -> tuple[Element, ...] | None:
@@ -82,7 +87,7 @@ def _read(tensor: TensorProto, count: int) -> tuple[Element, ...] | None:
         if field_length(tensor, element.field) != count:
             return None
         if element is elements.INT64 or element is elements.FLOAT:  # Their fields hold nothing out of range.
-            return _plain(getattr(tensor, element.field))
+            return _unpack(element.number, count, field_blob(tensor, element.field).read())
         try:
             raw = struct.pack(f"<{count}{STRUCT_CODES[element.number]}", *getattr(tensor, element.field))
         except struct.error:  # An entry is out of its type's range.
@@ -110,21 +115,21 @@ def sparse_constant_type(sparse: SparseTensorProto) -> SparseTensor:
 def initializer_types(graph: GraphProto, read_external: bool) -> dict[str, Tensor]:
     """A sparse initializer is a way to store a dense tensor, and nodes read it as one."""
     found = {}
-    shapes: dict[tuple[object, ...], tuple[Tensor, bool]] = {}
-    contents: dict[tuple[object, ...], Tensor] = {}
     rows = _STORED.rows(graph, "initializer")
+    earlier: dict[tuple[object, ...], Tensor] = {}
     for position in range(len(rows)):
         name, elem_type, dims, raw, location = rows[position]
-        if (elem_type, dims) not in shapes:
+        count = _followed_count(elem_type, dims)
+        if not count:
             known = _shaped(elem_type, dims)
-            shapes[elem_type, dims] = known, is_followed(known)
-        known, followed = shapes[elem_type, dims]
-        if followed and (location or not raw):
+        elif location or not raw:
             known = constant_type(graph.initializer[position], read_external=read_external)
-        elif followed:
-            if (known, raw) not in contents:
-                contents[known, raw] = known.with_value(_unpack(elem_type, prod(dims), raw))
-            known = contents[known, raw]
+        else:
+            key = elem_type, dims, raw
+            if key not in earlier:
+                primitives.untrack(key)
+                earlier[key] = types.shaped(Tensor, elem_type, dims, _unpack(elem_type, count, raw))
+            known = earlier[key]
         found[name] = known
     for sparse in graph.sparse_initializer if field_length(graph, "sparse_initializer") else ():
         found[sparse.values.name] = _shaped(sparse.values.data_type, tuple(sparse.dims))

@@ -15,13 +15,10 @@ cdef Layout _NO_FIELDS
 cpdef list encoded_types(body, field)
 @cython.locals(decoded=dict, found=dict)
 cpdef dict decode_types(list entries)
-@cython.locals(parts=tuple)
 cpdef decode_type(bytes encoded)
-cpdef bint is_plain(bytes encoded) except -1
 @cython.locals(cursor=Cursor, dims=list)
-cdef tuple _plain_parts(bytes encoded)
+cpdef plain_type(bytes encoded)
 cdef bint _enters_last(Cursor cursor, int number) except -1
-@cython.locals(cursor=Cursor)
-cdef _plain_dim(Cursor outer)
+cdef _plain_dim(Cursor cursor)
 @cython.locals(writer=WireWriter, dims=tuple, tensor_mark=Py_ssize_t, shape_mark=Py_ssize_t, dim_mark=Py_ssize_t)
 cpdef bytes encode_tensor(known, texts)

@@ -49,10 +49,8 @@ def decode_types(entries: list[tuple[str, bytes]]) -> dict[str, Type]:
 
 
 def decode_type(encoded: bytes) -> Type:
-    if not encoded:
-        return UNTYPED
-    parts = _plain_parts(encoded)
-    return _decode_any(encoded) if parts is None else types.shaped(Tensor, parts[0], parts[1], None)
+    known = plain_type(encoded)
+    return _decode_any(encoded) if known is None else known
 
 
 @lru_cache(maxsize=1024)
@@ -60,13 +58,10 @@ def _decode_any(encoded: bytes) -> Type:
     return read_type(TypeProto.FromString(encoded))
 
 
-def is_plain(encoded: bytes) -> bool:
-    """Whether it is plain or empty, so that the type which it decodes to says all that it does."""
-    return not encoded or _plain_parts(encoded) is not None
-
-
-def _plain_parts(encoded: bytes) -> tuple[int, tuple[Dim, ...] | None] | None:
-    """The element type and the shape, if it is plain."""
+def plain_type(encoded: bytes) -> Type | None:
+    """None unless it is plain or empty, so that the type says all that its serialisation does."""
+    if not encoded:
+        return UNTYPED
     if len(encoded) >= buffers.LARGE:
         return None
     cursor = reader.open_cursor(_NO_FIELDS, Buffer(encoded), 0, len(encoded))
@@ -74,16 +69,20 @@ def _plain_parts(encoded: bytes) -> tuple[int, tuple[Dim, ...] | None] | None:
         return None
     elem_type = primitives.to_signed(cursor.bits, 4)
     if cursor.position == cursor.stop:
-        return elem_type, None
+        return types.shaped(Tensor, elem_type, None, None)
     if not _enters_last(cursor, 2):
         return None
     dims = []
     while cursor.advance():
-        dim = _plain_dim(cursor) if cursor.tag == 1 << 3 | kinds.DELIMITED else None
+        if cursor.tag != 1 << 3 | kinds.DELIMITED:
+            return None
+        cursor.position, cursor.stop = cursor.start, cursor.position
+        dim = _plain_dim(cursor)
         if dim is None:
             return None
+        cursor.stop = len(encoded)
         dims.append(dim)
-    return elem_type, tuple(dims)
+    return types.shaped(Tensor, elem_type, tuple(dims), None)
 
 
 def _enters_last(cursor: Cursor, number: int) -> bool:
@@ -94,8 +93,7 @@ def _enters_last(cursor: Cursor, number: int) -> bool:
     return True
 
 
-def _plain_dim(outer: Cursor) -> Dim | None:
-    cursor = reader.open_cursor(_NO_FIELDS, outer.buffer, outer.start, outer.position)
+def _plain_dim(cursor: Cursor) -> Dim | None:
     if not cursor.advance():
         return UNKNOWN
     if cursor.position < cursor.stop:

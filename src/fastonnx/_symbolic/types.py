@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from operator import index
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
 
-from fastonnx._element_types import type_name
+from fastonnx._element_types import ELEMENT_TYPES, type_name
 from fastonnx._errors import Contradiction
 from fastonnx._limits import MAX_RANK, MAX_VALUE_ELEMENTS
 from fastonnx._symbolic.algebra import UNKNOWN, Dim, Formula, product, unmarked
@@ -19,6 +19,8 @@ _S = TypeVar("_S", bound="Shaped")
 _SIZE_LIMIT = 1 << 63
 
 _types = Interner()
+# Most types are tensors with no value, and for those the shape is key enough.
+_by_shape = {number: Interner() for number in ELEMENT_TYPES}
 
 
 class UnknownRank(Exception):
@@ -95,14 +97,18 @@ class Shaped(Type):
     @property
     def shape(self) -> Shape:
         """The dimensions. Raises UnknownRank, which a rule need not catch, if there are none to give."""
-        if self.dims is None:
+        dims = self.dims
+        if dims is None:
             raise UnknownRank
-        return self.dims
+        return dims
 
     @property
     def rank(self) -> int:
         """The number of dimensions. Raises UnknownRank as `shape` does."""
-        return len(self.shape)
+        dims = self.dims
+        if dims is None:
+            raise UnknownRank
+        return len(dims)
 
     @property
     def size(self) -> Dim:
@@ -125,41 +131,42 @@ class Shaped(Type):
 
 def shaped(cls: type[_S], elem_type: int, dims: Shape | None, value: tuple[Element, ...] | None) -> _S:
     """`cls(elem_type, dims, value)`, which compiled modules call directly."""
-    key = (cls, elem_type, dims, value)
-    known: _S | None = _types.get(key)
-    return _new_shaped(cls, index(elem_type), dims, value) if known is None else known
+    table: Interner | None = _by_shape.get(elem_type) if cls is Tensor and value is None else None
+    known: _S | None = _types.get((cls, elem_type, dims, value)) if table is None else table.get(dims)
+    return _new_shaped(cls, elem_type, dims, value) if known is None else known
 
 
 def _new_shaped(cls: type[_S], elem_type: int, dims: Shape | None, value: tuple[Element, ...] | None) -> _S:
+    if type(elem_type) is not int:
+        elem_type = index(elem_type)
     unnamed = False
     if dims is None or len(dims) > MAX_RANK:
         dims = value = None
     else:
-        sizes: list[Dim] = []
+        fixed = True
         for dim in dims:
-            if type(dim) is int and 0 <= dim < _SIZE_LIMIT:
-                sizes.append(dim)
-            else:
-                size = dim if type(dim) is Formula and not dim._marked else checked_size(dim)
-                unnamed = unnamed or (not isinstance(size, int) and size.has_unnamed)
-                sizes.append(size)
-        dims = tuple(sizes)
-        value = _kept_value(dims, value)
-    new = object.__new__(cls)
+            if type(dim) is Formula or dim is UNKNOWN:
+                if dim._marked:
+                    return shaped(cls, elem_type, tuple(map(checked_size, dims)), value)
+                fixed, unnamed = False, unnamed or dim.has_unnamed
+            elif type(dim) is not int or not 0 <= dim < _SIZE_LIMIT:
+                return shaped(cls, elem_type, tuple(map(checked_size, dims)), value)
+        value = _kept_value(dims, value) if fixed else None
+    new: _S = primitives.blank(cls)
     new.elem_type, new.dims, new.value, new.has_unnamed = elem_type, dims, value, unnamed
-    key = (cls, elem_type, dims, value)
-    primitives.untrack(new)
     primitives.untrack(dims)
+    primitives.untrack(value)
+    table: Interner | None = _by_shape.get(elem_type) if cls is Tensor and value is None else None
+    key = (cls, elem_type, dims, value) if table is None else dims
     primitives.untrack(key)
-    first: _S = _types.setdefault(key, new)
+    first: _S = _types.setdefault(key, new) if table is None else table.setdefault(key, new)
     return first
 
 
 def _kept_value(dims: Shape, value: tuple[Element, ...] | None) -> tuple[Element, ...] | None:
-    count = 1
+    """Every size is a number."""
+    count: Any = 1
     for dim in dims:
-        if not isinstance(dim, int):
-            return None
         count *= dim
     if value is None or count > MAX_VALUE_ELEMENTS:
         return () if count == 0 else None

@@ -9,6 +9,9 @@ cdef extern from "Python.h":
     ctypedef struct PyTypeObject:
         object (*tp_new)(PyTypeObject*, object, void*)
     Py_ssize_t Py_REFCNT(PyObject*)
+    object PyType_GenericAlloc(PyTypeObject*, Py_ssize_t)
+    PyObject** PySequence_Fast_ITEMS(object)
+    object PyObject_Vectorcall(object, PyObject**, size_t, object)
     bint PyObject_IS_GC(object)
     void PyObject_GC_UnTrack(void*)
     bytearray PyByteArray_FromStringAndSize(char*, Py_ssize_t)
@@ -61,6 +64,9 @@ cdef double float_from_bits(uint32_t bits) noexcept
 @cython.locals(single=cython.float, bits=uint32_t)
 cdef uint32_t float_bits(double number) noexcept
 cdef allocate(cls)
+cdef blank(cls)
+@cython.locals(count=Py_ssize_t)
+cdef call(function, tuple arguments, tuple names)
 cdef void untrack(container) noexcept
 @cython.locals(slots=list, index=Py_ssize_t)
 cdef list empty_slots(Py_ssize_t count)

@@ -195,6 +195,25 @@ def allocate(cls: Any) -> Any:
         return object.__new__(cls)
 
 
+def blank(cls: Any) -> Any:
+    """An instance of a Python class with slots, made without its `__new__`, and hidden as by `untrack`."""
+    if cython.compiled:
+        instance = PyType_GenericAlloc(cython.cast(cython.pointer(PyTypeObject), cls), 0)
+        untrack(instance)
+        return instance
+    else:
+        return object.__new__(cls)
+
+
+def call(function: Any, arguments: tuple[Any, ...], names: tuple[str, ...]) -> Any:
+    """`function(*arguments)`, with the last of them passed under these names. No dictionary is made."""
+    count = len(arguments) - len(names)
+    if cython.compiled:
+        return PyObject_Vectorcall(function, PySequence_Fast_ITEMS(arguments), count, names)
+    else:
+        return function(*arguments[:count], **dict(zip(names, arguments[count:], strict=True)))
+
+
 def untrack(container: object) -> None:
     """Hide an object that can be in no cycle from the garbage collector, which would otherwise keep visiting it."""
     if cython.compiled and PyObject_IS_GC(container):

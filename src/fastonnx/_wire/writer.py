@@ -147,6 +147,8 @@ class WireWriter:
 
     def pieces(self) -> list[Blob]:
         """The output. Nothing may be written afterwards."""
+        if not self._shared and self._used < buffers.LARGE:
+            return [Blob(Buffer(self.joined()), 0, self._used)] if self._used else []
         scratch = Buffer(memoryview(self._scratch))
         pieces = []
         start = 0

@@ -19,6 +19,7 @@ FIELDS = {
 }
 STORAGE = {one: (field, one) for one, (field, _, _) in FIELDS.items()}
 STORAGE |= {many: (field, one) for one, (_, many, field) in FIELDS.items()}
+_STRING = AttributeProto.STRING
 
 Readers = Mapping[int, Callable[[Any], Any]]
 """By the type of a single attribute: what turns one stored message into an argument."""
@@ -32,7 +33,7 @@ def attribute_argument(attribute: AttributeProto, readers: Readers) -> Any:
 def argument_of_type(attribute: AttributeProto, kind: int, readers: Readers) -> Any:
     field, single = STORAGE[kind]
     value = getattr(attribute, field)
-    read = _text if single == AttributeProto.STRING else readers.get(single)
+    read = _text if single == _STRING else readers.get(single)
     if kind == single:
         return value if read is None else read(value)
     return tuple(value if read is None else map(read, value))

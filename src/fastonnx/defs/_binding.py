@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
+from sys import intern
 from types import CodeType, NoneType, UnionType
 from typing import Any, NamedTuple, Union, get_args, get_origin
 
@@ -74,7 +75,7 @@ class Signature:
                     found, *expected = map(AttributeProto.AttributeType.Name, (kind, *sorted(keywords[name])))
                     cause = f"attribute {quote(name)} is of type {found}, but must be {' or '.join(expected)}"
                     raise Contradiction("attribute-type", cause)
-                arguments[name] = argument_of_type(attribute, kind, readers)
+                arguments[intern(name)] = argument_of_type(attribute, kind, readers)
         for name in facts:
             if name in keywords:
                 arguments[name] = facts[name]

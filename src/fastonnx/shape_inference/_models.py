@@ -14,10 +14,11 @@ from fastonnx._graph import (
     expect,
     opset_versions,
 )
-from fastonnx._proto import ModelProto, field_length
+from fastonnx._proto import ModelProto
 from fastonnx.shape_inference._engine.definitions import Options
 from fastonnx.shape_inference._engine.engine import Engine
-from fastonnx.shape_inference._engine.scope import InferredBody, Visit
+from fastonnx.shape_inference._engine.scope import InferredBody
+from fastonnx.shape_inference._engine.visits import Visit
 from fastonnx.shape_inference._results.faults import faults_in, raise_faults
 from fastonnx.shape_inference._results.query import Shapes
 from fastonnx.shape_inference._results.why import Tracer
@@ -30,8 +31,7 @@ _NO_FUNCTIONS = FunctionTable()
 
 def infer_main_graph(model: ModelProto, options: Options, *, constant_defaults: bool) -> tuple[Engine, InferredBody]:
     graph = model.graph
-    functions = FunctionTable(model.functions) if field_length(model, "functions") else _NO_FUNCTIONS
-    engine = Engine([graph], functions, options)
+    engine = Engine([graph], FunctionTable(model.functions) if model.functions else _NO_FUNCTIONS, options)
     opsets = opset_versions(model) or ({"": 1} if 0 < model.ir_version < FIRST_IR_WITH_OPSETS else {})
     scope = InferredBody(graph, engine.operators(opsets))
     engine.enter_main_graph(scope, constant_defaults=constant_defaults or model.ir_version < FIRST_IR_WITH_DEFAULTS)
@@ -85,7 +85,7 @@ def infer_shapes(
         ValidationError: the local functions are recursive, or nested too deeply.
     """
     result = copy_of(model) if isinstance(model, ModelProto) else _parsed(model)
-    if field_length(result, "functions"):
+    if result.functions:
         try:
             FunctionTable(result.functions).call_order()
         except GraphError as error:
@@ -94,7 +94,7 @@ def infer_shapes(
     engine, scope = infer_main_graph(result, options, constant_defaults=not data_prop)
     if strict_mode or check_type:
         raise_faults([fault for fault in faults_in(Visit(scope)) if strict_mode or fault.code == "type-constraint"])
-    TypeAnnotator(scope, engine.symbols, formulas=data_prop).write()
+    TypeAnnotator(engine, scope, data_prop).write()
     return result
 
 

@@ -16,7 +16,8 @@ from fastonnx._symbolic import UNTYPED, Type
 from fastonnx.shape_inference._engine.definitions import Options
 from fastonnx.shape_inference._engine.engine import Engine
 from fastonnx.shape_inference._engine.fresh import Source
-from fastonnx.shape_inference._engine.scope import InferredBody, Visit
+from fastonnx.shape_inference._engine.scope import InferredBody
+from fastonnx.shape_inference._engine.visits import Visit
 from fastonnx.shape_inference._models import infer_main_graph
 from fastonnx.shape_inference._results.faults import faults_in, raise_faults
 from fastonnx.shape_inference._results.query import Shapes
@@ -64,7 +65,7 @@ class NodeInferencer:
         engine = self._checking_engine if strict else self._engine
         scope = InferredBody(GraphProto(node=[node]), engine.operators(opsets), (types,))
         for name in scope.rows[0][0]:
-            engine.symbols.reserve(types.get(name, UNTYPED))
+            engine.given.add(types.get(name, UNTYPED))
         scope.declared.update(declared or {})
         shapes = self._results(engine.run(scope))
         if strict and (scope.findings or scope.children):
@@ -74,7 +75,7 @@ class NodeInferencer:
     @cached_property
     def _checking_engine(self) -> Engine:
         engine = Engine((), self._engine.functions, Options(check_type=True))
-        engine.symbols = self._engine.symbols
+        engine.symbols, engine.given = self._engine.symbols, self._engine.given
         return engine
 
     def subgraph_outputs(self, graph: GraphProto, inputs: Sequence[Type], captured: Mapping[str, Type]) -> Outputs:
@@ -85,7 +86,7 @@ class NodeInferencer:
 
     def given(self, declared: Type) -> Type:
         """The type of a new input, with a symbol for each unknown size."""
-        self._engine.symbols.reserve(declared)
+        self._engine.given.add(declared)
         source = Source(InferredBody(GraphProto(), self._operators), None, "")
         return self._engine.symbols.name_sizes(declared, source, {})
 
@@ -107,5 +108,5 @@ class NodeInferencer:
     def _run(self, node: NodeProto, types: Mapping[str, Type]) -> InferredBody:
         scope = InferredBody(GraphProto(node=[node]), self._operators, (types,))
         for name in scope.rows[0][0]:
-            self._engine.symbols.reserve(types.get(name, UNTYPED))
+            self._engine.given.add(types.get(name, UNTYPED))
         return self._engine.run(scope)

@@ -1,3 +1,4 @@
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 from fastonnx._symbolic.algebra.interning import Interner
@@ -7,13 +8,14 @@ class Thing:
     pass
 
 
-def test_an_object_is_kept_only_while_it_lives():
-    interner, first, second = Interner(), Thing(), Thing()
-    assert interner.setdefault("key", first) is first
-    assert interner.setdefault("key", second) is first
-    del first
-    assert interner.get("key") is None
-    assert interner.setdefault("key", second) is second
+def test_only_objects_that_something_else_holds_are_kept_for_long():
+    interner, held = Interner(), Thing()
+    assert interner.setdefault("held", held) is held
+    assert interner.setdefault("held", Thing()) is held
+    dropped = [weakref.ref(interner.setdefault(number, Thing())) for number in range(50_000)]
+    assert sum(reference() is not None for reference in dropped) < 5_000
+    assert interner.get(0) is None
+    assert interner.get("held") is held
 
 
 def test_threads_agree_while_dead_entries_are_dropped():

@@ -1,13 +1,13 @@
 cimport cython
 
-from fastonnx._wire cimport primitives
-
 @cython.final
 cdef class Interner:
-    cdef dict _references
+    cdef dict _objects
     cdef Py_ssize_t _purge_at
+    cdef bint _purging
     cdef object _lock
 
     cpdef get(self, key)
     cpdef setdefault(self, key, first)
+    @cython.locals(counts=list)
     cdef _purge(self)

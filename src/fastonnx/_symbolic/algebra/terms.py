@@ -20,7 +20,7 @@ _atoms = Interner()
 class Atom:
     """A symbol, or an operation that a polynomial cannot express. Equal atoms are the same object."""
 
-    __slots__ = ("__weakref__", "high", "kind", "low", "marked", "name", "operands", "order", "symbols", "weight")
+    __slots__ = ("high", "kind", "low", "marked", "name", "operands", "order", "symbols", "weight")
 
     kind: int
     name: str

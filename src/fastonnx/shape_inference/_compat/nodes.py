@@ -33,10 +33,11 @@ from fastonnx.shape_inference._engine.constraints import type_string
 from fastonnx.shape_inference._engine.context import InferenceContext
 from fastonnx.shape_inference._engine.definitions import Options
 from fastonnx.shape_inference._engine.engine import Engine
-from fastonnx.shape_inference._engine.scope import InferredBody, Visit
+from fastonnx.shape_inference._engine.scope import InferredBody
+from fastonnx.shape_inference._engine.visits import Visit
 from fastonnx.shape_inference._nodes import NodeInferencer
 from fastonnx.shape_inference._results.faults import faults_in, raise_faults
-from fastonnx.shape_inference._results.writing import declared_spellings
+from fastonnx.shape_inference._results.spelling import declared_spellings
 
 _SCHEMA_FAULTS = ("type-constraint", "attribute-missing", "attribute-type", "input-missing", "input-count")
 
@@ -132,8 +133,7 @@ def infer_function_output_types(
     engine = Engine([body], FunctionTable(), Options(check_type=True))
     scope = InferredBody(body, engine.operators(opset_versions(body)))
     inputs = [read_type(proto) for proto in input_types]
-    for known in inputs:
-        engine.symbols.reserve(known)
+    engine.given.update(inputs)
     engine.enter_function(scope, tuple([None if known is UNTYPED else known for known in inputs]))
     raise_faults(faults_in(Visit(engine.run(scope))))
     return _as_protos(engine, scope.outputs, input_types)

@@ -3,10 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
 
 from fastonnx._graph import Body
 from fastonnx._proto import GraphProto
-from fastonnx._symbolic import UNKNOWN, Dim, Type, decode_type, encoded_types, merge, merge_dims, symbol_name
+from fastonnx._symbolic import (
+    UNKNOWN,
+    Contradiction,
+    Dim,
+    SequenceOf,
+    Type,
+    decode_type,
+    encoded_types,
+    merge,
+    merge_dims,
+    symbol_name,
+    without_shapes,
+)
+
+
+class Finding(NamedTuple):
+    """A contradiction at a node, or, with no position, in what the body declares."""
+
+    position: int | None
+    code: str
+    cause: str
 
 
 def declaring_fields(body: Body) -> tuple[str, ...]:
@@ -15,6 +37,28 @@ def declaring_fields(body: Body) -> tuple[str, ...]:
 
 def declared_in(body: Body, field: str) -> list[tuple[str, Type]]:
     return [(name, decode_type(encoded)) for name, encoded in encoded_types(body, field)]
+
+
+def believed(found: dict[str, Type], trusted: bool, *, in_loop: bool, in_call: bool) -> dict[str, Type]:
+    """As much of each declared type as can be relied on there."""
+
+    def part(declared: Type) -> Type:
+        # A sequence that a loop fills is often declared with the shape of one member.
+        if not trusted or (in_loop and isinstance(declared, SequenceOf)):
+            return without_shapes(declared)
+        # A name in a function cannot stand for one size in all its calls.
+        return without_names(declared) if in_call else declared
+
+    parts = {declared: part(declared) for declared in set(found.values())}
+    return {name: parts[declared] for name, declared in found.items()}
+
+
+def completed(found: dict[str, Type], earlier: dict[str, Type]) -> dict[str, Type]:
+    """The declarations, each merged with an earlier one of the same value unless the two conflict."""
+    for name in found.keys() & earlier.keys():
+        with suppress(Contradiction):
+            found[name] = merge(earlier[name], found[name])
+    return found
 
 
 def reconcile(inferred: Type, declared: Type, is_guess: Callable[[Dim], bool]) -> Type:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from enum import Enum, auto
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fastonnx._errors import InferenceError
 from fastonnx._graph import describe_node
@@ -43,22 +43,8 @@ class Options(NamedTuple):
     exact: bool = False  # Whether to claim only what holds in every run, also with empty axes.
 
 
-def define(
-    domain: str,
-    op_type: str,
-    opset: int | None,
-    options: Options,
-    function: FunctionProto | None,
-    schema: OpSchema | None,
-) -> Definition:
-    """`opset` is None if the domain is not imported. A `schema` wins over the registry's."""
-    if function is None and schema is None:
-        return _registered(domain, op_type, opset, options, generation(), Rule.registered)
-    return Definition(domain, op_type, opset, options, function, schema)
-
-
 @lru_cache(maxsize=1024)
-def _registered(domain: str, op_type: str, opset: int | None, options: Options, *generations: int) -> Definition:
+def registered(domain: str, op_type: str, opset: int | None, options: Options, *generations: int) -> Definition:
     """It holds nothing of a model, so it lasts until a schema or a rule is registered."""
     return Definition(domain, op_type, opset, options, None, None)
 
@@ -73,11 +59,13 @@ class Definition:
         function: FunctionProto | None,
         schema: OpSchema | None,
     ) -> None:
+        """`opset` is None if the domain is not imported. A `schema` wins over the registry's."""
         self.domain, self.op_type, self.options, self.function = domain, op_type, options, function
         self.imported, self.opset = opset is not None, opset or 0
         self.rule = find_rule(domain, op_type, self.opset)
         self.value_rule = find_value_rule(domain, op_type, self.opset)
         self.requirements = find_requirements(domain, op_type, self.opset) if options.check_type else []
+        self.bare_rules: dict[Rule, Any] = {}  # Each rule as bound to a node with no attributes and one output.
         self._given_schema = schema
         self.method = self._method()
         self.stands_alone = self.method in (Method.RULE, Method.NONE)

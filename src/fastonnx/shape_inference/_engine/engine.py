@@ -19,18 +19,21 @@ class Engine(RunState):
         if self._options.exact != empty_axes_count():
             with counting_empty_axes(self._options.exact):
                 return self.run(scope)
-        stack = [self._walk(scope)]
-        while stack:
-            inner = next(stack[-1], None)
+        stack: list[Task[None]] = []
+        inner: InferredBody | None = scope
+        while True:
             if inner is None:
                 stack.pop()
             else:
-                stack.append(self._walk(inner))
-        return scope
+                inner.given = len(inner.types)
+                if (position := sweep(self, inner, 0)) < len(inner.rows):
+                    stack.append(self._walk(inner, position))
+            if not stack:
+                return scope
+            inner = next(stack[-1], None)
 
-    def _walk(self, scope: InferredBody) -> Task[None]:
-        scope.given = len(scope.types)
-        position = sweep(self, scope, 0)
+    def _walk(self, scope: InferredBody, position: int) -> Task[None]:
+        """Goes on from a node that needs more than a rule."""
         while position < len(scope.rows):
             operation = scope.operation(position)
             inputs = tuple(map(scope.lookup, scope.rows[position][0]))

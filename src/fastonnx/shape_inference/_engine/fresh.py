@@ -37,10 +37,9 @@ class Source(NamedTuple):
 
 
 class FreshSymbols:
-    def __init__(self, bodies: Iterable[Body]) -> None:
-        """The names that `bodies` declare are avoided."""
-        self._bodies = bodies
-        self._given: set[Type] = set()
+    def __init__(self, bodies: Iterable[Body], given: set[Type]) -> None:
+        """It avoids the names that `bodies` declare, and those in any type that is put into `given`."""
+        self._bodies, self._given = bodies, given
         self._reserved_names: set[str] = set()
         self._numbers: dict[str, int] = {}
         self.sources: dict[str, Source] = {}
@@ -58,12 +57,8 @@ class FreshSymbols:
         }
         return {name.decode() for name in re.findall(rb"unk__\d+", b" ".join(encodings))}
 
-    def reserve(self, given: Type) -> None:
-        """Notes the names in the type of an input."""
-        self._given.add(given)
-
-    def _reserved(self) -> set[str]:
-        """Most runs never ask, so the inputs' names are collected only now."""
+    def reserved(self) -> set[str]:
+        """The names in the inputs' types. Most runs never ask, so they are collected only now."""
         while self._given:
             self._reserved_names |= symbols_in(self._given.pop())
         return self._reserved_names
@@ -72,7 +67,7 @@ class FreshSymbols:
         while True:
             name = f"{PREFIX}{self._suffix}"
             self._suffix += 1
-            if name not in self._declared and name not in self._reserved():
+            if name not in self._declared and name not in self.reserved():
                 return name
 
     def new(self, source: Source) -> Formula:
@@ -82,7 +77,7 @@ class FreshSymbols:
 
     def adopt(self, declared: Type, source: Source) -> None:
         """Notes the names that a declared type brings in for sizes that inference could not find."""
-        for name in sorted(symbols_in(declared) - self._reserved()):
+        for name in sorted(symbols_in(declared) - self.reserved()):
             if name not in self.sources:
                 self._record(name, source)
 

@@ -10,13 +10,14 @@ cdef class Outcome:
 @cython.final
 cdef class _BoundRule:
     cdef object rule, function
-    cdef dict keywords
+    cdef tuple names, attributes
     cdef Py_ssize_t required, named, most
 
     @cython.locals(given=Py_ssize_t, index=Py_ssize_t)
     cdef tuple arguments(self, tuple inputs)
 
 @cython.final
+@cython.no_gc
 cdef class Operation:
     cdef readonly object definition
     cdef readonly Py_ssize_t output_count
@@ -26,6 +27,7 @@ cdef class Operation:
     cdef Py_ssize_t _position
     cdef _BoundRule _shape_rule
 
+    @cython.locals(is_bare=bint, bound=_BoundRule)
     cdef _BoundRule _bind(self, rule)
     cdef _BoundRule _bound(self, rule)
     @cython.locals(arguments=tuple)
@@ -41,6 +43,6 @@ cdef class Operators:
     cdef readonly dict schemas
     cdef dict _definitions, _operations
 
-    @cython.locals(outputs=tuple, key=tuple)
+    @cython.locals(outputs=tuple, is_usual=bint)
     cpdef Operation operation(self, body, tuple row, Py_ssize_t position)
     cdef _definition(self, domain, op_type, overload)

@@ -10,13 +10,21 @@ from fastonnx._graph import Body, FunctionTable, canonical_domain, quote
 from fastonnx._proto import NodeProto
 from fastonnx._symbolic import Contradiction, Tensor, Type, UnknownRank, is_followed
 from fastonnx._wire import primitives
-from fastonnx.defs import OpSchema, called_function, choices_of, unknown_word
-from fastonnx.shape_inference._engine.definitions import Definition, Method, Options, define
+from fastonnx.defs import OpSchema, called_function, choices_of, generation, unknown_word
+from fastonnx.shape_inference._engine.definitions import Definition, Method, Options, registered
 from fastonnx.shape_inference._rules._registry import Inputs, Outputs, Rule
+
+try:
+    import cython
+except ImportError:
+    from fastonnx._wire import _uncompiled as cython
 
 Row: TypeAlias = tuple[tuple[str, ...], tuple[str, ...], str, bytes | None, str, str]
 
 
+@cython.freelist(4)
+@cython.no_gc
+@cython.cclass
 class Outcome:
     def __init__(self, outputs: Outputs, failure: Contradiction | None) -> None:
         self.outputs, self.failure = outputs, failure
@@ -29,11 +37,12 @@ class Operators:
         self.opsets, self.functions, self.options = opsets, functions, options
         self.schemas: dict[tuple[str, str], OpSchema] = {}  # These win over the registry.
         self._definitions: dict[tuple[str, str, str], Definition] = {}
-        self._operations: dict[tuple[Any, ...], Operation] = {}
+        self._operations: dict[object, Operation] = {}
 
     def operation(self, body: Body, row: Row, position: int) -> Operation:
         _, outputs, op_type, attributes, domain, overload = row
-        key = (op_type, attributes, domain, overload, len(outputs))
+        is_usual = len(outputs) == 1 and not domain and not overload
+        key = op_type if is_usual and attributes == b"" else (op_type, attributes, domain, overload, len(outputs))
         operation = self._operations.get(key)
         if operation is None:
             operation = Operation(self._definition(domain, op_type, overload), body, position, row)
@@ -49,17 +58,25 @@ class Operators:
             domain = domain and canonical_domain(domain)
             opset, functions = self.opsets.get(domain), self.functions
             function = called_function((domain, op_type, overload), opset or 0, functions) if functions else None
-            definition = define(domain, op_type, opset, self.options, function, self.schemas.get((domain, op_type)))
+            schema = self.schemas.get((domain, op_type)) if self.schemas else None
+            if function is None and schema is None:
+                definition = registered(domain, op_type, opset, self.options, generation(), Rule.registered)
+            else:
+                definition = Definition(domain, op_type, opset, self.options, function, schema)
             self._definitions[name] = definition
         return definition
 
 
+@cython.no_gc
+@cython.cclass
 class _BoundRule:
     """A rule with a node's attributes."""
 
     def __init__(self, rule: Rule, keywords: dict[str, Any]) -> None:
-        primitives.untrack(self)
-        self.rule, self.function, self.keywords = rule, rule.function, keywords
+        self.rule, self.function = rule, rule.function
+        self.names, self.attributes = tuple(keywords), tuple(keywords.values())
+        primitives.untrack(self.names)
+        primitives.untrack(self.attributes)
         self.required, self.named, self.most = rule.tensor_counts
 
     def arguments(self, inputs: Inputs) -> Inputs:
@@ -74,11 +91,12 @@ class _BoundRule:
         return inputs if given >= self.named else inputs + (None,) * (self.named - given)
 
 
+@cython.no_gc
+@cython.cclass
 class Operation:
     """An operator with its attributes and number of outputs, as the first node that has them gives them."""
 
     def __init__(self, definition: Definition, body: Body, position: int, row: Row) -> None:
-        primitives.untrack(self)
         self.definition, self.output_count = definition, len(row[1])
         self.stands_alone = definition.stands_alone
         self.memo: dict[Inputs, Outputs | Outcome] = {}
@@ -94,13 +112,16 @@ class Operation:
 
     def _bind(self, rule: Rule) -> _BoundRule:
         """The node is decoded only if the rule reads an attribute, and it has one."""
-        if not rule.signature.keywords:
-            return _BoundRule(rule, {})
         definition = self.definition
-        attributes = self.node.attribute if self._has_attributes else ()
-        return _BoundRule(
-            rule, rule.keywords(attributes, definition.opset, self.output_count, definition.options.read_external)
-        )
+        is_bare = not (self._has_attributes and rule.signature.keywords)
+        bound = definition.bare_rules.get(rule) if is_bare and self.output_count == 1 else None
+        if bound is None:
+            attributes = () if is_bare else self.node.attribute
+            keywords = rule.keywords(attributes, definition.opset, self.output_count, definition.options.read_external)
+            bound = _BoundRule(rule, keywords)
+            if is_bare and self.output_count == 1:
+                definition.bare_rules[rule] = bound
+        return bound
 
     def _bound(self, rule: Rule) -> _BoundRule:
         bound = self._other_rules.get(rule)
@@ -112,7 +133,7 @@ class Operation:
         """What the rule returns, as a tuple. None if it has no answer, or read a shape of unknown rank."""
         arguments = bound.arguments(inputs)
         try:
-            result = bound.function(*arguments, **bound.keywords)
+            result = primitives.call(bound.function, arguments + bound.attributes, bound.names)
             if result is None:
                 return None
             return (result,) if type(result) is Tensor or isinstance(result, Type) else tuple(result)

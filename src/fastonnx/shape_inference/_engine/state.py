@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -16,28 +15,21 @@ from fastonnx._symbolic import (
     UNTYPED,
     Contradiction,
     Dim,
-    SequenceOf,
     Type,
     decode_type,
-    decode_types,
     encoded_types,
     initializer_types,
-    merge,
     symbol,
     symbol_name,
     without_shapes,
 )
-from fastonnx.shape_inference._engine.declared import (
-    placeholder_sizes,
-    reconcile,
-    without_names,
-)
+from fastonnx.shape_inference._engine.declared import Finding, placeholder_sizes, reconcile
 from fastonnx.shape_inference._engine.definitions import Options
 from fastonnx.shape_inference._engine.fresh import FreshSymbols, Source
 from fastonnx.shape_inference._engine.idioms import refine
 from fastonnx.shape_inference._engine.leniency import is_forgiven
 from fastonnx.shape_inference._engine.operations import Operation, Operators
-from fastonnx.shape_inference._engine.scope import Entries, Finding, InferredBody
+from fastonnx.shape_inference._engine.scope import InferredBody
 from fastonnx.shape_inference._rules._registry import Inputs, Outputs
 
 _T = TypeVar("_T")
@@ -64,9 +56,13 @@ class RunState:
     def __init__(self, bodies: Iterable[Body], functions: FunctionTable, options: Options) -> None:
         """Fresh symbols avoid the names that `bodies` declare."""
         self.functions = functions
-        self.symbols = FreshSymbols(bodies)
-        self._options = options
+        self.given: set[Type] = set()  # The inputs' types, until `symbols` has noted their names.
+        self._bodies, self._options = bodies, options
         self._operators: dict[frozenset[tuple[str, int]], Operators] = {}
+
+    @cached_property
+    def symbols(self) -> FreshSymbols:
+        return FreshSymbols(self._bodies, self.given)
 
     @cached_property
     def calls(self) -> CallMemo:
@@ -82,9 +78,7 @@ class RunState:
     def enter_main_graph(self, scope: InferredBody, *, constant_defaults: bool) -> None:
         """Sets the inputs as declared. An initializer that is also an input is only a default, unless told so."""
         stored = self._read_graph(scope)
-        for name, encoded in scope.declared_inputs:
-            declared = decode_type(encoded)
-            self.symbols.reserve(declared)
+        for name, declared in scope.set_declared_inputs(self.given, self._options.exact):
             known = declared = declared.map_dims(self._as_name) if self._options.exact else declared
             if name in stored:
                 default = self._merged(scope, None, name, stored[name], declared, "its initializer is")
@@ -119,42 +113,18 @@ class RunState:
             raise Contradiction("input-count", f"it has {len(inputs)} inputs, but the function takes {len(names)}")
         scope.types.update(dict.fromkeys(names))
         scope.types.update((name, known) for name, known in zip(names, inputs, strict=False) if name)
-        self._declare(scope, encoded_types(scope.body, "value_info"))
+        scope.declare(encoded_types(scope.body, "value_info"), self._options.trust_declared)
 
     def _read_graph(self, scope: InferredBody) -> Mapping[str, Type]:
-        graph = scope.body
-        assert isinstance(graph, GraphProto)
-        scope.declared_inputs = encoded_types(graph, "input")
-        scope.value_info = encoded_types(graph, "value_info")
-        scope.declared_outputs = encoded_types(graph, "output")
-        self._declare(scope, scope.value_info)
-        self._declare(scope, scope.declared_outputs)
-        stored = initializer_types(graph, self._options.read_external)
+        assert isinstance(scope.body, GraphProto)
+        scope.read_declarations(self._options.trust_declared)
+        stored = initializer_types(scope.body, self._options.read_external)
         if stored:
             scope.types.update(stored)
             for name in filter(scope.declared.__contains__, stored):
                 if scope.declared[name] is not stored[name].without_value():
                     self._merged(scope, None, name, stored[name], scope.declared[name], "its initializer is")
         return stored
-
-    def _declare(self, scope: InferredBody, entries: Entries) -> None:
-        if not entries:
-            return
-        found = decode_types(entries)
-        if scope.calls or scope.loops or not self._options.trust_declared:
-            believed = {declared: self._believed(scope, declared) for declared in set(found.values())}
-            found = {name: believed[declared] for name, declared in found.items()}
-        for name in found.keys() & scope.declared.keys() if scope.declared else ():
-            with suppress(Contradiction):
-                found[name] = merge(scope.declared[name], found[name])
-        scope.declared.update(found)
-
-    def _believed(self, scope: InferredBody, declared: Type) -> Type:
-        # A sequence that a loop fills is often declared with the shape of one member.
-        if not self._options.trust_declared or (scope.loops and isinstance(declared, SequenceOf)):
-            return without_shapes(declared)
-        # A name in a function cannot stand for one size in all its calls.
-        return without_names(declared) if scope.calls else declared
 
     def _define_input(self, scope: InferredBody, name: str, known: Type) -> None:
         if name:

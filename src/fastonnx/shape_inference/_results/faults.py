@@ -8,7 +8,8 @@ from typing import NamedTuple
 from fastonnx._errors import InferenceError
 from fastonnx._graph import describe_function, describe_node, listed, printable, quote
 from fastonnx._proto import FunctionProto, NodeProto
-from fastonnx.shape_inference._engine.scope import Finding, Visit, visits
+from fastonnx.shape_inference._engine.declared import Finding
+from fastonnx.shape_inference._engine.visits import Visit, visits
 
 # A runtime checks these when it loads a model, and all else only in the branch that it takes.
 _FOUND_AT_LOAD = (

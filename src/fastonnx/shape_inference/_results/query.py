@@ -9,7 +9,7 @@ from functools import cached_property
 from fastonnx._graph import Body
 from fastonnx._proto import TypeProto
 from fastonnx._symbolic import UNKNOWN, Dim, Element, Shape, Shaped, Tensor, Type, substitute, type_proto, unmarked
-from fastonnx.shape_inference._engine.scope import Visit
+from fastonnx.shape_inference._engine.visits import Visit
 from fastonnx.shape_inference._results.faults import Fault, faults_in
 from fastonnx.shape_inference._results.why import Loss, Tracer
 

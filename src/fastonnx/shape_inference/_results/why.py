@@ -11,7 +11,8 @@ from fastonnx._proto import NodeProto
 from fastonnx._symbolic import UNKNOWN, UNTYPED, Dim, OptionalOf, SequenceOf, Shaped, Tensor, Type
 from fastonnx.shape_inference._engine.definitions import Method
 from fastonnx.shape_inference._engine.fresh import FreshSymbols
-from fastonnx.shape_inference._engine.scope import InferredBody, Visit, visits
+from fastonnx.shape_inference._engine.scope import InferredBody
+from fastonnx.shape_inference._engine.visits import Visit, visits
 from fastonnx.shape_inference._results.faults import locate
 
 _READ_THEIR_DATA = {"NonZero", "Unique", "NonMaxSuppression", "ImageDecoder", "StringSplit", "StringNormalizer"}

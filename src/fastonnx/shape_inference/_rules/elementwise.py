@@ -64,7 +64,8 @@ def _binary(elem_type: int, a: Tensor, b: Tensor, opset: int) -> Tensor:
         return a.with_elem_type(elem_type)
     if a.dims is None or b.dims is None:
         return Tensor(elem_type)
-    return Tensor(elem_type, broadcast(a.dims, b.dims))
+    shape = broadcast(a.dims, b.dims)
+    return a.with_elem_type(elem_type) if shape is a.dims else Tensor(elem_type, shape)
 
 
 @rule("Add", "Sub", "Mul", "Div", "Mod", "BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor", elem_from=0)

@@ -30,11 +30,13 @@ def multiplied(a: Shape, b: Shape, b_at: int = 1) -> Shape:
     if not a or not b:
         raise Contradiction("rank", f"input {{{b_at if a else 0}}} is a scalar, but must have rank 1 or more")
     columns, rows = a[-1], b[-2] if len(b) > 1 else b[0]
-    if differ(columns, rows):
+    if columns != rows and differ(columns, rows):
         raise Contradiction(
             "matmul-inner",
             f"input {{0}} {shape_text(a)} has {columns} columns, but input {{{b_at}}} {shape_text(b)} has {rows} rows",
         )
+    if len(b) == 2:
+        return (*a[:-1], b[1])
     return (*broadcast(a[:-2], b[:-2]), *a[-2:-1], *(b[-1:] if len(b) > 1 else ()))
 
 
@@ -45,7 +47,7 @@ def transposed(shape: Shape, swap: int) -> Shape:
 
 @rule("MatMul", elem_from=0)
 def matmul(a: Tensor, b: Tensor) -> Tensor:
-    return Tensor(a.elem_type or b.elem_type, multiplied(a.shape, b.shape))
+    return (a if a.elem_type else b).with_shape(*multiplied(a.shape, b.shape))
 
 
 @rule("MatMulInteger")

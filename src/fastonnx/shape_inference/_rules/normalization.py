@@ -80,13 +80,14 @@ def group_normalization(x: Tensor, scale: Tensor, bias: Tensor, *, opset: int, n
 def layer_normalization(
     x: Tensor, scale: Tensor, bias: Tensor | None = None, *, axis: int = -1, stash_type: int = FLOAT.number
 ) -> tuple[Tensor, Tensor, Tensor]:
-    statistics = Tensor(element_type("stash_type", stash_type))
-    if x.dims is not None:
-        kept = normalize_axis(axis, x.rank)
-        statistics = statistics.with_shape(*x.dims[:kept], *[1] * (x.rank - kept))
+    stashed, dims = element_type("stash_type", stash_type), x.dims
+    if dims is not None:
+        kept = normalize_axis(axis, len(dims))
         for parameter, what in ((scale, "scale {1}"), (bias, "bias {2}")):
             if parameter is not None and parameter.dims is not None:
-                check_broadcasts_to(parameter.dims, x.dims, what)
+                check_broadcasts_to(parameter.dims, dims, what)
+        dims = dims[:kept] + (1,) * (len(dims) - kept)
+    statistics = Tensor(stashed, dims)
     return x.without_value(), statistics, statistics
 
 

@@ -54,7 +54,7 @@ def concat(first: Tensor, *others: Tensor, axis: int | None = None, opset: int) 
         for other, size in enumerate(shape):
             if other == at:
                 dims[at] += size
-            elif size is not dims[other]:
+            elif size != dims[other]:
                 cause = f"axis {other} is not the one that is joined, but it has the sizes {{a}} and {{b}}"
                 dims[other] = same_dim(dims[other], size, "concat-sizes", cause)
     if len(ranked) < len(parts):
