@@ -30,7 +30,8 @@ def minilm() -> Path:
 def prepare(tool: str, model: Callable[[], Path], name: str) -> Callable[[], Any]:
     if name == "fastonnx":
         library(name).install_as_onnx()
-    library("onnx", *MODULES)
+    onnx = library("onnx", *MODULES)
+    onnx.load, onnx.save  # noqa: B018 - each name imports its module
     library("ml_dtypes")
     work = runpy.run_path(str(TOOLS))[tool]()
     source = str(model())

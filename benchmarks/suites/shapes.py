@@ -55,6 +55,15 @@ def infer_tiny_models(name: str) -> Callable[[], Any]:
     return lambda: [onnx.shape_inference.infer_shapes(model) for model in tiny]
 
 
+def infer_nodes(name: str) -> Callable[[], Any]:
+    """As onnxscript's optimiser does."""
+    onnx = library(name, "shape_inference", "helper", "defs")
+    make_type, node = onnx.helper.make_tensor_type_proto, onnx.helper.make_node("MatMul", ["x", "w"], ["y"])
+    schema = onnx.defs.get_schema("MatMul", 21)
+    types = [{"x": make_type(1, ["n", 8]), "w": make_type(1, [8, width])} for width in range(1, 10_001)]
+    return lambda: [onnx.shape_inference.infer_node_outputs(schema, node, each) for each in types]
+
+
 def irregular_file(nodes: int = 100_000) -> Path:
     """A chain in which each layer has a width of its own, so that no operator meets the same types twice."""
     onnx = library("fastonnx")
@@ -114,6 +123,7 @@ add("infer 100,000 nodes with no repeated layers", irregular_file)
 add("infer 20,000 nodes of convolutions, no size repeated", convolutions_file)
 add("infer 100,000 different constants", models.constants_file)
 job("infer 10,000 different models of one node")(infer_tiny_models)
+job("infer_node_outputs for 10,000 different nodes")(infer_nodes)
 add("infer 1 GiB of weights", models.weights_file)
 
 for model in real_models.MAKERS:

@@ -108,7 +108,7 @@ def _plain_dim(cursor: Cursor) -> Dim | None:
 
 
 def encode_tensor(known: Any, texts: Any) -> bytes:
-    """The serialised type of a tensor that has an element type. `texts[formula]` spells a size."""
+    """The serialised type of a tensor that has an element type. `texts[formula]` spells a size, or is empty."""
     writer = WireWriter()
     tensor_mark = writer.begin(1)
     writer.put_integer(1, known.elem_type)
@@ -119,8 +119,8 @@ def encode_tensor(known: Any, texts: Any) -> bytes:
             dim_mark = writer.begin(1)
             if isinstance(dim, int):
                 writer.put_integer(1, dim)
-            elif dim is not UNKNOWN:
-                writer.put_string(2, texts[dim])
+            elif dim is not UNKNOWN and (text := texts[dim]):
+                writer.put_string(2, text)
             writer.end(dim_mark)
         writer.end(shape_mark)
     writer.end(tensor_mark)

@@ -24,12 +24,13 @@ class _Kind(NamedTuple):
 
 
 _INT = _Kind((int, Integral, np.bool_), AttributeProto.INT, "i", AttributeProto.INTS, "ints")
+_FLOAT = _Kind((float, Real), AttributeProto.FLOAT, "f", AttributeProto.FLOATS, "floats")
 _STRING = _Kind((str, bytes), AttributeProto.STRING, "s", AttributeProto.STRINGS, "strings")
 
 # Integers are real numbers too, so they come first.
 _KINDS = (
     _INT,
-    _Kind((float, Real), AttributeProto.FLOAT, "f", AttributeProto.FLOATS, "floats"),
+    _FLOAT,
     _STRING,
     _Kind((TensorProto,), AttributeProto.TENSOR, "t", AttributeProto.TENSORS, "tensors"),
     _Kind(
@@ -140,9 +141,12 @@ def _kind_of_list(key: str, values: list[Any], attr_type: int | None) -> _Kind:
 
 
 def _storable(values: list[Any], kind: _Kind) -> list[Any]:
-    if kind is _INT:  # integer fields refuse booleans
-        return [int(value) if isinstance(value, bool | np.bool_) else value for value in values]
-    return encode_strings(values) if kind is _STRING else values
+    if kind is _STRING:
+        return encode_strings(values)
+    # A field takes Python's own numbers quickest, and an integer field refuses booleans.
+    if kind in (_INT, _FLOAT) and all(issubclass(cls, kind.classes) for cls in set(map(type, values))):
+        return list(map(kind.classes[0], values))
+    return values
 
 
 def _mismatch(key: str, found: str, attr_type: int | None) -> TypeError:

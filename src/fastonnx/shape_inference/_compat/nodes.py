@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 
 from fastonnx._errors import ValidationError
@@ -27,7 +27,19 @@ from fastonnx._proto import (
     TensorProto,
     TypeProto,
 )
-from fastonnx._symbolic import UNTYPED, Formula, Tensor, Type, constant_type, read_type, symbol_name, type_proto
+from fastonnx._symbolic import (
+    UNTYPED,
+    Dim,
+    Formula,
+    Tensor,
+    Type,
+    constant_type,
+    encode_tensor,
+    plain_type,
+    read_type,
+    symbol_name,
+    type_proto,
+)
 from fastonnx.defs import OpSchema, find_schema
 from fastonnx.shape_inference._engine.constraints import type_string
 from fastonnx.shape_inference._engine.context import InferenceContext
@@ -42,15 +54,28 @@ from fastonnx.shape_inference._results.spelling import declared_spellings
 _SCHEMA_FAULTS = ("type-constraint", "attribute-missing", "attribute-type", "input-missing", "input-count")
 
 
-def _as_protos(engine: Engine, outputs: Iterable[Type], given: Iterable[TypeProto]) -> list[TypeProto]:
-    """With no graph in which to be unique, a made-up name means nothing: such a size is left without one."""
-    spellings = declared_spellings(given)
+class _Declarations:
+    """Reads the types that a caller gives, and writes those that it gets back with the same spelling of each size."""
 
-    def spell(dim: Formula) -> str:
-        name = spellings.get(dim) or symbol_name(dim) or ""
-        return "" if name in engine.symbols.sources else name
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._spellings: dict[Dim, str] = {}
 
-    return [type_proto(known, spell) if type_string(known) else TypeProto() for known in outputs]
+    def read(self, proto: TypeProto) -> Type:
+        known = plain_type(proto.SerializeToString())
+        if known is None:
+            self._spellings = declared_spellings([proto]) | self._spellings
+        return known or read_type(proto)
+
+    def __getitem__(self, dim: Formula) -> str:
+        """With no graph in which to be unique, a made-up name means nothing: such a size is left without one."""
+        name = self._spellings.get(dim) or symbol_name(dim) or ""
+        return "" if name in self._engine.symbols.sources else name
+
+    def write(self, known: Type) -> TypeProto:
+        if type(known) is Tensor and known.elem_type > 0:
+            return TypeProto.FromString(encode_tensor(known, self))
+        return type_proto(known, self.__getitem__) if type_string(known) else TypeProto()
 
 
 def _schema_breaches(schema: OpSchema, node: NodeProto) -> Iterator[str]:
@@ -94,28 +119,28 @@ def infer_node_outputs(
             raise KeyError(name)
     if cause := next(_schema_breaches(schema, node), None):
         raise ValidationError(f"{describe_node(node)}: {cause}")
-    given = {name: input_types[name] for name in node_reads(node) if name in input_types}
-    types = {name: read_type(proto) for name, proto in given.items()}
-    for name in types.keys() & (input_data or {}).keys():
-        declared, stored = types[name], constant_type((input_data or {})[name])
-        if declared is UNTYPED or (isinstance(declared, Tensor) and declared.elem_type in (0, stored.elem_type)):
-            types[name] = stored
-
     domain = canonical_domain(node.domain)
     opsets = {canonical_domain(opset.domain): opset.version for opset in opset_imports or ()}
-    in_force = find_schema(schema.name, opsets.get(domain, 0), schema.domain)
+    in_force = find_schema(schema.name, opsets.setdefault(domain, schema.since_version), schema.domain)
     if in_force is None or in_force.since_version != schema.since_version:
         opsets[domain] = schema.since_version
     inferencer = NodeInferencer(opsets)
-    inferencer._operators.schemas[domain, node.op_type] = schema
+    if in_force is None or (domain, node.op_type) != (schema.domain, schema.name) or vars(in_force) != vars(schema):
+        inferencer._operators.schemas[domain, node.op_type] = schema
+
+    declarations = _Declarations(inferencer._engine)
+    types = {name: declarations.read(input_types[name]) for name in node_reads(node) if name in input_types}
+    for name, tensor in (input_data or {}).items():
+        if (declared := types.get(name)) is not None:
+            stored = constant_type(tensor)
+            if declared is UNTYPED or (isinstance(declared, Tensor) and declared.elem_type in (0, stored.elem_type)):
+                types[name] = stored
     scope = inferencer._run(node, types)
-    faults = faults_in(Visit(scope))
+    faults = faults_in(Visit(scope)) if scope.findings or scope.children else []
     if faults and faults[0].code in _SCHEMA_FAULTS:
         raise ValidationError(str(faults[0]))
     raise_faults(faults)
-    names = list(filter(None, node.output))
-    protos = _as_protos(inferencer._engine, [scope.types[name] or UNTYPED for name in names], given.values())
-    return dict(zip(names, protos, strict=True))
+    return {name: declarations.write(scope.types[name] or UNTYPED) for name in node.output if name}
 
 
 def infer_function_output_types(
@@ -132,11 +157,12 @@ def infer_function_output_types(
     body = bound_function(expect(function, "function", FunctionProto), NodeProto(attribute=attributes))
     engine = Engine([body], FunctionTable(), Options(check_type=True))
     scope = InferredBody(body, engine.operators(opset_versions(body)))
-    inputs = [read_type(proto) for proto in input_types]
+    declarations = _Declarations(engine)
+    inputs = list(map(declarations.read, input_types))
     engine.given.update(inputs)
     engine.enter_function(scope, tuple([None if known is UNTYPED else known for known in inputs]))
     raise_faults(faults_in(Visit(engine.run(scope))))
-    return _as_protos(engine, scope.outputs, input_types)
+    return list(map(declarations.write, scope.outputs))
 
 
 def _infer_as_standard(schema: OpSchema, context: InferenceContext) -> None:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from fastonnx._element_types import type_name
+from fastonnx._element_types import ELEMENT_TYPES, type_name
 from fastonnx._graph import quote
 from fastonnx._symbolic import (
     UNTYPED,
@@ -23,10 +23,13 @@ from fastonnx.defs import OpSchema, string_to_type
 from fastonnx.shape_inference._rules._registry import Inputs, Outputs
 
 _MOST_LISTED = 16
+_TENSOR_STRINGS = {number: f"tensor({type_name(number)})" for number in ELEMENT_TYPES if number}
 
 
 def type_string(known: Type) -> str | None:
     """The type as schemas spell it, or None if a part of it is unknown."""
+    if type(known) is Tensor and known.elem_type in _TENSOR_STRINGS:
+        return _TENSOR_STRINGS[known.elem_type]
     if isinstance(known, Shaped):
         kind = "tensor" if isinstance(known, Tensor) else "sparse_tensor"
         return f"{kind}({type_name(known.elem_type)})" if known.elem_type else None
@@ -67,28 +70,26 @@ def implied_outputs(schema: OpSchema | None, inputs: Inputs, count: int) -> Outp
 
 def check_constraints(schema: OpSchema, inputs: Inputs, outputs: Outputs) -> None:
     """Raises Contradiction if a type is not allowed, or if one type variable stands for two types."""
-    bound: dict[str, tuple[str, str]] = {}
-    for subject, parameter, spelled in _typed_parameters(schema, inputs, outputs):
+    formal = formal_parameters(schema.inputs, len(inputs))
+    actual = (*inputs[: len(formal)], *outputs)
+    count = len(formal)
+    formal += formal_parameters(schema.outputs, len(outputs))
+
+    def subject(position: int) -> str:
+        return f"input {{{position}}}" if position < count else f"the output {quote(formal[position].name)}"
+
+    bound: dict[str, tuple[int, str]] = {}
+    for position, parameter in enumerate(formal):
+        known = actual[position]
+        if known is None or not (spelled := type_string(known)):
+            continue
         if spelled not in parameter.allowed_types:
             allowed = sorted(parameter.allowed_types)
             choices = ", ".join(allowed[:_MOST_LISTED]) + (", ..." if len(allowed) > _MOST_LISTED else "")
-            operator = f"{schema.name} version {schema.since_version}"
-            raise Contradiction("type-constraint", f"{subject} has type {spelled}, but {operator} allows {choices}")
+            verdict = f"{schema.name} version {schema.since_version} allows {choices}"
+            raise Contradiction("type-constraint", f"{subject(position)} has type {spelled}, but {verdict}")
         if parameter.is_homogeneous:
-            first, first_type = bound.setdefault(parameter.type_str, (subject, spelled))
+            first, first_type = bound.setdefault(parameter.type_str, (position, spelled))
             if first_type != spelled:
-                cause = f"{first} has type {first_type} and {subject} has type {spelled}, but they must be the same"
-                raise Contradiction("type-constraint", cause)
-
-
-def _typed_parameters(
-    schema: OpSchema, inputs: Inputs, outputs: Outputs
-) -> Iterator[tuple[str, OpSchema.FormalParameter, str]]:
-    for index, (parameter, known) in enumerate(
-        zip(formal_parameters(schema.inputs, len(inputs)), inputs, strict=False)
-    ):
-        if known is not None and (spelled := type_string(known)):
-            yield f"input {{{index}}}", parameter, spelled
-    for parameter, known in zip(formal_parameters(schema.outputs, len(outputs)), outputs, strict=False):
-        if spelled := type_string(known):
-            yield f"the output {quote(parameter.name)}", parameter, spelled
+                both = f"{subject(first)} has type {first_type} and {subject(position)} has type {spelled}"
+                raise Contradiction("type-constraint", f"{both}, but they must be the same")
