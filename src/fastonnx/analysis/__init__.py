@@ -12,7 +12,6 @@ from fastonnx.analysis._exclusion import Exclusion as Exclusion
 from fastonnx.analysis._exclusion import label as label
 from fastonnx.analysis._executions import Buffer as Buffer
 from fastonnx.analysis._executions import Execution as Execution
-from fastonnx.analysis._executions import NodeCost
 from fastonnx.analysis._figures import Amount as Amount
 from fastonnx.analysis._figures import Figure
 from fastonnx.analysis._figures import Uncountable as Uncountable
@@ -23,6 +22,7 @@ from fastonnx.analysis._figures import value_at as value_at
 from fastonnx.analysis._fusion import Region, fusion_regions
 from fastonnx.analysis._fusion import regions_of as regions_of
 from fastonnx.analysis._models import model_weights as model_weights
+from fastonnx.analysis._node_costs import NodeCost
 from fastonnx.analysis._outline import outline
 from fastonnx.analysis._outline import outline_of as outline_of
 from fastonnx.analysis._profile import Profile, Totals, profile

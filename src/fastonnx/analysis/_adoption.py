@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from fastonnx.analysis._executions import NodeCost
 from fastonnx.analysis._modules import shared_module
+from fastonnx.analysis._node_costs import NodeCost
 from fastonnx.analysis._wiring import Wiring
 
 _Module = tuple[str, ...]

@@ -1,8 +1,4 @@
-"""The groups of nodes that a compiler can run as one kernel.
-
-Regions grow backwards from their last node, and a node joins one only if every reader of its results is in it already.
-So the last node's results are all that leave a region, which can therefore neither form a cycle nor hide a value.
-"""
+"""The groups of nodes that a compiler can run as one kernel."""
 
 from __future__ import annotations
 
@@ -13,9 +9,11 @@ from typing import Literal
 
 from fastonnx._proto import ModelProto
 from fastonnx._symbolic import Tensor, Type
-from fastonnx.analysis._executions import Buffer, Execution, NodeCost
+from fastonnx.analysis._executions import Execution
 from fastonnx.analysis._figures import Amount, total
+from fastonnx.analysis._growing import Fuser
 from fastonnx.analysis._models import opened
+from fastonnx.analysis._node_costs import NodeCost
 from fastonnx.analysis._operators import work_of
 from fastonnx.analysis._profile import traced
 from fastonnx.graph import Model, Operator, collector_paused
@@ -38,14 +36,6 @@ class Region:
     """The memory traffic that fusing saves in one run of the model; None if a size is unknown."""
 
 
-@dataclass(eq=False, slots=True)
-class _Growing:
-    members: list[Execution]
-    """The last to run first."""
-    roles: set[str]
-    before_normalization: set[int]
-
-
 def fusion_regions(model: ModelProto | Model, dims: Mapping[str, int] | None = None) -> list[Region]:
     """The regions of the graph, of its subgraphs and of its calls, in order. No node is in two.
 
@@ -62,76 +52,12 @@ def fusion_regions(model: ModelProto | Model, dims: Mapping[str, int] | None = N
 
 def regions_of(executions: Sequence[Execution]) -> list[Region]:
     """The regions in a profile's `trace.executions`."""
-    return _Fuser(executions).regions()
-
-
-class _Fuser:
-    def __init__(self, executions: Sequence[Execution]) -> None:
-        self._executions = executions
-        role_of = cache(_role)
-        self._roles = [role_of(execution.node.operator) for execution in executions]
-        self._region_at: list[_Growing | None] = [None] * len(executions)
-        self._is_broadcast, self._spared_bytes = cache(_is_broadcast), cache(_spared_bytes)
-
-    def regions(self) -> list[Region]:
-        for position in reversed(range(len(self._executions))):
-            if role := self._roles[position]:
-                self._place(position, role)
-        regions = dict.fromkeys(self._region_at)
-        return [self._finished(region) for region in regions if region and len(region.members) > 1]
-
-    def _place(self, position: int, role: str) -> None:
-        execution = self._executions[position]
-        readers: list[int] = []
-        is_activation = escapes = False
-        for buffer in execution.writes:
-            readers += buffer.readers
-            is_activation |= buffer.is_activation
-            escapes |= buffer.escapes
-        if not is_activation:
-            return
-        region = self._region_at[readers[0]] if readers and not escapes and role != "reduction" else None
-        if region is None or not self._can_join(execution, role, readers, region):
-            region = _Growing([], set(), set())
-        if role == "normalization" or not region.before_normalization.isdisjoint(readers):
-            region.before_normalization.add(position)
-        region.members.append(execution)
-        region.roles.add(role)
-        self._region_at[position] = region
-
-    def _can_join(self, execution: Execution, role: str, readers: list[int], region: _Growing) -> bool:
-        for reader in readers:
-            consumer, its_role = self._executions[reader], self._roles[reader]
-            if self._region_at[reader] is not region or consumer.visit is not execution.visit or its_role == "linear":
-                return False
-            if its_role != "reduction" and self._is_broadcast(execution.writes[0].type, consumer.writes[0].type):
-                return False
-        if role == "pointwise":
-            return True
-        skips_normalization = "normalization" in region.roles and region.before_normalization.isdisjoint(readers)
-        return region.roles.isdisjoint((role, "linear", "reduction")) and not skips_normalization
-
-    def _finished(self, region: _Growing) -> Region:
-        members = region.members[::-1]
-        # An inner buffer is neither written nor read any more, and an outer one is read only once.
-        spared: dict[Buffer, int] = {}
-        inputs = []
-        for execution in members:
-            for buffer in execution.reads:
-                if buffer not in spared:
-                    inputs.append(buffer.value.name)
-                spared[buffer] = spared.get(buffer, -1) + 1
-            for buffer in execution.writes if execution is not members[-1] else ():
-                if buffer.readers:
-                    spared[buffer] = 1
-        sizes = tuple([(buffer.nbytes, times) for buffer, times in spared.items() if times])
-        return Region(
-            "linear" if "linear" in region.roles else "reduction" if "reduction" in region.roles else "pointwise",
-            tuple([execution.cost for execution in members]),
-            tuple(inputs),
-            tuple([buffer.value.name for buffer in members[-1].writes]),
-            self._spared_bytes(sizes, members[0].cost.runs),
-        )
+    role_of, spared_bytes = cache(_role), cache(_spared_bytes)
+    roles = [role_of(execution.node.operator) for execution in executions]
+    return [
+        Region(kind, nodes, inputs, outputs, spared_bytes(spared, nodes[0].runs))
+        for kind, nodes, inputs, outputs, spared in Fuser(list(executions), roles, cache(_is_broadcast)).regions()
+    ]
 
 
 def _role(operator: Operator) -> str | None:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from fastonnx.analysis._executions import Buffer, NodeCost
+from fastonnx.analysis._executions import Buffer
+from fastonnx.analysis._node_costs import NodeCost
 from fastonnx.graph import Graph, Node, Value, Weight, weights
 
 

@@ -9,10 +9,10 @@ from operator import index
 
 from fastonnx._graph import quote, quote_all
 from fastonnx._proto import ModelProto
-from fastonnx.analysis._executions import NodeCost
 from fastonnx.analysis._figures import Amount, total
 from fastonnx.analysis._memory import live_memory
 from fastonnx.analysis._models import opened
+from fastonnx.analysis._node_costs import NodeCost
 from fastonnx.analysis._tracing import Trace
 from fastonnx.graph import Model, collector_paused
 from fastonnx.shape_inference import DECLARED_CODES, Shapes, infer, input_symbols

@@ -11,9 +11,10 @@ from fastonnx._limits import MAX_MODULE_DEPTH, MAX_NESTING, MAX_PROFILED_CALL_NO
 from fastonnx._proto import ModelProto
 from fastonnx._symbolic import UNTYPED, Type, symbol_name
 from fastonnx.analysis._costs import Cost
-from fastonnx.analysis._executions import Buffer, Execution, NodeCost
+from fastonnx.analysis._executions import Buffer, Execution, Timeline
 from fastonnx.analysis._figures import Amount, count_of, largest, total
 from fastonnx.analysis._modules import module_of
+from fastonnx.analysis._node_costs import NodeCost
 from fastonnx.analysis._operators import KNOWN_DOMAINS
 from fastonnx.analysis._ownership import Ownership
 from fastonnx.analysis._pricing import Call, Price, Pricer, Sized, attributes_in
@@ -62,14 +63,14 @@ class Trace:
     input_symbols: set[str]
 
     def __init__(self, model: Model, message: ModelProto, shapes: Shapes, dims: Mapping[str, int]) -> None:
-        self.executions, self.activations = [], []
         self.trips = Trips(dims)
         self._pricer = Pricer(dims)
         graphs = list(model.graphs())
         self._ownership = Ownership(graphs)
         self._calls_refused = _why_calls_are_refused(message) if model.functions else None
         self._holders = {graph.holder for graph in graphs}
-        self._read_too_early: set[Value] = set()
+        self._timeline = Timeline(self._ownership)
+        self.executions, self.activations = self._timeline.executions, self._timeline.activations
 
         frame = _Frame(model.graph, _TypesByName(shapes, in_function=False), {})
         self._enter_graph(frame)
@@ -111,7 +112,7 @@ class Trace:
         self._add_weights(frame)
         for value in frame.graph.inputs:
             if not value.is_initializer:
-                self._define(frame, value, self._sized(frame, value), False)
+                self._timeline.define(frame.buffers, value, self._sized(frame, value), False, frame.runs != 0)
 
     def _leave_graph(self, frame: _Frame) -> list[Buffer]:
         self._walk(frame)
@@ -125,30 +126,15 @@ class Trace:
 
     def _add_weights(self, frame: _Frame) -> None:
         for value, weight in self._ownership.stored.get(frame.graph, {}).items():
-            known = self._sized(frame, value).type
-            frame.buffers[value] = Buffer(value, known, weight.nbytes, 0, 0, [], False, True, False, (weight,))
+            frame.buffers[value] = buffer = Buffer(value, self._sized(frame, value).type, weight.nbytes, 0)
+            buffer.is_fixed, buffer.sources = True, (weight,)
 
     def _sized(self, frame: _Frame, value: Value | None) -> Sized:
         name = "" if value is None else value.name
         return self._pricer.sized(frame.types[name] or UNTYPED, name)
 
     def _buffer(self, frame: _Frame, value: Value) -> Buffer:
-        buffer = frame.buffers.get(value)
-        if buffer is None:  # The graph is not sorted, or lacks it.
-            self._read_too_early.add(value)
-            buffer = Buffer(value, UNTYPED, None, 0, 0, [])
-        return buffer
-
-    def _define(self, frame: _Frame, value: Value, sized: Sized, is_fixed: bool) -> Buffer:
-        now = len(self.executions)
-        is_activation = not (is_fixed or sized.is_known or frame.runs == 0)
-        escapes = value in self._read_too_early
-        frame.buffers[value] = buffer = Buffer(
-            value, sized.type, sized.nbytes, now, now, [], is_activation, is_fixed, escapes, (), sized.is_known
-        )
-        if is_activation:
-            self.activations.append(buffer)
-        return buffer
+        return self._timeline.buffer(frame.buffers, value)
 
     def _walk(self, frame: _Frame) -> None:
         for position, node in enumerate(written_order(frame.graph)):
@@ -168,37 +154,12 @@ class Trace:
         return self._execute(frame, node, position, price)
 
     def _execute(self, frame: _Frame, node: Node, position: int, price: Price) -> Execution:
-        now, buffers, ownership = len(self.executions), frame.buffers, self._ownership
-        operator, (cost, relays, _, sizes, types) = node.operator, price
+        operator, cost = node.operator, price.cost
         name, path = frame.prefix + (node.name or _name_of(node)), (*frame.path, position)
-        row = NodeCost(name, operator.op_type, operator.domain, _module(frame, node), path, types, frame.runs, *cost)
-
-        reads = []
-        is_fixed, reads_weights = relays, False
-        for value in node.inputs:
-            if value is not None:
-                buffer = buffers.get(value) or self._buffer(frame, value)
-                buffer.dies = now
-                buffer.readers.append(now)
-                reads.append(buffer)
-                if buffer.is_fixed:
-                    reads_weights = True
-                else:
-                    is_fixed = False
-        if reads_weights:
-            (ownership.note_reader if is_fixed else ownership.claim)(row, reads)
-        if node in ownership.in_attributes:
-            ownership.claim(row, ownership.in_attributes[node])
-
-        writes = []
-        for value, sized in zip(node.outputs, sizes):  # noqa: B905
-            if value is not None:
-                stored = buffers.get(value) if is_fixed and not reads else None  # That of a Constant.
-                writes.append(buffer := self._define(frame, value, sized, is_fixed))
-                if is_fixed:
-                    buffer.sources = stored.sources if stored else tuple(reads)
+        module = _module(frame, node)
+        row = NodeCost(name, operator.op_type, operator.domain, module, path, price.types, frame.runs, *cost)
+        self._timeline.execute(frame.buffers, execution := Execution(row, node, frame.visit), price, frame.runs != 0)
         frame.costs.append(cost)
-        self.executions.append(execution := Execution(row, node, reads, writes, frame.visit))
         return execution
 
     def _call(self, frame: _Frame, node: Node, position: int, function: Graph) -> None:
@@ -225,7 +186,7 @@ class Trace:
         for value, formal in zip(node.outputs, function.outputs, strict=False):
             if value is not None:
                 frame.buffers[value] = buffer = self._buffer(inner, formal)
-                buffer.escapes |= value in self._read_too_early
+                buffer.escapes |= value in self._timeline.read_too_early
         for holder in (node, function) if start < len(self.executions) else ():
             self._ownership.claim(self.executions[start].cost, self._ownership.in_attributes.get(holder, ()))
 
