@@ -266,6 +266,20 @@ def test_a_model_is_a_snapshot_and_a_builder_is_freed_without_the_collector():
         gc.enable()
 
 
+def test_a_graph_of_repeated_nodes_lasts_as_long_as_its_builder_or_any_value_does():
+    g, x = started()
+    for _ in range(5):
+        x = g.Add(g.Relu(x), g.Constant(value_float=1.0))
+    model = weakref.ref(x.graph.model)
+    g.itself = g
+    del g
+    gc.collect()
+    assert x.producer.inputs[0].producer.op == "Relu"
+    del x
+    gc.collect()
+    assert model() is None
+
+
 @pytest.mark.parametrize("opset", [11, 21])
 def test_one_axis_needs_no_list(opset):
     g, x = started(opset)

@@ -13,6 +13,8 @@ cdef extern from "Python.h":
     PyObject** PySequence_Fast_ITEMS(object)
     object PyObject_Vectorcall(object, PyObject**, size_t, object)
     bint PyObject_IS_GC(object)
+    bint PyObject_GC_IsTracked(object)
+    void PyObject_GC_Track(void*)
     void PyObject_GC_UnTrack(void*)
     bytearray PyByteArray_FromStringAndSize(char*, Py_ssize_t)
     bytes PyBytes_FromStringAndSize(char*, Py_ssize_t)
@@ -68,6 +70,7 @@ cdef blank(cls)
 @cython.locals(count=Py_ssize_t)
 cdef call(function, tuple arguments, tuple names)
 cdef void untrack(container) noexcept
+cdef void track(container) noexcept
 @cython.locals(slots=list, index=Py_ssize_t)
 cdef list empty_slots(Py_ssize_t count)
 cdef void* borrow(owner) noexcept

@@ -220,6 +220,12 @@ def untrack(container: object) -> None:
         PyObject_GC_UnTrack(cython.cast(cython.p_void, container))
 
 
+def track(container: object) -> None:
+    """Undo `untrack`."""
+    if cython.compiled and PyObject_IS_GC(container) and not PyObject_GC_IsTracked(container):
+        PyObject_GC_Track(cython.cast(cython.p_void, container))
+
+
 def empty_slots(count: int) -> list[Any]:
     """An untracked list of `count` Nones."""
     if cython.compiled:

@@ -43,7 +43,7 @@ class Fuser:
             escapes |= buffer.escapes
         if not is_activation:
             return
-        region = self._region_at[readers[0]] if readers and not escapes and role != "reduction" else None
+        region: Any = self._region_at[readers[0]] if readers and not escapes and role != "reduction" else None
         joins = region is not None and self._can_join(execution, role, readers, region)
         if not joins:
             region = _Growing()

@@ -10,7 +10,7 @@ from fastonnx.builder._operators import Operators
 from fastonnx.builder._writer import CheckingWriter, Ledger
 from fastonnx.graph import Graph, Node, Value
 
-_VALUE, _PLAIN = frozenset([Value]), frozenset([int, bool, float, str])
+_PLAIN = frozenset([int, bool, float, str])
 
 
 class OperatorCalls:
@@ -20,18 +20,16 @@ class OperatorCalls:
     def method(self, domain: str, op_type: str) -> Callable[..., Any]:
         self._writer.schema(op_type, domain)
         earlier: dict[object, Node] = {}
-        add_like, stored, taken = self._graph.add_node_like, self._writer.stored_array, self._ledger.value_names
+        graph, repeat, stored = self._graph, self._ledger.repeater.add, self._writer.stored_array
 
         def method(*operands: Any, **keywords: Any) -> Any:
             """A call like an earlier one, on inputs of types that have passed, needs no check."""
-            key = (len(operands), _plain_text(keywords) if keywords else "")
-            values = operands if _VALUE.issuperset(map(type, operands)) else tuple(map(stored, operands))
-            if key in earlier and None not in values and (made := add_like(earlier[key], values)):
-                taken.add(made.name)
+            key = _form(len(operands), keywords) if keywords else len(operands)
+            if key in earlier and (made := repeat(graph, earlier[key], operands, stored)) is not None:
                 return made
             made = self.call(domain, op_type, *operands, **keywords)
-            node = made.producer if key[1] is not None and isinstance(made, Value) else None
-            if node is not None and node.inputs == values:
+            node = made.producer if key is not None and isinstance(made, Value) else None
+            if node is not None and node.inputs == tuple(map(stored, operands)):
                 earlier[key] = node
             return made
 
@@ -91,10 +89,10 @@ class OperatorCalls:
         return inner.to_proto()
 
 
-def _plain_text(keywords: dict[str, Any]) -> str | None:
-    """What tells them from all others, unless they name the node or hold more than numbers and words."""
+def _form(operands: int, keywords: dict[str, Any]) -> tuple[int, str] | None:
+    """What tells such calls from all others, unless they name the node or hold more than numbers and words."""
     for name, value in keywords.items():
         is_plain = type(value) in _PLAIN or (type(value) in (list, tuple) and _PLAIN.issuperset(map(type, value)))
         if not is_plain or name in ("name", "outputs"):
             return None
-    return repr(keywords)
+    return operands, repr(keywords)

@@ -12,7 +12,7 @@ from fastonnx._graph import quote
 from fastonnx._proto import TensorProto
 from fastonnx.checker import CLOSED_DOMAINS, Speller, did_you_mean, schema_problems
 from fastonnx.defs import OpSchema, operator_names, operator_versions, unknown_word
-from fastonnx.graph import Data, ElementLike, Graph, Node, NodeWriter, Value, element_of, tensor_of
+from fastonnx.graph import Data, ElementLike, Graph, Node, NodeWriter, Repeater, Value, element_of, tensor_of
 
 _SMALL = 1 << 16  # Bytes.
 
@@ -22,6 +22,7 @@ class Ledger:
 
     def __init__(self, main: Graph) -> None:
         self.value_names = {value.name for graph in main.walk() for value in graph.values}
+        self.repeater = Repeater(self.value_names)
         self.node_names = {node.name for node in main.all_nodes()}
         self.constants: dict[object, Value] = {}
         """Those that the builder has added, by themselves and by content: an array can change between two uses."""

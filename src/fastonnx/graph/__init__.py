@@ -24,6 +24,7 @@ from fastonnx.graph._operator import Operator
 from fastonnx.graph._ordering import ancestors, producers, sort, sorted_nodes
 from fastonnx.graph._ordering import written_order as written_order
 from fastonnx.graph._passages import Passage, carried_count, is_random, passages
+from fastonnx.graph._repeating import Repeater as Repeater
 from fastonnx.graph._replacing import erase_unused, remove_dead, replace_node, replace_uses
 from fastonnx.graph._text import as_stored as as_stored
 from fastonnx.graph._text import decoded as decoded

@@ -332,14 +332,6 @@ class Graph(GraphLinks):
         links.insert(self, node, values, [op_type.lower()] * outputs if isinstance(outputs, int) else outputs, follower)
         return node
 
-    def add_node_like(self, node: Node, inputs: tuple[Any, ...]) -> Value | None:
-        """A quick way to add, at the end, a node with the operator and attributes of another that has one output.
-
-        Returns the output. Adds nothing unless the inputs are values whose types have passed `check_types` before.
-        """
-        types = self.model._types
-        return None if types.stale else links.add_like(self, node, inputs, types._memo)
-
     def new_subgraph(self, name: str) -> Graph:
         """An empty graph that may read this one's values. Give it to one of this graph's nodes as an attribute."""
         return Graph(self.model, GraphProto(name=name), self._operators, self)

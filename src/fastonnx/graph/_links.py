@@ -79,23 +79,6 @@ def clone(node: Node, graph: Graph, values: dict[Any, Any], kept: dict[Any, Any]
     return copy
 
 
-def add_like(graph: Graph, like: Node, inputs: tuple[Any, ...], inferred: dict[Any, Any]) -> Value | None:
-    """`inferred` has the types of outputs, by `inference_key`."""
-    for value in inputs:
-        if value._graph is not graph and not graph.sees(value):
-            return None
-    types = inferred.get(inference_key(like, inputs, True))
-    if types is None or graph._operators is not like._operator._table:
-        return None
-    node = new_node(graph, like._operator, like._message, "", like._attribute_key)
-    read(node, inputs)
-    value = define(graph, like._operator.op_type, node)
-    node._outputs, value._type = (value,), types[0]
-    link(graph, node, graph._end)
-    note_edit(node, True)
-    return value
-
-
 def replace_by_clones(
     node: Node, nodes: list[Node], values: dict[Any, Any], results: list[Value | None], prefix: str
 ) -> list[Node]:
