@@ -24,7 +24,10 @@ def serializer(name: str, format: str) -> Any:
     import numpy  # noqa: F401 - both libraries need it, and its import is not the job
 
     warnings.simplefilter("ignore")  # onnx calls onnxtxt experimental
-    return library(name, "serialization").serialization.registry.get(format)
+    onnx = library(name, "serialization")
+    chosen = onnx.serialization.registry.get(format)
+    chosen.deserialize_proto(chosen.serialize_proto(models.build_graph(onnx, 10)), onnx.ModelProto())  # late imports
+    return chosen
 
 
 def write(source: Callable[[], Path], format: str, name: str) -> Callable[[], Any]:

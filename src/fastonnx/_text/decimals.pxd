@@ -22,11 +22,13 @@ cdef int64_t _nearest(double magnitude) except -1
 cpdef str spelled(double value)
 @cython.locals(
     count=Py_ssize_t, source=address_t, target=address_t, is_float=bint, is_signed=bint, at=Py_ssize_t,
-    index=Py_ssize_t, offset=int, bits=uint64_t, sign=uint64_t,
+    index=Py_ssize_t, singles=Py_ssize_t, places=address_t, bits=uint64_t, sign=uint64_t,
 )
 cdef str _listed(view, str kind, int width)
-@cython.locals(magnitude=double, places=int, scale=double, digits=uint64_t, count=int)
-cdef Py_ssize_t _put_float(address_t target, Py_ssize_t at, uint32_t bits) except -1
+@cython.locals(bits=uint64_t, offset=int)
+cdef uint64_t _bits_at(address_t source, Py_ssize_t index, int width) noexcept
+@cython.locals(magnitude=double, scale=double, digits=uint64_t, count=int)
+cdef Py_ssize_t _put_float(address_t target, Py_ssize_t at, uint32_t bits, int places) except -1
 @cython.locals(count=int)
 cdef int _count_digits(uint64_t digits) noexcept
 @cython.locals(count=int, end=Py_ssize_t, position=Py_ssize_t, index=int)

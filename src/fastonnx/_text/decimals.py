@@ -91,15 +91,19 @@ def _listed(view: Any, kind: str, width: int) -> str:
     source, target = primitives.address_of(view), primitives.address_of(characters)
     is_float, is_signed = kind == "f", kind == "i"
     doubles = view.cast("d") if is_float and width == 8 else None
+    # Each float's places are found in a pass of their own, in which the processor can work on several at once.
+    singles = count if is_float and doubles is None else 0
+    room = primitives.new_scratch(singles)
+    places = primitives.address_of(room)
+    for index in range(singles):
+        places[index] = _places(abs(primitives.float_from_bits(_bits_at(source, index, 4)))) + 1
     at = 0
     for index in range(count):
-        bits = 0
-        for offset in range(width):
-            bits = bits << 8 | source[(index + 1) * width - 1 - offset]
+        bits = _bits_at(source, index, width)
         if doubles is not None:
             at = _put_text(target, at, _compact(doubles[index], doubles[index]))
         elif is_float:
-            at = _put_float(target, at, bits)
+            at = _put_float(target, at, bits, places[index] - 1)
         elif is_signed and bits >> 8 * width - 1:
             target[at] = _MINUS
             sign = bits >> 8 * width - 1 << 8 * width - 1
@@ -111,13 +115,19 @@ def _listed(view: Any, kind: str, width: int) -> str:
     return primitives.bytes_at(target, 0, max(at - 1, 0)).decode()
 
 
-def _put_float(target: primitives.Address, at: int, bits: int) -> int:
+def _bits_at(source: primitives.Address, index: int, width: int) -> int:
+    bits = 0
+    for offset in range(width):
+        bits = bits << 8 | source[(index + 1) * width - 1 - offset]
+    return bits
+
+
+def _put_float(target: primitives.Address, at: int, bits: int, places: int) -> int:
     target[at] = _MINUS
     at += bits >> 31
     magnitude = primitives.float_from_bits(bits & 0x7FFFFFFF)
     if magnitude == 0:
         return _put_decimal(target, at, 0, 0)
-    places = _places(magnitude)
     if places < 0:
         return _put_text(target, at, _compact(shortest(magnitude), magnitude))
     scale = numbers.POWERS_OF_TEN[places]

@@ -1,11 +1,12 @@
 """Reads protobuf's JSON mapping into the binary encoding."""
 
-import base64
 import json
 import math
 import re
 from functools import cache
 from typing import Any
+
+import pybase64
 
 from fastonnx._limits import MAX_NESTING
 from fastonnx._proto import Descriptor
@@ -208,7 +209,7 @@ def _base64(text: str) -> bytes:
         text = text.replace("\r", "").replace("\n", "")
     if "-" in text or "_" in text:
         text = text.translate(_URL_SAFE)
-    return base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
+    return pybase64.b64decode(text + "=" * (-len(text) % 4), validate=True)
 
 
 def _integer(value: Any) -> int:

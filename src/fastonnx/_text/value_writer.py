@@ -28,6 +28,7 @@ REPLACED = "\ufffd"
 # in for it between two of these, which no string field can hold.
 _SET_ASIDE = "\ud800"
 
+_TEXT_NAMES = {number: element.text_name for number, element in ELEMENT_TYPES.items()}
 _DOCUMENTATION = ("doc_string", "metadata_props")
 _FIELD_DTYPES = dict(float_data="f4", double_data="f8", int32_data="i4", int64_data="i8", uint64_data="u8")  # noqa: C408
 
@@ -170,7 +171,7 @@ class ValueWriter:
         if REPLACED in name or not name:
             written.remove("name")
         dims = ",".join([f"{size}" for size in tensor.dims])
-        head = f"{element.text_name}[{dims}]" if dims else element.text_name
+        head = _TEXT_NAMES[element.number] + (f"[{dims}]" if dims else "")
         head += f" {name}" if name else ""
         head += " = " if is_initializer or (is_external and not name) else ""
         return self.note(tensor, written, margin, even_if_zero="data_type") + self.with_data(head, data, element)
@@ -193,12 +194,12 @@ class ValueWriter:
         if not has_raw_data:
             pieces = listed(field_blob(tensor, element.field).view(), _FIELD_DTYPES[element.field])
             return self._braced(pieces), element.field
-        code = _raw_dtype(element)
+        code = _RAW_DTYPES[element.number]
         raw = _unpacked(tensor) if element.bits == 6 else field_blob(tensor, "raw_data").view()
         if raw is None or len(raw) % int(code[1]):
             return "{}", ""
         pieces = listed(raw, code)
-        has_nan = any("a" in piece for piece in pieces)  # one letter is the quickest to search for
+        has_nan = any(["a" in piece for piece in pieces])  # noqa: C419 - one letter is the quickest to search for
         loses_bits = has_nan and _has_nan_payload(raw, code)
         return self._braced(pieces), "" if loses_bits or field_length(tensor, element.field) else "raw_data"
 
@@ -215,6 +216,9 @@ def _raw_dtype(element: ElementType) -> str:
     if element.field in ("float_data", "double_data"):
         return _FIELD_DTYPES[element.field]
     return f"{'i' if element.kind == 'int' and not element.is_packed else 'u'}{element.byte_size(1)}"
+
+
+_RAW_DTYPES = {number: _raw_dtype(element) for number, element in ELEMENT_TYPES.items()}
 
 
 def _unpacked(tensor: TensorProto) -> memoryview | None:
