@@ -25,3 +25,14 @@ def test_macos_is_asked_to_flush_the_drives_cache_where_it_can(monkeypatch, is_s
     monkeypatch.setattr(os, "fsync", lambda descriptor: calls.append("fsync"))
     system.flush_to_disk(1)
     assert calls == expected
+
+
+def test_reserving_changes_no_size_and_passes_over_a_file_that_refuses(tmp_path):
+    with open(tmp_path / "data", "wb") as file:
+        system.reserve(file.fileno(), 0, 2**20)
+        assert os.fstat(file.fileno()).st_size == 0
+    reading, writing = os.pipe()
+    with open(reading, "rb") as source, open(writing, "wb", buffering=0) as pipe:
+        system.reserve(writing, 0, 2**20)
+        pipe.write(b"x")
+        assert source.read(1) == b"x"

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import IO
 
 from fastonnx._proto import Blob
-from fastonnx._storage.system import flush_to_disk
+from fastonnx._storage.system import flush_to_disk, reserve
 
 Progress = Callable[[int, int], object]
 """Called with the bytes written so far and the total."""
@@ -56,6 +56,8 @@ class FileWriter:
                     end = file.seek(offset)
                     if not len(data) and offset > os.fstat(file.fileno()).st_size:
                         file.truncate()  # Seeking alone does not extend a file.
+                if len(data) > _BUFFER_BYTES:
+                    reserve(file.fileno(), end, len(data))
                 self.write(file, [data])
                 end += len(data)
             if durable:
