@@ -64,10 +64,20 @@ def infer_nodes(name: str) -> Callable[[], Any]:
     return lambda: [onnx.shape_inference.infer_node_outputs(schema, node, each) for each in types]
 
 
-def irregular_file(nodes: int = 100_000) -> Path:
-    """A chain in which each layer has a width of its own, so that no operator meets the same types twice."""
+def save_chain(path: Path, nodes: list[Any], shapes: dict[str, list[Any]]) -> None:
+    """`shapes` are those of the inputs. The last node makes the output."""
     onnx = library("fastonnx")
     helper, real = onnx.helper, onnx.TensorProto.FLOAT
+    inputs = [helper.make_tensor_value_info(name, real, shape) for name, shape in shapes.items()]
+    graph = helper.make_graph(
+        nodes, "main_graph", inputs, [helper.make_tensor_value_info(nodes[-1].output[0], real, None)]
+    )
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10), path)
+
+
+def irregular_file(nodes: int = 100_000) -> Path:
+    """A chain in which each layer has a width of its own, so that no operator meets the same types twice."""
+    helper = library("fastonnx").helper
 
     def write(path: Path) -> None:
         made, x = [], "input"
@@ -81,17 +91,14 @@ def irregular_file(nodes: int = 100_000) -> Path:
                 helper.make_node("Add", [a, d], [y]),
             ]
             x = y
-        inputs = [helper.make_tensor_value_info(name, real, ["batch", "sequence", 1]) for name in ("input", "column")]
-        graph = helper.make_graph(made, "main_graph", inputs, [helper.make_tensor_value_info(x, real, None)])
-        onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10), path)
+        save_chain(path, made, {name: ["batch", "sequence", 1] for name in ("input", "column")})
 
     return models.cached(f"irregular-{nodes}.onnx", write)
 
 
 def convolutions_file(nodes: int = 20_000) -> Path:
     """An image that grows in each layer, so that the costliest rules run for every node."""
-    onnx = library("fastonnx")
-    helper, real = onnx.helper, onnx.TensorProto.FLOAT
+    helper = library("fastonnx").helper
 
     def write(path: Path) -> None:
         made, x = [], "image"
@@ -105,11 +112,30 @@ def convolutions_file(nodes: int = 20_000) -> Path:
             ]
             x = y
         shapes = {"image": ["batch", 4, 8, 9], "weight": [4, 4, 3, 3]}
-        inputs = [helper.make_tensor_value_info(name, real, shape) for name, shape in shapes.items()]
-        graph = helper.make_graph(made, "main_graph", inputs, [helper.make_tensor_value_info(x, real, None)])
-        onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10), path)
+        save_chain(path, made, shapes)
 
     return models.cached(f"convolutions-{nodes}.onnx", write)
+
+
+def linear_file(nodes: int = 20_000) -> Path:
+    """Linear layers that widen, whose weights are inputs, so that each has two new types to read as well."""
+    helper = library("fastonnx").helper
+
+    def write(path: Path) -> None:
+        made, shapes, x = [], {"input": ["batch", 8]}, "input"
+        for layer in range(nodes // 4):
+            w, b, *hidden, y = (f"/layers.{layer}/{part}" for part in ("w", "b", "MatMul", "Add", "Relu", "Norm"))
+            shapes |= {w: [8 + layer, 9 + layer], b: [9 + layer]}
+            made += [
+                helper.make_node("MatMul", [x, w], hidden[:1]),
+                helper.make_node("Add", [hidden[0], b], hidden[1:2]),
+                helper.make_node("Relu", hidden[1:2], hidden[2:]),
+                helper.make_node("LayerNormalization", [hidden[2], b], [y]),
+            ]
+            x = y
+        save_chain(path, made, shapes)
+
+    return models.cached(f"linear-{nodes}.onnx", write)
 
 
 def add(title: str, file: Callable[[], Path], **options: bool) -> None:
@@ -121,6 +147,7 @@ add("infer 100,000 nodes, strict, with types checked", models.graph_file, check_
 job("infer 100,000 nodes that have their shapes already", needs=(models.graph_file,))(infer_again)
 add("infer 100,000 nodes with no repeated layers", irregular_file)
 add("infer 20,000 nodes of convolutions, no size repeated", convolutions_file)
+add("infer 20,000 nodes of linear layers, no width repeated", linear_file)
 add("infer 100,000 different constants", models.constants_file)
 job("infer 10,000 different models of one node")(infer_tiny_models)
 job("infer_node_outputs for 10,000 different nodes")(infer_nodes)

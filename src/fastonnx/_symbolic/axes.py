@@ -19,7 +19,7 @@ def normalize_axis(axis: int, rank: int, *, inclusive: bool = False) -> int:
 
 def normalize_axes(axes: Iterable[int], rank: int) -> list[int]:
     """`normalize_axis` for each. Raises Contradiction if one is repeated."""
-    normal = [normalize_axis(axis, rank) for axis in axes]
+    normal = [axis if 0 <= axis < rank else normalize_axis(axis, rank) for axis in axes]
     if len(set(normal)) != len(normal):
         raise Contradiction("axis-repeated", f"the axes {normal} name one axis twice")
     return normal

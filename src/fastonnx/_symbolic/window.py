@@ -50,6 +50,8 @@ class Window(NamedTuple):
             return ceil_divide(size, self.stride)
         size = _not_empty(size)
         room, stride = self._room(size), self.stride
+        if isinstance(room, int) and room >= 0 and not ceil_mode:
+            return room // stride + 1
         if at_least(-2 * stride, room):
             raise self._too_large(size)
         if ceil_mode:

@@ -33,6 +33,8 @@ from fastonnx.shape_inference._rules._registry import rule
 
 def _operands(x: Tensor, w: Tensor, kernel_shape: Sequence[int], weight: str) -> tuple[Shape, Shape]:
     """The shapes of the input and the weight, whichever of the three tells the rank."""
+    if x.dims and w.dims and len(x.dims) == len(w.dims) > 2 and kernel_shape in ((), w.dims[2:]):
+        return x.dims, w.dims
     expect_min_rank(x, 3, "input {0}")
     expect_min_rank(w, 3, weight)
     rank = first_rank(x, w) or (len(kernel_shape) + 2 if kernel_shape else None)
@@ -64,9 +66,10 @@ def convolved(
     weight = f"weight {{{weight_at}}}"
     image, (maps, depth, *kernel) = _operands(x, w, kernel_shape, weight)
     batch, channels, *sizes = to_channels_first(image, channels_last)
-    expect_at_least(1, group=group)
+    if group != 1:
+        expect_at_least(1, group=group)
+        divide_evenly(maps, group, "conv-groups", f"the number of filters in {weight}")
     same_dim(channels, depth * group, "conv-channels", f"input {{0}} has {{a}} channels, but {weight} expects {{b}}")
-    divide_evenly(maps, group, "conv-groups", f"the number of filters in {weight}")
     [maps] = expect_shape(bias, (maps,), "conv-bias", f"bias {{{bias_at}}}")
     sliding = windows(kernel, strides, dilations, pads, auto_pad)
     spatial = [window.convolved(size) for window, size in zip(sliding, sizes, strict=True)]

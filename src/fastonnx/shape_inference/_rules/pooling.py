@@ -51,15 +51,16 @@ def pool(
     x: Tensor,
     *,
     opset: int,
+    output_count: int,
     auto_pad: str = "NOTSET",
     ceil_mode: int = 0,
     dilations: Sequence[int] = (),
     kernel_shape: Sequence[int] = (),
     pads: Sequence[int] = (),
     strides: Sequence[int] = (),
-) -> tuple[Tensor, Tensor]:
+) -> Tensor | tuple[Tensor, Tensor]:
     shape = pooled(x, auto_pad, ceil_mode, dilations, kernel_shape, pads, strides, drop_padding_window=opset >= 22)
-    return x.with_shape(*shape), Tensor(INT64.number, shape)
+    return x.with_shape(*shape) if output_count == 1 else (x.with_shape(*shape), Tensor(INT64.number, shape))
 
 
 @rule("GlobalAveragePool", "GlobalLpPool", "GlobalMaxPool", elem_from=0)

@@ -35,7 +35,7 @@ _LARGE_SIZE = 1 << 16
 
 
 def _reshaped(x: Tensor, dims: Sequence[Dim]) -> Tensor:
-    return Tensor(x.elem_type, dims, x.value)
+    return x.with_shape(*dims) if x.value is None else Tensor(x.elem_type, dims, x.value)
 
 
 @rule("Flatten", elem_from=0)
@@ -58,26 +58,29 @@ def reshape(data: Tensor, shape: Tensor, *, allowzero: int = 0) -> Tensor:
 
 
 def _reshape(data: Tensor, target: Shape, *, copies_zero: bool) -> Tensor:
-    if target.count(-1) > 1 or any(isinstance(size, int) and size < -1 for size in target):
+    if [size for size in target if isinstance(size, int) and size < 0] not in ([], [-1]):
         raise Contradiction("reshape-target", f"the target {shape_text(target)} may have one -1, and no other negative")
     if not copies_zero and -1 in target and 0 in target:
         raise Contradiction("reshape-target", f"with allowzero, the target {shape_text(target)} cannot have 0 and -1")
-    dims = [_target_size(data, axis, size, copies_zero) for axis, size in enumerate(target)]
+    dims = [
+        size if isinstance(size, int) and size > 0 else _target_size(data, axis, size, copies_zero)
+        for axis, size in enumerate(target)
+    ]
     if data.dims is None:
         return data.with_shape(*dims)
-    left, right = _without_shared(data.dims, [dim for dim in dims if dim is not UNKNOWN])
-    have, need = product(left), product(right)
-    open_axes = [axis for axis, dim in enumerate(dims) if dim is UNKNOWN]
-    if not open_axes:
-        fits = not differ(data.size, product(dims))
+    count = product(data.dims)
+    if UNKNOWN not in dims:
+        fits = not differ(count, product(dims))
     else:
-        fits = not (isinstance(data.size, int) and isinstance(need, int) and need and data.size % need)
-        is_decided = -1 in target or (at_least(data.size, 1) if empty_axes_count() else 0 not in dims)
-        if len(open_axes) == 1 and need != 0 and is_decided:
-            dims[open_axes[0]] = have // need
-            fits = fits and not differ(data.size, product(dims))
+        left, right = _without_shared(data.dims, [dim for dim in dims if dim is not UNKNOWN])
+        need = product(right)
+        fits = not (isinstance(count, int) and isinstance(need, int) and need and count % need)
+        is_decided = -1 in target or (at_least(count, 1) if empty_axes_count() else 0 not in dims)
+        if dims.count(UNKNOWN) == 1 and need != 0 and is_decided:
+            dims[dims.index(UNKNOWN)] = product(left) // need
+            fits = fits and not differ(count, product(dims))
     if not fits:
-        cause = f"{{0}} has {data.size} elements, which do not fill the shape {shape_text(target)}"
+        cause = f"{{0}} has {count} elements, which do not fill the shape {shape_text(target)}"
         raise Contradiction("reshape-count", cause)
     return _reshaped(data, dims)
 
@@ -184,10 +187,11 @@ def unsqueeze(data: Tensor, axes: Tensor) -> Tensor:
 def transpose(data: Tensor, *, perm: tuple[int, ...] | None = None) -> Tensor:
     if data.dims is None and perm:
         data = data.with_shape(*[UNKNOWN] * len(perm))
-    order = range(data.rank - 1, -1, -1) if perm is None else perm
-    if sorted(order) != list(range(data.rank)):
+    dims = data.shape
+    order = range(len(dims) - 1, -1, -1) if perm is None else perm
+    if sorted(order) != list(range(len(dims))):
         raise Contradiction("transpose-perm", f"perm {list(order)} is not an order of the {data.rank} axes of {{0}}")
-    result = data.with_shape(*[data.shape[axis] for axis in order])
+    result = data.with_shape(*[dims[axis] for axis in order])
     if not data.value:
         return result
     shape = fixed_shape(data)

@@ -118,13 +118,19 @@ def slice_by_attributes(
 def slice_(
     data: Tensor, starts: Tensor, ends: Tensor, axes: Tensor | None = None, steps: Tensor | None = None
 ) -> Tensor:
-    lists = [None if each is None else each.sizes for each in (starts, ends, axes, steps)]
-    count = next((len(each) for each in lists if each is not None), None)
-    along = None if count is None else range(count) if axes is None else axes.ints
+    lists = first, last, strides = starts.sizes, ends.sizes, None if steps is None else steps.sizes
+    along: Sequence[int] | None = None
+    if axes is not None:
+        along = axes.ints
+    elif counts := [len(each) for each in lists if each is not None]:
+        along = range(counts[0])
     if along is None:
         return data.with_shape(*[UNKNOWN] * data.rank)
-    first, last, _, strides = [(UNKNOWN,) * len(along) if each is None else each for each in lists]
-    return _slice(data, first, last, along, (1,) * len(along) if steps is None else strides)
+    if steps is None:
+        strides = (1,) * len(along)
+    if first is None or last is None or strides is None:
+        first, last, strides = [(UNKNOWN,) * len(along) if each is None else each for each in (first, last, strides)]
+    return _slice(data, first, last, along, strides)
 
 
 def _slice(data: Tensor, starts: Shape, ends: Shape, axes: Sequence[int], steps: Shape) -> Tensor:
