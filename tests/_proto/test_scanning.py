@@ -34,6 +34,18 @@ def test_a_row_joins_a_field_that_is_scattered():
     assert NODE_ROW(node) == ("Y", ("a", "b"), b"", "")
 
 
+@pytest.mark.parametrize("inputs", range(5))
+@pytest.mark.parametrize("padding", [0, 200, 20_000])
+def test_rows_are_found_wherever_their_field_stands(inputs, padding):
+    names = tuple("abcd"[:inputs])
+    node = delimited(1, NodeProto(input=names).SerializeToString())
+    name, tensor = delimited(2, b"g" * padding), delimited(5, TensorProto(name="t", dims=[1]).SerializeToString())
+    for encoded in (node + node + name + tensor, tensor + node + name + node):
+        graph = GraphProto.FromString(encoded)
+        assert NODE_ROW.rows(graph, "node") == [("", names, b"", "")] * 2
+        assert Projection(TensorProto, "name", "dims").rows(graph, "initializer") == [("t", (1,))]
+
+
 def test_found_messages_are_live_at_any_depth(graph):
     found = find_messages(graph, TensorProto, having="raw_data")
     assert [tensor.name for tensor in found] == ["inner", "outer"]

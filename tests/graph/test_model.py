@@ -324,3 +324,20 @@ def test_a_model_is_closed_when_its_owner_is_freed():
     assert node.inputs == tuple(model.graph.inputs)
     del owner
     assert node.is_erased
+
+
+def test_an_added_function_is_called_by_the_nodes_that_name_it():
+    opsets = [helper.make_opsetid("", 21), helper.make_opsetid("local", 1)]
+    ends = [[helper.make_tensor_value_info("x", TensorProto.FLOAT, [2, 3])], [helper.make_empty_tensor_value_info("y")]]
+    graph = helper.make_graph([helper.make_node("Turn", ["x"], ["y"], domain="local")], "g", *ends)
+    model = Model(helper.make_model(graph, opset_imports=opsets))
+    function = helper.make_function(
+        "local", "Turn", ["a"], ["b"], [helper.make_node("Transpose", ["a"], ["b"])], opsets
+    )
+    assert model.graph.value("y").shape is None
+    body = model.add_function(function)
+    assert model.graph.value("y").producer.operator.function is body
+    assert model.graph.value("y").shape == (3, 2)
+    assert list(model.to_proto().functions) == [function]
+    with pytest.raises(GraphError, match="already has"):
+        model.add_function(function)

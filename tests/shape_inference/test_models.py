@@ -18,6 +18,17 @@ def annotated(text, **options):
     return written(infer_shapes(model_of(text), **options).graph)
 
 
+def test_a_made_up_name_is_none_that_the_model_had():
+    text = JOINED.replace("j = ", "r = Relu(a)  j = ") % ("", "float[unk__0, 4] r, float[?, 4] j")
+    assert annotated(text) == {"r": ["past", 4], "j": ["unk__1", 4], "y": ["unk__1", 4]}
+
+
+def test_nodes_share_a_result_only_if_no_rule_reads_what_they_differ_in():
+    nodes = "a = Elu<alpha = 1.0>(x)  b = Elu<alpha = 2.0>(w)  c = Flatten<axis = 0>(x)  y = Flatten<axis = 2>(x)"
+    found = annotated(f"g (float[2, 3] x, float[5] w) => (y) {{ {nodes} }}")
+    assert found == {"a": [2, 3], "b": [5], "c": [1, 6], "y": [6, 1]}
+
+
 def test_formulas_are_written_only_with_data_prop():
     text = JOINED % ("", "")
     assert annotated(text, data_prop=True) == {"j": ["past + seq", 4], "y": ["past + seq", 4]}

@@ -74,6 +74,12 @@ class Definition:
     def schema(self) -> OpSchema | None:
         return self._given_schema or find_schema(self.op_type, self.opset, self.domain)
 
+    @cached_property
+    def ignores_attributes(self) -> bool:
+        """Whether nodes that differ only in their attributes are inferred alike."""
+        rules = filter(None, (self.rule, self.value_rule))
+        return self.stands_alone and not (self.options.check_type or any(rule.signature.keywords for rule in rules))
+
     def _method(self) -> Method:
         rule = self.rule
         if rule is not None and not rule.built_in:

@@ -45,7 +45,11 @@ class Operators:
         key = op_type if is_usual and attributes == b"" else (op_type, attributes, domain, overload, len(outputs))
         operation = self._operations.get(key)
         if operation is None:
-            operation = Operation(self._definition(domain, op_type, overload), body, position, row)
+            definition = self._definition(domain, op_type, overload)
+            if attributes != b"" and definition.ignores_attributes:
+                operation = self.operation(body, ((), outputs, op_type, b"", domain, overload), position)
+            else:
+                operation = Operation(definition, body, position, row)
             if attributes is not None:
                 primitives.untrack(key)
                 self._operations[key] = operation

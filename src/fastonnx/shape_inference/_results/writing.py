@@ -64,6 +64,7 @@ class TypeAnnotator:
             return
         is_interface = field == "output" and scope is self._root
         revisions: dict[tuple[bytes, Type], bytes] = {}
+        stale = []  # Changed afterwards, so that made-up names avoid all that the field had.
         for position in range(len(entries)):
             name, old = entries[position]
             described.add(name)
@@ -74,7 +75,9 @@ class TypeAnnotator:
             if new is None:
                 new = revisions[old, known] = revised(old, known, self, is_interface)
             if new != old:
-                getattr(scope.body, field)[position].type.ParseFromString(new)
+                stale.append((position, new))
+        for position, new in stale:
+            getattr(scope.body, field)[position].type.ParseFromString(new)
 
     def _describe_others(self, scope: InferredBody, described: set[str]) -> None:
         """Adds `value_info` for the node outputs that are not in `described`."""
