@@ -24,6 +24,7 @@ DIRECTIVES = {
 # Most modules spend their time in calls to Python, which more optimisation only takes twice as long to compile.
 CALL_FLAGS = ["-O1", "-g0"]
 # GCC inlines memset as `rep stos`, which takes longer to start than a small object takes to clear.
+# Cython's error handling makes even a short function look too long to inline.
 BYTE_FLAGS = ["-O2", "-g0", "-fno-builtin-memset", "-finline-limit=400"]
 BYTE_MODULES = {
     *("_wire/primitives", "_wire/reader", "_wire/writer", "_proto/_state", "_proto/_records"),

@@ -115,10 +115,10 @@ class Cursor:
         return True
 
     def outline(self) -> int:
-        """Step over all fields. The mask of those that are set, and in `bits` where each of the first few starts.
+        """Step over all fields, up to the last `index`. Returns the mask of those that are set.
 
-        `bits` has `OFFSET_BITS` for each, counted from here, which are 0 for one that starts too far in. It is
-        `NO_ORDER` if the fields are out of order, or a singular one comes twice, or rivals of a oneof do.
+        `bits` then has `OFFSET_BITS` for where each of the first few starts, which are 0 for one that is too far in.
+        It is `NO_ORDER` if the fields are out of order, or a singular one comes twice, or rivals of a oneof do.
         """
         layout, origin = self.layout, self.position
         seen = offsets = shift = 0
