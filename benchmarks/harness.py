@@ -6,7 +6,6 @@ import importlib
 import json
 import re
 import resource
-import statistics
 import subprocess
 import sys
 import time
@@ -27,7 +26,6 @@ class Job:
     prepare: Prepare
     peers: tuple[str, ...]
     needs: tuple[Callable[[], Any], ...]
-    once: bool
 
 
 @dataclass
@@ -40,6 +38,8 @@ class Measurement:
 
 
 JOBS: dict[str, Job] = {}
+# A library is not run again on a job that has taken it this long in all.
+ENOUGH_SECONDS = 8
 
 
 class Later(partial[Any]):
@@ -47,12 +47,12 @@ class Later(partial[Any]):
 
 
 def job(
-    title: str, *, peers: tuple[str, ...] = ("onnx",), needs: tuple[Callable[[], Any], ...] = (), once: bool = False
+    title: str, *, peers: tuple[str, ...] = ("onnx",), needs: tuple[Callable[[], Any], ...] = ()
 ) -> Callable[[Prepare], Prepare]:
-    """Register a job. `needs` make its input files, beforehand and in another process. `once` is for long ones."""
+    """Register a job. `needs` make its input files, beforehand and in another process."""
 
     def register(prepare: Prepare) -> Prepare:
-        JOBS[title] = Job(title, prepare, peers, needs, once)
+        JOBS[title] = Job(title, prepare, peers, needs)
         return prepare
 
     return register
@@ -113,16 +113,17 @@ def _cell(runs: list[Measurement], seconds: float) -> str:
 
 
 def report_row(suite: str, job: Job, repeats: int, cpu: bool) -> str:
-    """A Markdown row: median times, the highest memory, and the ratio to the fastest peer."""
+    """A Markdown row: the least times, the highest memory, and the ratio to the fastest peer."""
     for make in job.needs:
         make()
     runs: dict[str, list[Measurement]] = {name: [] for name in ("fastonnx", *job.peers)}
-    for repeat in range(1 if job.once else repeats):
+    for repeat in range(repeats):
         for name, results in runs.items():
-            if len(results) == repeat and (result := _measure_apart(suite, job.title, name)):
+            is_due = len(results) == repeat and sum(run.seconds for run in results) < ENOUGH_SECONDS
+            if is_due and (result := _measure_apart(suite, job.title, name)):
                 results.append(result)
     times = {
-        name: statistics.median(run.cpu_seconds if cpu else run.seconds for run in results)
+        name: min(run.cpu_seconds if cpu else run.seconds for run in results)
         for name, results in runs.items()
         if results
     }

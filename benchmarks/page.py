@@ -30,7 +30,9 @@ def _ratios(text: str) -> dict[str, dict[str, float]]:
 
 
 def write(suite: str, rows: list[str], repeats: int, cpu: bool) -> None:
-    caption = f"{'Processor' if cpu else 'Wall'} time, {f'median of {repeats} runs' if repeats > 1 else 'one run'}."
+    caption = (
+        f"{'Processor' if cpu else 'Wall'} time, {f'the least of up to {repeats} runs' if repeats > 1 else 'one run'}."
+    )
     text = _with_part(PAGE.read_text(encoding="utf-8"), suite, "\n".join([HEADING, *rows, "", caption]))
     ratios = _ratios(text)
     lost = [

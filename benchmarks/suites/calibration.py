@@ -172,4 +172,4 @@ for model, to, weights_only, peers in [
     (SMOLLM, "int4", False, (PEER,)),
 ]:
     title = f"{model.split('/')[1]} to {to}{', weights only' * weights_only}"
-    job(title, peers=peers, once=True, needs=(partial(model_file, model),))(partial(calibrate, model, to, weights_only))
+    job(title, peers=peers, needs=(partial(model_file, model),))(partial(calibrate, model, to, weights_only))
