@@ -126,6 +126,10 @@ class Projection:
     def __call__(self, message: Any) -> tuple[Any, ...]:
         return self._of_record(message)
 
+    def read(self, encoded: bytes) -> tuple[Any, ...]:
+        """The tuple of a serialised message that another projection gave, and that is therefore valid."""
+        return self._of_span(reader.open_cursor(self._layout, Buffer(encoded), 0, len(encoded)), self._defaults[:])
+
     def rows(self, parent: Any, name: str) -> list[tuple[Any, ...]]:
         """The tuples of all messages in a repeated field of `parent`."""
         field = self._field_of(parent, name)

@@ -52,12 +52,13 @@ from fastonnx._symbolic.constants import (
     STRUCT_CODES,
     constant_type,
     initializer_types,
+    inline_constant_type,
     is_followed,
     sparse_constant_type,
 )
 from fastonnx._symbolic.containers import MapOf, Opaque, OptionalOf, SequenceOf
 from fastonnx._symbolic.empty_axes import counting_empty_axes, empty_axes_count
-from fastonnx._symbolic.encoded import decode_type, decode_types, encode_tensor, encoded_types, plain_type
+from fastonnx._symbolic.encoded import decode_type, decode_types, encode_tensor, encoded_types, held_tensor, plain_type
 from fastonnx._symbolic.lattice import in_common, merge, merge_dims, union, without_shapes
 from fastonnx._symbolic.packed_blocks import PACKED_BLOCKS
 from fastonnx._symbolic.slices import kept_indices, split_lengths
@@ -121,8 +122,10 @@ __all__ = [
     "first_rank",
     "fresh",
     "from_channels_first",
+    "held_tensor",
     "in_common",
     "initializer_types",
+    "inline_constant_type",
     "is_followed",
     "is_identifier",
     "is_placeholder",

@@ -10,6 +10,7 @@ cpdef bint is_followed(tensor) except -1
 @cython.locals(count=object)
 cdef Py_ssize_t _followed_count(elem_type, tuple dims) except -1
 cdef _shaped(elem_type, tuple dims)
+cpdef inline_constant_type(encoded)
 cdef tuple _unpack(elem_type, count, raw)
 cdef tuple _read(tensor, count)
 cdef tuple _plain(numbers)

@@ -73,6 +73,18 @@ def constant_type(tensor: TensorProto, *, read_external: bool = True) -> Tensor:
     return types.shaped(Tensor, elem_type, dims, value)
 
 
+def inline_constant_type(encoded: bytes) -> Tensor | None:
+    """`constant_type` of a small serialised tensor. None if its data is external: bytes do not say which folder."""
+    _, elem_type, dims, raw, location = _STORED.read(encoded)
+    if location:
+        return None
+    count = _followed_count(elem_type, dims)
+    if not count:
+        return _shaped(elem_type, dims)
+    value = _unpack(elem_type, count, raw) if raw else _read(TensorProto.FromString(encoded), count)
+    return types.shaped(Tensor, elem_type, dims, value)
+
+
 def _unpack(elem_type: int, count: int, raw: bytes) -> tuple[Element, ...] | None:
     try:
         return _plain(struct.unpack(f"<{count}{STRUCT_CODES[elem_type]}", raw))

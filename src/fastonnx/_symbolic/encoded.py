@@ -9,7 +9,7 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Any
 
-from fastonnx._proto import Projection, TypeProto, ValueInfoProto
+from fastonnx._proto import AttributeProto, Projection, TypeProto, ValueInfoProto
 from fastonnx._symbolic import types
 from fastonnx._symbolic.algebra import UNKNOWN, Dim, parse_dim
 from fastonnx._symbolic.type_protos import read_type
@@ -24,6 +24,7 @@ from fastonnx._wire.writer import WireWriter
 
 _NAME_AND_TYPE = Projection(ValueInfoProto, "name", "type")
 _NO_FIELDS = Layout("", [])
+_TENSOR_ATTRIBUTE = AttributeProto.TENSOR
 
 
 def encoded_types(body: Any, field: str) -> list[tuple[str, bytes]]:
@@ -83,6 +84,22 @@ def plain_type(encoded: bytes) -> Type | None:
         cursor.stop = len(encoded)
         dims.append(dim)
     return types.shaped(Tensor, elem_type, tuple(dims), None)
+
+
+def held_tensor(attributes: bytes) -> bytes | None:
+    """The serialised tensor in a node's serialised attributes, if they are a `value` and nothing more."""
+    cursor = reader.open_cursor(_NO_FIELDS, Buffer(attributes), 0, len(attributes))
+    if not _enters_last(cursor, 5) or _next_bytes(cursor, 1) != b"value":
+        return None
+    tensor = _next_bytes(cursor, 5)
+    has_type = cursor.advance() and cursor.tag == 20 << 3 | kinds.VARINT and cursor.bits == _TENSOR_ATTRIBUTE
+    return tensor if has_type and cursor.position == cursor.stop else None
+
+
+def _next_bytes(cursor: Cursor, number: int) -> bytes | None:
+    if not cursor.advance() or cursor.tag != number << 3 | kinds.DELIMITED:
+        return None
+    return primitives.bytes_at(cursor.data, cursor.start, cursor.position)
 
 
 def _enters_last(cursor: Cursor, number: int) -> bool:

@@ -80,6 +80,13 @@ class Definition:
         rules = filter(None, (self.rule, self.value_rule))
         return self.stands_alone and not (self.options.check_type or any(rule.signature.keywords for rule in rules))
 
+    @cached_property
+    def is_constant(self) -> bool:
+        """Whether it is the standard's Constant, with nothing to check and nothing of a user's to call."""
+        if self.domain or self.op_type != "Constant" or self.options.check_type or self.value_rule:
+            return False
+        return self.imported and self.method is Method.RULE and self.rule is not None and self.rule.built_in
+
     def _method(self) -> Method:
         rule = self.rule
         if rule is not None and not rule.built_in:

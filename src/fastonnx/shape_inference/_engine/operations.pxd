@@ -41,8 +41,10 @@ cdef class Operation:
 cdef class Operators:
     cdef readonly object opsets, functions, options
     cdef readonly dict schemas
-    cdef dict _definitions, _operations
+    cdef dict _definitions, _operations, _constants
 
+    @cython.locals(outputs=tuple)
+    cdef constant(self, tuple row)
     @cython.locals(outputs=tuple, is_usual=bint)
     cpdef Operation operation(self, body, tuple row, Py_ssize_t position)
     cdef _definition(self, domain, op_type, overload)

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from fastonnx._errors import InferenceError
 from fastonnx._graph import Body, FunctionTable, canonical_domain, quote
 from fastonnx._proto import NodeProto
-from fastonnx._symbolic import Contradiction, Tensor, Type, UnknownRank, is_followed
+from fastonnx._symbolic import Contradiction, Tensor, Type, UnknownRank, held_tensor, inline_constant_type, is_followed
 from fastonnx._wire import primitives
 from fastonnx.defs import OpSchema, called_function, choices_of, generation, unknown_word
 from fastonnx.shape_inference._engine.definitions import Definition, Method, Options, registered
@@ -38,6 +38,21 @@ class Operators:
         self.schemas: dict[tuple[str, str], OpSchema] = {}  # These win over the registry.
         self._definitions: dict[tuple[str, str, str], Definition] = {}
         self._operations: dict[object, Operation] = {}
+        self._constants: dict[bytes, Type] = {}
+
+    def constant(self, row: Row) -> Type | None:
+        """The output of a usual Constant, read as an initializer is. Exports are full of them, and many differ."""
+        _, outputs, op_type, attributes, domain, overload = row
+        if attributes is None or len(outputs) != 1 or not self._definition(domain, op_type, overload).is_constant:
+            return None
+        known = self._constants.get(attributes)
+        if known is None:
+            encoded = held_tensor(attributes)
+            known = None if encoded is None else inline_constant_type(encoded)
+            if known is None or known.has_unnamed:
+                return None
+            self._constants[attributes] = known
+        return known
 
     def operation(self, body: Body, row: Row, position: int) -> Operation:
         _, outputs, op_type, attributes, domain, overload = row

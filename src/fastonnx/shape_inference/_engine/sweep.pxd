@@ -9,6 +9,7 @@ cpdef Py_ssize_t sweep(engine, InferredBody scope, Py_ssize_t position) except -
 cdef _input_type(InferredBody scope, name, Py_ssize_t position)
 @cython.locals(inputs=tuple)
 cdef tuple _input_types(InferredBody scope, tuple names, Py_ssize_t position)
+cdef _remembered(Operation operation, tuple inputs)
 @cython.locals(outcome=Outcome)
 cdef _apply_rule(Operation operation, tuple inputs)
 @cython.locals(index=Py_ssize_t)

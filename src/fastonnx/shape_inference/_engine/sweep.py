@@ -20,16 +20,15 @@ def sweep(engine: Any, scope: InferredBody, position: int) -> int:
     body = scope.body
     while position < len(rows):
         row = rows[position]
-        inputs = _input_types(scope, row[0], position)
-        operation = operators.operation(body, row, position)
-        if not operation.stands_alone:
-            break
-        found: Any = operation.memo.get(inputs)
-        if found is None:
-            if len(operation.memo) == _MOST_REMEMBERED:
-                operation.memo.clear()
-            found = operation.memo[inputs] = _apply_rule(operation, inputs)
-            primitives.untrack(operation.memo)
+        constant = None if row[0] else operators.constant(row)
+        if constant is not None:
+            found: Any = (constant,)
+        else:
+            inputs = _input_types(scope, row[0], position)
+            operation = operators.operation(body, row, position)
+            if not operation.stands_alone:
+                break
+            found = _remembered(operation, inputs)
         if type(found) is not tuple:
             engine.settle(scope, position, found.outputs, found.failure)
         elif not _store(scope.types, scope.declared, row[1], found):
@@ -53,6 +52,16 @@ def _input_types(scope: InferredBody, names: tuple[str, ...], position: int) -> 
 def _input_type(scope: InferredBody, name: str, position: int) -> Any:
     known = scope.types.get(name)
     return scope.read(name, position) if known is None and name else known
+
+
+def _remembered(operation: Operation, inputs: tuple[Any, ...]) -> Any:
+    found = operation.memo.get(inputs)
+    if found is None:
+        if len(operation.memo) == _MOST_REMEMBERED:
+            operation.memo.clear()
+        found = operation.memo[inputs] = _apply_rule(operation, inputs)
+        primitives.untrack(operation.memo)
+    return found
 
 
 def _apply_rule(operation: Operation, inputs: tuple[Any, ...]) -> Any:
