@@ -15,9 +15,7 @@ def canonical_domain(domain: str) -> str:
 
 def opset_versions(owner: ModelProto | FunctionProto) -> dict[str, int]:
     """The imported version of each canonical domain. Of repeated imports the last counts, as in runtimes."""
-    imports = _IMPORT.rows(owner, "opset_import")
-    versions = dict(imports)
-    return {canonical_domain(domain): version for domain, version in imports} if "ai.onnx" in versions else versions
+    return {canonical_domain(domain): version for domain, version in _IMPORT.rows(owner, "opset_import")}
 
 
 def opset_version(owner: ModelProto | FunctionProto, domain: str = "") -> int | None:

@@ -43,7 +43,7 @@ Element: TypeAlias = int | float | Formula | Ratio
 class Type:
     """The base of the types. Its only direct instance is `UNTYPED`, of which nothing is known."""
 
-    __slots__ = ("__weakref__", "has_unnamed")
+    __slots__ = ("has_unnamed",)
     has_unnamed: bool  # Whether it has sizes to which the engine has yet to give symbols.
     _fields: ClassVar[tuple[str, ...]] = ()
     kind: ClassVar[str] = "unknown"

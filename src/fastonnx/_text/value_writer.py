@@ -28,7 +28,6 @@ REPLACED = "\ufffd"
 # in for it between two of these, which no string field can hold.
 _SET_ASIDE = "\ud800"
 
-_TEXT_NAMES = {number: element.text_name for number, element in ELEMENT_TYPES.items()}
 _DOCUMENTATION = ("doc_string", "metadata_props")
 _FIELD_DTYPES = dict(float_data="f4", double_data="f8", int32_data="i4", int64_data="i8", uint64_data="u8")  # noqa: C408
 
@@ -171,7 +170,7 @@ class ValueWriter:
         if REPLACED in name or not name:
             written.remove("name")
         dims = ",".join([f"{size}" for size in tensor.dims])
-        head = _TEXT_NAMES[element.number] + (f"[{dims}]" if dims else "")
+        head = f"{element.text_name}[{dims}]" if dims else element.text_name
         head += f" {name}" if name else ""
         head += " = " if is_initializer or (is_external and not name) else ""
         return self.note(tensor, written, margin, even_if_zero="data_type") + self.with_data(head, data, element)

@@ -47,7 +47,7 @@ class Formula:
     They are kept in a canonical form in which equal ones are the same object, and `str` gives a Python expression.
     """
 
-    __slots__ = ("__weakref__", "_marked", "_name", "_terms", "_text", "has_unnamed", "symbols")
+    __slots__ = ("_marked", "_name", "_terms", "_text", "has_unnamed", "symbols")
 
     symbols: frozenset[str]
     """The names that it uses."""

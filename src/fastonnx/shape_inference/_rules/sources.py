@@ -41,9 +41,6 @@ def constant(
     value_string: str | None = None,
     value_strings: tuple[str, ...] | None = None,
 ) -> Tensor:
-    others = (sparse_value, value_int, value_ints, value_float, value_floats, value_string, value_strings)
-    if value is not None and others.count(None) == len(others):
-        return value
     found = [] if value is None else [value]
     if sparse_value is not None:
         found.append(Tensor(sparse_value.elem_type, sparse_value.dims))
